@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint smoke
+
+install: .venv/installed
+
+demo: .venv/installed
+	$(BIN)/maestro demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 3
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+smoke: .venv/installed
+	$(BIN)/python -m bench.smoke
+
+$(BIN)/pip:
+	@sh deploy/make-venv.sh "$(PYTHON)"
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/installed

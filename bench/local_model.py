@@ -1,0 +1,49 @@
+"""A real model with no key: SmolLM2-1.7B, served by ollama on loopback. It takes 6 GB of disk."""
+
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from huggingface_hub import snapshot_download
+
+from blackboard.home import home_folder
+from blackboard.programs import find_program
+
+MODEL = "ollama_chat/smol"
+WEIGHTS = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+@contextmanager
+def local_model() -> Iterator[str]:
+    """Yields the server's address. The first use fetches ollama and the weights."""
+    ollama, folder = find_program("ollama", package="ollama * cpu*"), home_folder("ollama")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    env = os.environ | {"OLLAMA_HOST": address, "OLLAMA_NO_CLOUD": "1", "OLLAMA_CONTEXT_LENGTH": "8192"}
+    env |= {"HOME": str(folder), "OLLAMA_MODELS": str(folder / "models")}
+
+    def succeeds(*arguments: str) -> bool:
+        return subprocess.run([ollama, *arguments], env=env, capture_output=True).returncode == 0
+
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen([ollama, "serve"], env=env, stdout=log, stderr=log) as server,
+    ):
+        try:
+            while not succeeds("list"):
+                if server.poll() is not None:
+                    raise SystemExit(f"ollama did not start. See {log.name}.")
+                time.sleep(0.2)
+            if not succeeds("show", "smol"):
+                files = ["*.json", "model.safetensors", "merges.txt"]
+                weights = snapshot_download(WEIGHTS, local_dir=folder / "weights", allow_patterns=files)
+                (folder / "Modelfile").write_text(f"FROM {weights}\n")
+                create = ["create", "smol", "--quantize", "q8_0", "--file", str(folder / "Modelfile")]
+                subprocess.run([ollama, *create], env=env, check=True)
+            yield f"http://{address}"
+        finally:
+            server.terminate()

@@ -1,0 +1,1 @@
+"""The single source of truth of a run: typed domains on Redis, written in transactions."""

@@ -1,0 +1,51 @@
+"""Finds a program on PATH, or fetches conda-forge's build of it once."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from blackboard.errors import InfrastructureError
+from blackboard.home import home, home_folder
+
+
+def find_program(*names: str, package: str) -> Path:
+    """The first of `names` on PATH, else `names[0]` from the conda-forge `package`, which may name a build."""
+    for name in names:
+        if found := shutil.which(name):
+            return Path(found)
+    prefix = home() / "programs" / package.split()[0]
+    if not (prefix / "complete").exists():
+        _fetch(package, prefix)
+    return prefix / "bin" / names[0]
+
+
+def _fetch(package: str, prefix: Path) -> None:
+    import asyncio
+
+    import rattler
+    from filelock import FileLock
+
+    if os.environ.get("MAESTRO_NO_DOWNLOAD", "").lower() not in ("", "0", "false"):
+        raise InfrastructureError(f"{package} is not on PATH, and MAESTRO_NO_DOWNLOAD forbids fetching it. Install it.")
+    cache = home_folder("programs", "cache")
+
+    async def install() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            [package],
+            gateway=rattler.Gateway(cache_dir=cache / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=False)
+
+    with FileLock(cache / "lock"):
+        if (prefix / "complete").exists():
+            return
+        notice = f"Fetching {package} from conda-forge into {prefix}, once. MAESTRO_NO_DOWNLOAD=1 forbids this."
+        print(notice, file=sys.stderr)
+        try:
+            asyncio.run(install())
+        except Exception as error:  # rattler's errors share no base class
+            raise InfrastructureError(f"Could not fetch {package}: {error}. Install it and put it on PATH.") from error
+        (prefix / "complete").touch()

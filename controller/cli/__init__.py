@@ -1,0 +1,67 @@
+"""The `maestro` command, and the one place where errors become exit codes.
+
+Each module of commands imports what it needs inside its functions, so that `--help` and `status` start quickly.
+"""
+
+import json
+import os
+import sys
+import traceback
+from importlib import import_module
+from typing import NoReturn
+
+import typer
+
+from blackboard.errors import InfrastructureError, MaestroError
+
+_COMMAND_MODULES = [
+    "running",
+    "services",
+    "watching",
+    "checking",
+]
+# A git hook sets these for its own repository. They would misdirect every git command of Maestro's.
+_GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        name="maestro",
+        help="Give it a requirement and a git repository; come back to a checked branch.",
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for name in _COMMAND_MODULES:
+        app.add_typer(import_module(f"{__name__}.{name}").app)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for name in _GIT_VARIABLES:
+        os.environ.pop(name, None)
+    try:
+        build_app()(arguments, prog_name="maestro")
+    except Exception as error:
+        cause = _explained(error)
+        if "--json" in arguments:
+            print(json.dumps({"error": str(cause), "exit_code": cause.exit_code}))
+        from controller.views.text import inert
+
+        print(inert(f"maestro: {cause}"), file=sys.stderr)
+        sys.exit(cause.exit_code)
+    sys.exit(0)
+
+
+def _explained(error: Exception) -> MaestroError:
+    from redis import RedisError
+
+    if isinstance(error, MaestroError):
+        return error
+    if isinstance(error, RedisError):
+        return InfrastructureError(f"Redis failed: {error} Once it works again, `maestro resume` goes on.")
+    if isinstance(error, OSError):
+        return InfrastructureError(f"{error}. Once that is mended, `maestro resume` goes on.")
+    traceback.print_exception(error)
+    return MaestroError(f"This is a fault in Maestro: {error!r}. Please report it with the trace above.")

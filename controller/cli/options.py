@@ -1,0 +1,36 @@
+"""Arguments and output that several commands share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from blackboard.board import Blackboard
+
+RunId = Annotated[str | None, Argument(metavar="[RUN]", help="A run's id, or its start. Default: the latest.")]
+Repo = Annotated[Path, Option(metavar="DIR", help="The git repository.")]
+ConfigFile = Annotated[Path | None, Option(metavar="FILE", help="Default: .maestro/config.yaml in the repository.")]
+RedisUrl = Annotated[str | None, Option(metavar="URL", envvar="MAESTRO_REDIS_URL", help="Default: a private server.")]
+ModelName = Annotated[str | None, Option(metavar="NAME", help="Any litellm name, such as anthropic/NAME.")]
+ApiBase = Annotated[str | None, Option(metavar="URL", help="The model server's address.")]
+Workers = Annotated[int | None, Option(metavar="N", min=1, help="How many agents work at once. Default: 8.")]
+SandboxKind = Annotated[str | None, Option(metavar="auto|bwrap|docker|none", help="What confines commands.")]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="The run never spends more.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
+
+
+@contextmanager
+def opened(run: str | None, redis_url: str | None) -> Iterator["Blackboard"]:
+    from blackboard.board import Blackboard
+    from blackboard.connection import connect
+
+    with connect(redis_url) as redis:
+        yield Blackboard.open(redis, run)
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2))

@@ -1,0 +1,49 @@
+"""Reads settings and policy from the user's side: flags beat MAESTRO_* variables, which beat the config file."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+
+from blackboard.documents import faults, read_document
+from blackboard.errors import UsageError, suggestion
+from harness.policy import Policy
+from harness.sandbox.kinds import SANDBOXES
+from knowledge_sources.settings import Settings
+
+FOLDER = ".maestro"
+
+
+class _Variables(BaseSettings, Settings):  # type: ignore[misc]
+    pass
+
+
+def load_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
+    file = file or _if_present(repo / FOLDER / "config.yaml")
+    settings = read_document(file, Settings) if file else Settings()
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        source = EnvSettingsSource(_Variables, env_prefix="MAESTRO_", env_nested_delimiter="__", env_ignore_empty=True)
+        settings = Settings.model_validate(_merged(_merged(settings.model_dump(), source()), given))
+    except SettingsError as error:
+        raise UsageError(f"A MAESTRO_ variable is wrong: {error}. Write lists and blocks as JSON.") from error
+    except ValidationError as error:
+        raise UsageError(f"A flag or MAESTRO_ variable is wrong: {next(faults(error))[1]}") from error
+    if settings.sandbox not in SANDBOXES:
+        raise UsageError(f"There is no sandbox {settings.sandbox!r}. {suggestion(settings.sandbox, SANDBOXES)}")
+    return settings
+
+
+def load_policy(repo: Path, file: Path | None) -> Policy:
+    file = file or _if_present(repo / FOLDER / "policy.yaml")
+    return read_document(file, Policy) if file else Policy()
+
+
+def _if_present(path: Path) -> Path | None:
+    return path if path.exists() else None
+
+
+def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = {key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)}
+    return under | over | {key: _merged(under[key], over[key]) for key in both}

@@ -1,0 +1,51 @@
+"""The demo: a small shop with a back end, a front end and one contract between them."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from blackboard.errors import UsageError
+from blackboard.home import home_folder
+from controller.demo.script import demo_script
+from controller.demo.scripted_model import MODEL, ScriptedModel
+from harness.git.command import ISOLATED, Git
+
+REQUIREMENT = (
+    "Add order totals to the API and show them on the order page. "
+    "A line of ten or more items costs 10% less, rounded down to whole cents."
+)
+_SECONDS_A_REPLY = 0.5  # long enough to see the agents work side by side
+
+
+def lay_out(folder: Path | None) -> Path:
+    """A new git repository that holds the project."""
+    if folder and folder.exists() and any(folder.iterdir()):
+        raise UsageError(f"{folder} is not empty. Give --dir a new folder.")
+    folder = folder or Path(tempfile.mkdtemp(prefix="shop-", dir=home_folder("demo")))
+    source, ignored = Path(__file__).with_name("shop"), shutil.ignore_patterns("__pycache__", ".*_cache")
+    shutil.copytree(source, folder, dirs_exist_ok=True, ignore=ignored, copy_function=shutil.copyfile)
+    git = Git(folder, ISOLATED)
+    git("init", "--quiet", "--initial-branch=main")
+    git("add", ".")
+    git("commit", "--quiet", "--message", "A shop with orders and an order page")
+    return folder
+
+
+@contextmanager
+def model_for_demo(model: str | None, api_base: str | None) -> Iterator[tuple[str, str | None]]:
+    """The user's model, else a scripted one on loopback."""
+    if model:
+        yield model, api_base
+        return
+    print(
+        "No model is configured, so the model's replies are SCRIPTED. All else is real: Redis, the RQ workers,\n"
+        "the sandbox, the gates and git. To use a model, set MAESTRO_MODEL and its provider's key.\n",
+        file=sys.stderr,
+    )
+    os.environ["OPENAI_API_KEY"] = "scripted"
+    with ScriptedModel(demo_script(), _SECONDS_A_REPLY) as scripted:
+        yield MODEL, scripted.url

@@ -1,0 +1,118 @@
+"""A scripted stand-in for a model: an OpenAI-compatible server on loopback, for the demo, tests and benchmarks."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+MODEL = "openai/scripted"
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class HttpError:
+    status: int
+    message: str
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+Answer = Json | HttpError
+"""An assistant message, or a refusal."""
+
+Script = Callable[[Json], Answer]
+
+
+def call(tool: str, /, **arguments: Any) -> Json:
+    function = {"name": tool, "arguments": json.dumps(arguments)}
+    return {"content": None, "tool_calls": [{"type": "function", "function": function}]}
+
+
+def by_opening(parts: Mapping[str, Sequence[Answer | Script]]) -> Script:
+    """Picks the first part whose key stands in the conversation's opening, and gives its replies in turn.
+
+    The last reply is repeated. A script has no state, so a takeover gets the same answers.
+    """
+
+    def answer(request: Json) -> Answer:
+        opening = "\n".join(message["content"] for message in request["messages"][:2])
+        step = sum(message["role"] == "assistant" for message in request["messages"])
+        for key, replies in parts.items():
+            if key in opening:
+                reply = replies[min(step, len(replies) - 1)]
+                return reply(request) if callable(reply) else reply
+        return HttpError(400, "the script has no part for this conversation")
+
+    return answer
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class ScriptedModel:
+    def __init__(self, script: Script, delay: float = 0) -> None:
+        self.requests: list[Json] = []
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def do_POST(self) -> None:
+                raw = self.rfile.read(int(self.headers["content-length"]))
+                model.requests.append(request := json.loads(raw))
+                number, answer = len(model.requests), script(request)
+                time.sleep(delay)
+                if isinstance(answer, HttpError):
+                    self._send(answer.status, {"error": {"message": answer.message}}, answer.headers)
+                else:
+                    self._send(200, _completion(number, answer, len(raw) // 4), {})
+
+            def _send(self, status: int, body: Json, headers: dict[str, str]) -> None:
+                data = json.dumps(body).encode()
+                self.send_response(status)
+                for name, value in {"content-type": "application/json", "content-length": len(data), **headers}.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(data)
+
+            def handle(self) -> None:
+                with suppress(ConnectionError):  # the worker was killed
+                    super().handle()
+
+            def log_message(self, format: str, *args: Any) -> None:
+                pass
+
+        self._server = _Server(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+
+def _completion(number: int, message: Json, read: int) -> Json:
+    calls = [{"id": f"call_{number}_{index}", **each} for index, each in enumerate(message.get("tool_calls") or [])]
+    written = len(json.dumps(message)) // 4
+    choice = {
+        "index": 0,
+        "finish_reason": "tool_calls" if calls else "stop",
+        "message": {"role": "assistant", **message, "tool_calls": calls or None},
+    }
+    usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+    return {
+        "id": f"scripted-{number}",
+        "object": "chat.completion",
+        "model": "scripted",
+        "choices": [choice],
+        "usage": usage,
+    }

@@ -1,0 +1,155 @@
+"""An epoch is atomic: code, task statuses and contracts move together or not at all."""
+
+from blackboard.contracts import Contract, ContractStatus
+from blackboard.requirements import Requirement, Status
+from blackboard.run import Attempt, AttemptStatus, Epoch, Failure, Inspection, Outcome
+from blackboard.transaction import Transaction
+from harness.exchange import Exchange
+from harness.git.store import MergeConflict
+
+MAX_FEEDBACK = 20
+
+
+def current_epoch(tx: Transaction) -> Epoch:
+    return tx.get(Epoch, str(tx.run().epoch))
+
+
+def attempts_of(tx: Transaction, epoch: Epoch) -> list[Attempt]:
+    return tx.many(Attempt, list(epoch.attempts.values()))
+
+
+def begin(tx: Transaction, assignments: list[tuple[Requirement, str]]) -> None:
+    run = tx.run()
+    run.epoch += 1
+    epoch = tx.put(Epoch(id=str(run.epoch), base=run.head))
+    epoch.contracts_before = [contract.model_copy(deep=True) for contract in tx.all(Contract)]
+    for node, agent in assignments:
+        node.assignee, node.gate_failures = agent, 0
+        if node.kept:
+            kept = tx.get(Attempt, node.kept)
+            kept.status, kept.epoch = AttemptStatus.SUBMITTED, run.epoch
+            epoch.attempts[node.id], node.status, node.kept = kept.id, Status.REVIEW, ""
+            _publish(tx, kept)
+            tx.log("ATTEMPT_REUSE", kept.id, note="gated again, at no model cost")
+        else:
+            start_attempt(tx, epoch, node)
+
+
+def start_attempt(tx: Transaction, epoch: Epoch, node: Requirement, after: Attempt | None = None) -> None:
+    """With `after`, it goes on from that attempt's files and contract writes."""
+    node.attempts += 1
+    node.status = Status.IN_PROGRESS
+    id, number = f"{node.id}-a{node.attempts}", node.attempts
+    attempt = tx.put(
+        Attempt(id=id, task=node.id, number=number, agent=node.assignee, epoch=int(epoch.id), base=epoch.base)
+    )
+    if after:
+        attempt.base, attempt.continues, attempt.published = after.base, after.commit, after.published
+    epoch.attempts[node.id] = id
+    tx.log("TASK_ASSIGN", id, note=f"{node.assignee}: {node.title}")
+
+
+def send_back(node: Requirement, failures: list[Failure]) -> None:
+    more = len(failures) - MAX_FEEDBACK
+    node.feedback = [str(failure) for failure in failures[:MAX_FEEDBACK]] + [f"and {more} more"] * (more > 0)
+
+
+def merge(tx: Transaction, epoch: Epoch, exchange: Exchange) -> None:
+    """One commit for each attempt that passed, in the order of the tree."""
+    passed = [attempt for attempt in attempts_of(tx, epoch) if attempt.status is AttemptStatus.PASSED]
+    store = exchange.obtain(epoch.base, *(commit for each in passed for commit in (each.base, each.commit)))
+    commit, conflicts = epoch.base, []
+    for attempt in passed:
+        node = tx.get(Requirement, attempt.task)
+        message = f"{node.title}\n\n{attempt.summary}\n\nMaestro-Task: {node.id}\nMaestro-Agent: {attempt.agent}"
+        try:
+            commit = store.pick(commit, attempt.base, attempt.commit, message)
+            epoch.merged_tasks.append(attempt.task)
+        except MergeConflict as conflict:
+            others = [each.task for each in passed if each is not attempt and set(each.changed) & set(conflict.paths)]
+            earlier = [task for task in others if task in epoch.merged_tasks]
+            text = f"It conflicts with {', '.join(earlier) or 'newer work'} in {', '.join(conflict.paths)}."
+            conflicts.append(Failure(source="merge", message=text, blamed=[attempt.task], yields_to=earlier))
+    epoch.merged = commit
+    if conflicts:
+        epoch.inspections["merge"] = Inspection(failures=conflicts)
+    _restore_contracts(tx, epoch)  # what failed attempts published goes with them
+    for attempt in passed:
+        _publish(tx, attempt)
+    if commit != epoch.base:
+        exchange.publish(commit)(tx)
+    tx.log("MERGE", f"epoch {epoch.id}", note=", ".join(epoch.merged_tasks), output_hash=commit)
+
+
+def commit(tx: Transaction, epoch: Epoch) -> None:
+    run, tree = tx.run(), tx.tree()
+    run.head, run.setback, epoch.outcome = epoch.merged, _failed_before_merge(tx, epoch), Outcome.COMMITTED
+    landed = [attempt for attempt in attempts_of(tx, epoch) if attempt.task in epoch.merged_tasks]
+    for attempt in landed:
+        attempt.status, tree[attempt.task].status, tree[attempt.task].feedback = (
+            AttemptStatus.COMMITTED,
+            Status.DONE,
+            [],
+        )
+    owed = [failure for failure in epoch.failures if failure.owed_by]
+    fresh = {failure.key for failure in owed}
+    run.owed = owed + [old for old in run.owed if old.owed_by not in epoch.merged_tasks and old.key not in fresh]
+    for failure in owed:
+        if tree[failure.owed_by].status is Status.DONE:
+            tree[failure.owed_by].status = Status.PENDING
+            tx.log("TASK_REOPEN", failure.owed_by, note=failure.message)
+    for contract in tx.all(Contract):
+        for attempt in landed:
+            if attempt.agent in contract.consumers:
+                contract.consumers[attempt.agent] = attempt.uses.get(contract.id, contract.consumers[attempt.agent])
+        if any(contract.breaks(version) for version in contract.consumers.values()):
+            contract.status = ContractStatus.BROKEN
+        elif contract.status is not ContractStatus.DEPRECATED:
+            provided = all(leaf.assignee != contract.owner for leaf in tree.unfinished())
+            contract.status = ContractStatus.STABLE if provided else ContractStatus.DRAFT
+    tx.log("EPOCH_COMMIT", f"epoch {epoch.id}", note=", ".join(epoch.merged_tasks), output_hash=epoch.merged)
+
+
+def roll_back(tx: Transaction, epoch: Epoch) -> None:
+    """The head never moved, so there is no code to undo. Attempts that were not blamed are kept."""
+    run, blocking = tx.run(), [failure for failure in epoch.failures if failure.blocks]
+    run.setback, epoch.outcome = _failed_before_merge(tx, epoch) + blocking, Outcome.ROLLED_BACK
+    run.rollbacks += 1
+    _restore_contracts(tx, epoch)
+    for attempt in attempts_of(tx, epoch):
+        if attempt.status is not AttemptStatus.PASSED:
+            continue
+        node = tx.get(Requirement, attempt.task)
+        if own := [failure for failure in blocking if attempt.task in failure.blamed]:
+            attempt.status, node.status = AttemptStatus.BLAMED, Status.FAILED
+            node.yields_to = sorted({task for failure in own for task in failure.yields_to})
+            send_back(node, own)
+        else:
+            attempt.status, node.status, node.kept = AttemptStatus.KEPT, Status.PENDING, attempt.id
+    blamed = sorted({task for failure in run.setback for task in failure.blamed})
+    tx.log("ROLLBACK", f"epoch {epoch.id}", status="failed", note=f"sent back: {', '.join(blamed) or 'nobody'}")
+
+
+def _failed_before_merge(tx: Transaction, epoch: Epoch) -> list[Failure]:
+    return [
+        failure.model_copy(update={"blamed": [attempt.task]})
+        for attempt in attempts_of(tx, epoch)
+        if attempt.status in (AttemptStatus.REJECTED, AttemptStatus.STOPPED)
+        for failure in attempt.inspection.blocking
+    ]
+
+
+def _publish(tx: Transaction, attempt: Attempt) -> None:
+    for contract in attempt.published:
+        current = tx.find(Contract, contract.id)
+        if not current or current.version < contract.version:
+            tx.put(contract)
+
+
+def _restore_contracts(tx: Transaction, epoch: Epoch) -> None:
+    before = {contract.id for contract in epoch.contracts_before}
+    for contract in tx.all(Contract):
+        if contract.id not in before:
+            tx.remove(contract)
+    for contract in epoch.contracts_before:
+        tx.put(contract)

@@ -1,0 +1,89 @@
+"""Drives one run until it stops."""
+
+import threading
+
+import structlog
+
+from blackboard.board import Blackboard
+from blackboard.errors import LeaseLost, MaestroError, NeedsPerson
+from blackboard.jobs import Job, JobStatus
+from blackboard.leases import lease
+from blackboard.run import State
+from blackboard.subscription import Subscription
+from blackboard.transaction import Transaction
+from controller.dispatch import Dispatcher
+from controller.phases import PHASES, Rules
+from controller.stopping import enter, suspend
+from harness.exchange import Exchange
+from harness.policy import Policy
+from knowledge_sources.settings import Settings
+
+CONTROLLER = "controller"
+
+_WATCHES = ("run", "job:*", "attempt:*", "epoch:*", "verdict:*")
+_TEND_SECONDS = 1  # a lease that runs out rings no bell
+
+log = structlog.get_logger()
+
+
+def drive(board: Blackboard, stop: threading.Event) -> bool:
+    """Returns when the run stops or `stop` is set. False if another controller has the run, or took it over."""
+    with (
+        lease(board.acting_as(CONTROLLER), CONTROLLER) as fenced,
+        structlog.contextvars.bound_contextvars(run=board.run_id),
+    ):
+        if not fenced:
+            return False
+        run = fenced.run()
+        rules = Rules(
+            Settings.model_validate(run.settings), Policy.model_validate(run.policy), Exchange(fenced, run.base)
+        )
+        try:
+            _loop(fenced, rules, stop)
+        except LeaseLost:
+            return False
+        except MaestroError as error:
+            _suspend(fenced, rules, State.FAIL, str(error), error.exit_code)
+    return True
+
+
+def _loop(board: Blackboard, rules: Rules, stop: threading.Event) -> None:
+    dispatcher = Dispatcher(board, board.run())
+    with Subscription(board, [*_WATCHES, *dispatcher.watches]) as subscription:
+        changed: set[str] | None = None
+        while not stop.is_set() and not (run := board.run()).state.stopped:
+            dispatcher.wake(run, changed)
+            jobs = dispatcher.tend()
+            if state := board.write(lambda tx: _advance(tx, rules)):
+                log.info("phase", state=str(state), epoch=run.epoch)
+            # `jobs` was read before this, so with no change since, it is the whole truth.
+            changed = subscription.changes()
+            if not changed and not _stop_if_stuck(board, rules, jobs):
+                changed = subscription.changes(wait=_TEND_SECONDS)
+    if board.run().state.stopped:
+        log.info("run_stopped", state=str(board.run().state))
+
+
+def _advance(tx: Transaction, rules: Rules) -> State | None:
+    run = tx.run()
+    if run.state.stopped or not (state := PHASES[run.state](tx, rules)):
+        return None
+    tx.tree().settle_parents()
+    enter(tx, state, rules.exchange)
+    return state
+
+
+def _stop_if_stuck(board: Blackboard, rules: Rules, jobs: list[Job]) -> bool:
+    if failed := next((job for job in jobs if job.status is JobStatus.FAILED), None):
+        _suspend(board, rules, State.FAIL, failed.error, failed.exit_code)
+    elif jobs and all(job.status is JobStatus.WAITING for job in jobs):
+        _suspend(
+            board, rules, State.WAITING, "\n".join(dict.fromkeys(job.error for job in jobs)), NeedsPerson.exit_code
+        )
+    else:
+        return False
+    return True
+
+
+def _suspend(board: Blackboard, rules: Rules, state: State, reason: str, exit_code: int) -> None:
+    board.write(lambda tx: suspend(tx, state, reason, exit_code, rules.exchange))

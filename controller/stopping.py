@@ -1,0 +1,74 @@
+"""How a run stops, hands over its branch, and goes on again."""
+
+import time
+from pathlib import Path
+
+from blackboard.errors import UsageError
+from blackboard.jobs import Approval, Decision, Job, JobStatus
+from blackboard.run import SHARED_POOL, State, Verdict
+from blackboard.transaction import Reader, Transaction
+from harness.exchange import Exchange
+from harness.git.command import GitError
+from harness.git.repository import Repository
+
+EXIT_CODES = {State.DONE: 0, State.FAIL: 1, State.WAITING: 4}
+
+
+def enter(tx: Transaction, state: State, exchange: Exchange, exit_code: int | None = None) -> None:
+    run = tx.run()
+    run.state = state
+    if state.stopped:
+        run.exit_code, run.ended = EXIT_CODES[state] if exit_code is None else exit_code, time.time()
+        deliver(tx, exchange)  # first, so that whoever sees the state finds the branch
+    failed = state is State.FAIL
+    tx.log(
+        "PHASE", state, status="failed" if failed else "ok", note=run.reason if state.stopped else f"epoch {run.epoch}"
+    )
+
+
+def suspend(tx: Transaction, state: State, reason: str, exit_code: int, exchange: Exchange) -> None:
+    """Stop for a cause outside the work itself. `resume` goes on from the same phase."""
+    run = tx.run()
+    if not run.state.stopped:
+        run.resumes_at, run.reason = run.state, reason
+        enter(tx, state, exchange, exit_code)
+
+
+def reopen(tx: Transaction) -> None:
+    """Undo `suspend`, and give out again the jobs that had stopped."""
+    run = tx.run()
+    if run.resumes_at:
+        run.state, run.resumes_at, run.reason, run.exit_code, run.ended = run.resumes_at, None, "", 0, 0
+    for job in tx.all(Job):
+        if job.status in (JobStatus.WAITING, JobStatus.FAILED):
+            job.status, job.claims = JobStatus.QUEUED, 0
+    tx.log("RUN_RESUME", run.id)
+
+
+def decide(tx: Transaction, id: str, decision: Decision, answer: str = "") -> None:
+    approval = tx.get(Approval, id)
+    if approval.decision is not Decision.PENDING:
+        raise UsageError(f"{id} is {approval.decision.lower()} already.")
+    approval.decision, approval.answer = decision, answer
+    tx.log("APPROVAL", id, status=decision.lower(), note=answer)
+    job, run = tx.get(Job, approval.job), tx.run()
+    if job.status is JobStatus.WAITING:
+        job.status = JobStatus.QUEUED
+    if run.state is State.WAITING and run.pool == SHARED_POOL:  # a server goes on by itself
+        reopen(tx)
+
+
+def deliver(reader: Reader, exchange: Exchange) -> None:
+    """Add the branch to the user's repository, if that is on this machine."""
+    run = reader.run()
+    commit = run.branch_commit(reader.all(Verdict))
+    if not Path(run.repo).is_dir() or (commit == run.base and run.exit_code not in EXIT_CODES.values()):
+        return
+    store = exchange.obtain(commit)
+    try:
+        Repository(Path(run.repo)).deliver(store, run.branch, commit)
+    except (GitError, UsageError) as error:
+        run.reason += (
+            f"\nThe branch could not be updated: {error}. Mend that, then `maestro resume {run.id}` updates it."
+        )
+        run.exit_code = run.exit_code or GitError.exit_code

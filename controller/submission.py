@@ -1,0 +1,113 @@
+"""Checks what the user asks for, and puts it on the blackboard as a new run."""
+
+import secrets
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from redis import Redis
+
+from blackboard.board import Blackboard, create_run
+from blackboard.contracts import Contract
+from blackboard.documents import read_document
+from blackboard.errors import UsageError
+from blackboard.plan import Plan, check_plan
+from blackboard.requirements import Requirement, Tree
+from blackboard.run import SHARED_POOL, Run
+from blackboard.transaction import Transaction
+from controller.config import FOLDER
+from harness.exchange import Exchange, store_of
+from harness.git.patterns import valid_pattern
+from harness.git.repository import Repository
+from harness.policy import Policy
+from knowledge_sources.roles.preflight import agents_with_models
+from knowledge_sources.settings import PLANNER, REVIEWER, Settings
+
+MAX_REQUIREMENT = 200_000  # characters
+
+
+@dataclass(frozen=True)
+class Submission:
+    repository: Repository
+    requirement: str
+    nodes: list[Requirement]  # of the user's plan, if there is one
+    contracts: list[Contract]
+    settings: Settings
+    policy: Policy
+    include_dirty: bool = False
+
+    def __post_init__(self) -> None:
+        """Refuse all that can be refused before anything is started or spent."""
+        self.repository.head()
+        if len(self.requirement) > MAX_REQUIREMENT:
+            raise UsageError(f"The requirement is longer than the limit of {MAX_REQUIREMENT:,} characters.")
+        if not self.requirement.strip():
+            raise UsageError("Say what to build: give the requirement as TEXT, as -f FILE or as --plan FILE.")
+        if not self.settings.executors(self.policy):
+            raise UsageError("Every execution agent is disabled. Enable one under `agents` in the config.")
+        if not self.nodes and not self.settings.agent(PLANNER).enabled:
+            raise UsageError(f"{PLANNER} is disabled, so the run needs --plan FILE.")
+        leaves = Tree(self.nodes).unfinished() if self.nodes else None
+        for agent in agents_with_models(self.settings, self.policy, leaves):
+            if not self.settings.agent(agent).model:
+                other = f", or turn it off with `agents: {{{agent}: {{enabled: false}}}}`" * (agent == REVIEWER)
+                raise UsageError(
+                    f"No model is set for {agent}. Give --model any litellm name, such as anthropic/NAME or "
+                    f"ollama_chat/NAME, or set MAESTRO_MODEL, or `model` in {FOLDER}/config.yaml{other}."
+                )
+
+    def create(self, redis: Redis, id: str, pool: str) -> Blackboard:
+        repository, store = self.repository, store_of(id)
+        base, dirty = repository.head(), repository.dirty()
+        store.add_base(base, repository.git.pack_without_history(base))
+        if self.include_dirty and dirty:
+            base, dirty = repository.snapshot(store), []
+        run = Run(
+            id=id,
+            requirement=self.requirement,
+            repo=str(repository.root),
+            base=base,
+            head=base,
+            left_out=[path for path in dirty if not path.startswith(f"{FOLDER}/")],
+            settings=self.settings.model_dump(mode="json"),
+            policy=self.policy.model_dump(mode="json"),
+            pool=pool,
+            user_planned=bool(self.nodes),
+            plan_wanted=not self.nodes,
+        )
+        board = Blackboard(redis, id)
+        share_base = Exchange(board, base).publish(base) if pool == SHARED_POOL else None
+
+        def write(tx: Transaction) -> None:
+            create_run(tx, run)
+            for entity in (*self.nodes, *self.contracts):
+                tx.put(entity)
+            if share_base:
+                share_base(tx)
+
+        board.write(write)
+        return board
+
+
+def new_run_id() -> str:
+    return f"{secrets.token_hex(3)}-{time.strftime('%m%d-%H%M')}"
+
+
+def read_plan(file: Path | None, repo: Path, agents: list[str]) -> tuple[list[Requirement], list[Contract]]:
+    """The user's tree, if any, and their contracts: the repository's saved ones, overridden by the plan's."""
+    saved = repo / FOLDER / "contracts.yaml"
+    plan = read_document(file, Plan) if file else Plan()
+    planned = {contract.id for contract in plan.contracts}
+    older = [
+        each for each in (read_document(saved, Plan).contracts if saved.exists() else []) if each.id not in planned
+    ]
+    nodes, contracts = plan.nodes(), [each.contract() for each in (*older, *plan.contracts)]
+    if file:
+        try:
+            check_plan(nodes, [each.contract() for each in plan.contracts], agents)
+            for node in nodes:
+                for pattern in (*node.scope, *node.extended_scope, *node.changes_tests):
+                    valid_pattern(pattern)
+        except (UsageError, ValueError) as error:
+            raise UsageError(f"{file}: {error}") from error
+    return nodes, contracts

@@ -1,0 +1,1 @@
+"""What a person is shown. Every view derives from the blackboard alone."""

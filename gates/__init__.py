@@ -1,0 +1,1 @@
+"""Checks on a tree and its diff. They need no Redis and no model."""

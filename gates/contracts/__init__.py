@@ -1,0 +1,1 @@
+"""Interfaces: how a contract states them, and whether a change to one is compatible."""

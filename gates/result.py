@@ -1,0 +1,58 @@
+"""What a gate reports."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Finding(BaseModel, frozen=True):
+    path: str = ""
+    line: int = 0
+    message: str
+    subject: str = ""  # the test or contract that it is about, the same on every tree
+    related: tuple[str, ...] = ()  # other files that it involves
+    agent: str = ""  # the side of a contract that is at fault
+
+
+class GateResult(BaseModel):
+    name: str = ""
+    status: Literal["passed", "failed", "skipped", "error"]
+    details: str = ""
+    findings: list[Finding] = []
+    known: list[Finding] = []  # also on the base: reported, and not blocking
+
+    @property
+    def blocks(self) -> bool:
+        return self.status in ("failed", "error")
+
+
+class Skipped(Exception):
+    """There was nothing to check."""
+
+
+class MissingTool(Skipped):
+    """Says how to install it. Blocks only if the gate is `required`."""
+
+
+class Stopped(Exception):
+    """A command ran out of time, or flooded its output. The gate fails."""
+
+
+def judged(findings: list[Finding], details: str = "", known: Iterable[Finding] = ()) -> GateResult:
+    return GateResult(status="failed" if findings else "passed", details=details, findings=findings, known=list(known))
+
+
+def split_new(
+    now: Iterable[Finding], before: Iterable[Hashable], identity: Callable[[Finding], Hashable]
+) -> tuple[list[Finding], list[Finding]]:
+    """The new findings and the known ones. Each identity in `before` excuses one finding."""
+    left = Counter(before)
+    new: list[Finding] = []
+    known: list[Finding] = []
+    for finding in now:
+        key = identity(finding)
+        left[key] -= 1
+        (known if left[key] >= 0 else new).append(finding)
+    return new, known

@@ -1,0 +1,1 @@
+"""Confines agents: policy, sandboxes, budgets and git workspaces."""

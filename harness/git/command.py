@@ -1,0 +1,81 @@
+"""Runs git through GitPython, with bytes in and out."""
+
+import os
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import git
+
+from blackboard.errors import InfrastructureError
+
+# Nothing that a repository or its owner has configured may run or change what is stored.
+_QUIET = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "core.quotePath=false"]
+ISOLATED = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "XDG_CONFIG_HOME": os.devnull,
+    "GIT_AUTHOR_NAME": "Maestro",
+    "GIT_AUTHOR_EMAIL": "maestro@localhost",
+    "GIT_COMMITTER_NAME": "Maestro",
+    "GIT_COMMITTER_EMAIL": "maestro@localhost",
+}
+
+
+class GitError(InfrastructureError):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    env: dict[str, str] = field(default_factory=dict)
+
+    def using(self, **env: str | Path) -> Self:
+        return replace(self, env=self.env | {name: str(value) for name, value in env.items()})
+
+    def raw(self, *arguments: str, input: bytes = b"") -> bytes:
+        runner: Any = git.Git(self.folder)
+        process = runner.execute(
+            ["git", *[part for setting in _QUIET for part in ("-c", setting)], *arguments],
+            istream=subprocess.PIPE,
+            as_process=True,
+            env={"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", **self.env},
+        )
+        output, errors = process.communicate(input)
+        if process.returncode:
+            raise GitError(f"git {arguments[0]} failed in {self.folder}: {errors.decode(errors='replace').strip()}")
+        return bytes(output)
+
+    def __call__(self, *arguments: str, input: bytes = b"") -> str:
+        return self.raw(*arguments, input=input).decode(errors="replace").removesuffix("\n")
+
+    def paths(self, command: str, *arguments: str) -> list[str]:
+        return [os.fsdecode(path) for path in self.raw(command, "-z", *arguments).split(b"\0") if path]
+
+    def succeeds(self, *arguments: str) -> bool:
+        try:
+            self.raw(*arguments)
+        except GitError:
+            return False
+        return True
+
+    def stage(self, paths: Iterable[str]) -> None:
+        """Make the index agree with the work tree on these paths. Unlike `git add`, it never enters a submodule."""
+        self.raw("update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=nul_separated(paths))
+
+    def pack(self, commit: str, since: str) -> bytes:
+        """The objects that `commit` adds to `since`."""
+        return self.raw("pack-objects", "--revs", "--stdout", "-q", input=f"{commit}\n^{since}\n".encode())
+
+    def pack_without_history(self, commit: str) -> bytes:
+        return self.raw("pack-objects", "--revs", "--stdout", "-q", input=f"--shallow {commit}\n{commit}\n".encode())
+
+    def unpack(self, pack: bytes) -> None:
+        self.raw("index-pack", "--stdin", input=pack)
+
+
+def nul_separated(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)

@@ -1,0 +1,94 @@
+"""One checkout, for one attempt or one inspection."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness.git.command import ISOLATED, Git, GitError, nul_separated
+
+
+class Workspace:
+    """A linked work tree of the store, laid out by hand because concurrent `git worktree add` calls race.
+
+    Maestro keeps an index of its own, the checkpoint: the files as they last passed the harness.
+    """
+
+    def __init__(self, store: Path, folder: Path, base: str, files: str) -> None:
+        self.base = base
+        self.root = folder / "tree"
+        self.scratch = folder / "scratch"
+        git_folder = folder / "git"
+        for path in (self.root, self.scratch, git_folder):
+            path.mkdir()
+        (git_folder / "HEAD").write_text(f"{base}\n")
+        (git_folder / "commondir").write_text(f"{store}\n")
+        (self.root / ".git").write_text(f"gitdir: {git_folder}\n")
+        self.git_folders = [store, git_folder]
+        checkpoint = git_folder / "checkpoint"
+        self.git = Git(self.root, ISOLATED).using(
+            GIT_DIR=git_folder, GIT_WORK_TREE=self.root, GIT_INDEX_FILE=checkpoint
+        )
+        self.reset(files)
+        shutil.copy2(checkpoint, git_folder / "index")
+        if files != base:
+            self.git.using(GIT_INDEX_FILE=git_folder / "index")("read-tree", "--reset", base)
+
+    def reset(self, commit: str) -> None:
+        """Hold exactly the files of `commit`."""
+        self.git("read-tree", "--reset", "-u", commit)
+        self.git("clean", "-ffdxq")
+
+    def files(self) -> list[str]:
+        return self.git.paths("ls-files")
+
+    def touched(self) -> list[str]:
+        """Paths that differ from the checkpoint. A repository nested in the tree ends in a slash."""
+        return sorted(set(self.git.paths("ls-files", "--modified", "--others", "--exclude-standard")))
+
+    def checkpointed(self, path: str) -> bytes | None:
+        try:
+            return self.git.raw("cat-file", "blob", f":0:{path}")
+        except GitError:
+            return None
+
+    def checkpoint(self, paths: Iterable[str]) -> None:
+        paths = list(paths)
+        # git refuses to look at a path that now lies beyond a link, or has become a folder.
+        gone = [path for path in paths if not self.holds(path)]
+        if gone:
+            self.git.raw("update-index", "--force-remove", "-z", "--stdin", input=nul_separated(gone))
+        if present := sorted(set(paths) - set(gone)):
+            self.git.stage(present)
+
+    def restore(self, paths: Iterable[str]) -> None:
+        """Put these paths back as the checkpoint has them."""
+        paths, tracked = list(paths), set(self.files())
+        for path in paths:
+            if path.endswith("/"):
+                remove_tree(self.root / path)
+            elif path not in tracked:
+                (self.root / path).unlink(missing_ok=True)
+        self.git.raw(
+            "checkout-index", "--force", "-u", "-z", "--stdin", input=nul_separated(tracked.intersection(paths))
+        )
+
+    def holds(self, path: str) -> bool:
+        """Whether a file or link stands at `path`, with no link on the way to it."""
+        full = self.root / path
+        return os.path.realpath(full.parent) == str(full.parent) and (full.is_symlink() or full.is_file())
+
+    def tree(self) -> str:
+        """The checkpoint as a git tree."""
+        return self.git("write-tree")
+
+
+def remove_tree(folder: Path) -> None:
+    """Remove it even where a command took the owner's permissions away."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        for parent, names, _ in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                if not path.is_symlink():
+                    path.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,48 @@
+"""What every sandbox takes and gives."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    target: Path
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: list[str]
+    cwd: Path
+    env: dict[str, str]  # the whole environment
+    mounts: list[Mount]  # beside the system's own programs and libraries
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Result:
+    exit_code: int
+    output: str  # standard output and error, cut in the middle if long
+    stopped: str = ""  # why Maestro ended it, if it did
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0 and not self.stopped
+
+    @property
+    def ending(self) -> str:
+        return self.stopped or f"exit code {self.exit_code}"
+
+    def tail(self, characters: int = 1500) -> str:
+        text = self.output.strip()
+        return text if len(text) <= characters else "..." + text[-characters:]
+
+
+class Sandbox(Protocol):
+    name: str
+    confines: bool  # if not, it ignores mounts
+
+    def run(self, command: Command) -> Result:
+        """Run it with no input, and leave no process behind."""

@@ -1,0 +1,120 @@
+"""Runs commands on one tree, in a sandbox, with the project's own environment."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from harness.git.workspace import Workspace
+from harness.sandbox.environment import VENVS, Environment, interpreter_folders, machine
+from harness.sandbox.protocol import Command, Mount, Result, Sandbox
+from harness.sandbox.toolbox import site_packages
+
+_MAX_REPORT_BYTES = 64 * 2**20
+
+
+class Shell:
+    def __init__(
+        self, sandbox: Sandbox, environment: Environment, tree: Path, scratch: Path, visible: Sequence[Path] = ()
+    ) -> None:
+        """`tree` and `scratch` are writable, `visible` folders read-only. `root` is the tree as commands see it."""
+        self.sandbox, self.environment, self.tree, self.scratch = sandbox, environment, tree, scratch
+        self.root = environment.origin if sandbox.confines else tree
+        self._visible = visible
+
+    @classmethod
+    def on(cls, workspace: Workspace, sandbox: Sandbox, environment: Environment) -> Self:
+        return cls(sandbox, environment, workspace.root, workspace.scratch, workspace.git_folders)
+
+    def run(
+        self, command: str | Sequence[str], *, timeout: float, cwd: str = ".", env: Mapping[str, str] | None = None
+    ) -> Result:
+        """A string goes through a shell; a list is a program and its arguments."""
+        argv = [self.which("bash") or "sh", "-c", command] if isinstance(command, str) else list(command)
+        variables = self._variables(cwd) | dict(env or {})
+        return self.sandbox.run(Command(argv, self.root / cwd, variables, self._mounts(), timeout))
+
+    def which(self, program: str, cwd: str = ".") -> str | None:
+        """The program as a command in `cwd` would find it."""
+        for outside, inside in self._path(cwd):
+            if shutil.which(program, path=outside):
+                return f"{inside}/{program}"
+        return None
+
+    def relative(self, path: str, cwd: str = ".") -> str:
+        """A path that a command in `cwd` printed, relative to the tree if it lies there."""
+        full = Path(os.path.normpath(self.root / cwd / path))
+        return full.relative_to(self.root).as_posix() if full.is_relative_to(self.root) else str(full)
+
+    def give(self, name: str, content: str) -> Path:
+        """Put a file in the scratch folder, where commands see it at the same path."""
+        path = self.scratch / name
+        path.unlink(missing_ok=True)  # a command may have left a link there
+        with path.open("x", errors="replace") as file:
+            file.write(content)
+        return path
+
+    def collect(self, path: Path) -> bytes | None:
+        """Read and remove a file that a command wrote in the scratch folder."""
+        if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_REPORT_BYTES:
+            return None
+        content = path.read_bytes()
+        path.unlink()
+        return content
+
+    def _venv(self, cwd: str) -> str | None:
+        """The nearest virtual environment. From the root, the only one, as commands there often start with `cd`."""
+        every = [place for place in self.environment.dependencies if PurePosixPath(place).name in VENVS]
+        return next(
+            iter(self.environment.nearest(cwd, VENVS) or (every if cwd == "." and len(every) == 1 else [])), None
+        )
+
+    def _path(self, cwd: str) -> list[tuple[str, str]]:
+        """Each folder of PATH, as it is seen outside the sandbox and inside."""
+        folders = [(place, ".bin") for place in self.environment.nearest(cwd, ["node_modules"])]
+        folders += [(venv, "bin")] if (venv := self._venv(cwd)) else []
+        own = [
+            (f"{self.environment.dependencies[place]}/{name}", f"{self.root / place}/{name}") for place, name in folders
+        ]
+        rest = machine().path + ([] if self.sandbox.confines else os.get_exec_path())
+        return own + [(folder, folder) for folder in dict.fromkeys(rest)]
+
+    def _variables(self, cwd: str) -> dict[str, str]:
+        sources = [source for source in self.environment.sources if (self.tree / source).is_dir()]
+        own = [source for source in sources if PurePosixPath(source).parent == PurePosixPath(cwd)]
+        python_path = [self.root / source for source in own or sources]
+        venv = self._venv(cwd)
+        if venv and not any(self.environment.dependencies[venv].glob("lib/*/site-packages/pytest")):
+            python_path.append(site_packages(machine().toolbox))
+        return {
+            "PATH": os.pathsep.join(inside for _, inside in self._path(cwd)),
+            "HOME": str(self.scratch),
+            "TMPDIR": "/tmp" if self.sandbox.confines else str(self.scratch),
+            "LANG": "C.UTF-8",
+            "TERM": "dumb",
+            "CI": "true",
+            "NO_COLOR": "1",
+            "GIT_OPTIONAL_LOCKS": "0",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "NPM_CONFIG_UPDATE_NOTIFIER": "false",
+            **({"PYTHONPATH": os.pathsep.join(map(str, python_path))} if python_path else {}),
+            **machine().env,
+        }
+
+    def _mounts(self) -> list[Mount]:
+        mounts = [Mount(self.tree, self.root, writable=True), Mount(self.scratch, self.scratch, writable=True)]
+        if (self.tree / ".git").exists():
+            mounts.append(Mount(self.tree / ".git", self.root / ".git"))
+        folders = [*self._visible, *machine().folders]
+        for place, source in self.environment.dependencies.items():
+            inside = self.tree / place
+            if not inside.parent.is_dir() or inside.resolve() not in (inside, source.resolve()):
+                continue  # its project is gone, or a link that a command made would lead the mount astray
+            if not self.sandbox.confines and not inside.exists():
+                inside.symlink_to(source)
+            mounts.append(Mount(source, self.root / place))
+            folders += interpreter_folders(source)
+        return mounts + [
+            Mount(folder, folder) for folder in dict.fromkeys(folders) if not folder.is_relative_to("/usr")
+        ]

@@ -1,0 +1,91 @@
+"""Decides whether a failure belongs to a task that has not landed yet. Such a failure is owed, and blocks nothing."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from blackboard.contracts import Contract
+from blackboard.requirements import Requirement, Tree
+from blackboard.run import Attempt, Failure
+from harness.git.patterns import covers
+from harness.policy import Policy
+from knowledge_sources.settings import TESTER
+
+NEED_OTHERS = ("build_check", "test_runner", "hallucination_guard", "contracts")
+"""The gates that can fail only because another task's code is not there yet."""
+
+
+@dataclass
+class Debts:
+    tree: Tree
+    policy: Policy
+    contracts: list[Contract]
+    present: list[Attempt]  # the attempts in the tree that is being judged
+
+    @cached_property
+    def pending(self) -> list[Requirement]:
+        here = {attempt.task for attempt in self.present}
+        return [leaf for leaf in self.tree.unfinished() if leaf.id not in here]
+
+    def only_advised(self, attempt: Attempt) -> bool:
+        """Whether it cannot be expected to work before the merge."""
+        return attempt.agent == TESTER or any(self._share_contract(attempt, leaf) for leaf in self.pending)
+
+    def debtor(self, failure: Failure, agent: str = "") -> str:
+        """The pending task that it belongs to, if any. `agent` is the side of a contract at fault, if known."""
+        if failure.source not in NEED_OTHERS:
+            return ""
+        if agent and not any(attempt.agent == agent for attempt in self.present):
+            return next((leaf.id for leaf in self.pending if leaf.assignee == agent), "")
+        return next((leaf.id for leaf in self.pending if self._belongs_to(leaf, failure)), "")
+
+    def _belongs_to(self, leaf: Requirement, failure: Failure) -> bool:
+        own = [self.tree[attempt.task] for attempt in self.present]
+        named, named_here = _named(leaf, failure), max((_named(node, failure) for node in own), default=0)
+        if named != named_here:
+            return named > named_here
+        if leaf.assignee == TESTER and not covers(leaf.changes_tests, failure.path):
+            return False  # it may write the test's file, but cannot mend the code that broke the test
+
+        def lead(path: str) -> int:
+            return self._claim(leaf, path) - max((self._claim(node, path) for node in own), default=0)
+
+        if lead(failure.path) > 0 or any(lead(path) > 0 and self._claim(leaf, path) > 1 for path in failure.related):
+            return True
+        follows = any(node in own for node in self.tree.prerequisites(leaf))
+        follows = follows or any(self._share_contract(attempt, leaf) for attempt in self.present)
+        untouched = not any(failure.path in attempt.changed for attempt in self.present)
+        shared = any(lead(path) == 0 and self._claim(leaf, path) for path in (failure.path, *failure.related))
+        return follows and untouched and shared and lead(failure.path) == 0
+
+    def _claim(self, node: Requirement, path: str) -> int:
+        """How closely the task's scope fits the path: 0 for not at all, 1 for the whole repository."""
+        scope = self.policy.scope_of(node.assignee, node.scope)
+        return max((1 + len(re.sub(r"[*/]", "", each)) for each in scope if path and covers([each], path)), default=0)
+
+    def _share_contract(self, attempt: Attempt, leaf: Requirement) -> bool:
+        pair = {attempt.agent, leaf.assignee}
+        return any(contract.owner in pair and pair <= contract.parties for contract in self.contracts)
+
+
+def _named(node: Requirement, failure: Failure) -> int:
+    """How closely the task's runnable criteria name the failing test: the length of the best match."""
+    words = [
+        word.removeprefix("./").rstrip("/") for command in node.commands for word in re.split(r"[\s'\"]+", command)
+    ]
+    subject = failure.subject if failure.subject.startswith(failure.path) else failure.path
+    return max((len(word) for word in words if word and re.match(rf"{re.escape(word)}($|[/:\[])", subject)), default=0)
+
+
+def named_in(requirement: str, test: str) -> bool:
+    """Whether a requirement asks for this test to pass: by its file, by its name, or by asking for all of them."""
+    path, _, name = test.partition("::")
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]*\w(?:::[\w:]+)?", requirement)}
+    last = name.rpartition("::")[2].partition("[")[0]
+    names = {path, path.rpartition("/")[2], test.partition("[")[0], *([last] if "_" in last else [])}
+    if words & names:
+        return True
+    names_some = any(re.search(r"(^|/)test_|_test\.|\.(test|spec)\.", word) for word in words)
+    return not names_some and bool(
+        re.search(r"\b(fix|make)\b.{0,12}\b(failing tests?|tests? pass)\b", requirement, re.I)
+    )

@@ -1,0 +1,1 @@
+"""Talking to models. Only `provider` loads litellm, and only `autogen` loads AutoGen."""

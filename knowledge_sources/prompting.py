@@ -1,0 +1,34 @@
+"""Fills in the templates in `prompts/`."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(f"{template}.md").render(values).strip()
+
+
+def as_yaml(value: Any) -> str:
+    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=120).strip()
+
+
+def cut(text: str, limit: int) -> str:
+    """Keep both ends: commands say what they do first, and how it went last."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]}\n[... {len(text) - limit:,} characters cut ...]\n{text[-limit // 2 :]}"
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    loader = PackageLoader("knowledge_sources", "prompts")
+    templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    templates.filters.update(yaml=as_yaml, cut=cut)
+    return templates

@@ -1,0 +1,25 @@
+"""The knowledge sources of a run, by name."""
+
+from blackboard.run import Run
+from harness.policy import Policy
+from knowledge_sources.roles.contract_validator import ContractValidator
+from knowledge_sources.roles.executor import Executor
+from knowledge_sources.roles.gatekeeper import Gatekeeper
+from knowledge_sources.roles.planner import Planner
+from knowledge_sources.roles.preflight import Preflight
+from knowledge_sources.roles.reviewer import Reviewer
+from knowledge_sources.settings import Settings
+from knowledge_sources.source import KnowledgeSource
+
+
+def sources_of(run: Run) -> dict[str, KnowledgeSource]:
+    settings, policy = Settings.model_validate(run.settings), Policy.model_validate(run.policy)
+    sources: list[KnowledgeSource] = [
+        Preflight(),
+        Planner(),
+        *(Executor(name, policy) for name in settings.executors(policy)),
+        Gatekeeper(),
+        ContractValidator(),
+        *([Reviewer()] if settings.agent(Reviewer.name).enabled else []),
+    ]
+    return {source.name: source for source in sources}

@@ -1,0 +1,53 @@
+"""The contract validator: with no model, it checks that owners and consumers agree on versions."""
+
+from collections.abc import Iterator
+
+from blackboard.contracts import Contract, ContractStatus
+from blackboard.requirements import Tree
+from blackboard.run import Attempt, Failure, Inspection, Run
+from blackboard.transaction import Change, Reader, Transaction
+from knowledge_sources.judging.turns import VALIDATOR, awaiting, merged_attempts, record
+from knowledge_sources.source import GATE_QUEUE, Bid
+from knowledge_sources.work import Work
+
+
+class ContractValidator:
+    name = VALIDATOR
+    queue = GATE_QUEUE
+    watches: tuple[str, ...] = ("run", "epoch:*", "contract:*")
+
+    def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
+        if epoch := awaiting(board, run, self.name):
+            yield Bid(job=f"contracts-{epoch.id}", subject=epoch.id)
+
+    def act(self, work: Work) -> Change:
+        def validate(tx: Transaction) -> None:
+            attempts, tree, failures = merged_attempts(tx, work.job.subject), tx.tree(), []
+            for contract in tx.all(Contract):
+                if found := list(_mismatches(contract, attempts, tree)):
+                    contract.status = ContractStatus.BROKEN
+                    failures += found
+            record(tx, work.job.subject, Inspection(failures=failures))
+
+        return validate
+
+
+def _mismatches(contract: Contract, attempts: list[Attempt], tree: Tree) -> Iterator[Failure]:
+    def mismatch(agent: str, version: int) -> Failure:
+        changes = " ".join(f"Version {each.version}: {each.change}" for each in contract.breaks(version))
+        message = (
+            f"{agent} uses version {version} of {contract.name}, which is at version {contract.version}. {changes}"
+        )
+        return Failure(source=VALIDATOR, subject=contract.id, message=message)
+
+    for agent, committed in contract.consumers.items():
+        present = [attempt for attempt in attempts if attempt.agent == agent]
+        for attempt in present:
+            version = attempt.uses.get(contract.id, committed)
+            if contract.breaks(version) or version > contract.version:  # the latter went with its owner's attempt
+                yield mismatch(agent, version).model_copy(update={"blamed": [attempt.task]})
+        if not present and contract.breaks(committed):
+            # An open task of the consumer follows the change anyway. Finished ones are reopened at COMMIT.
+            open_tasks = [leaf for leaf in tree.unfinished() if leaf.assignee == agent]
+            for leaf in open_tasks[:1] or [leaf for leaf in tree.leaves if leaf.assignee == agent]:
+                yield mismatch(agent, committed).model_copy(update={"owed_by": leaf.id})

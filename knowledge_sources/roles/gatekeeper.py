@@ -1,0 +1,63 @@
+"""Serves the gate queue: an attempt's tree in EXEC, the merged tree in VALID, the final commit in CHECK."""
+
+from collections.abc import Iterator
+
+from blackboard.run import Attempt, AttemptStatus, Epoch, Run, State, Verdict
+from blackboard.transaction import Change, Reader, Transaction
+from knowledge_sources.judging.blame import assign_blame
+from knowledge_sources.judging.inspector import Inspector
+from knowledge_sources.judging.turns import GATEKEEPER, awaiting, log_inspection, merged_attempts, record
+from knowledge_sources.judging.verdict import judge_run
+from knowledge_sources.source import GATE_QUEUE, Bid
+from knowledge_sources.work import Work
+
+
+class Gatekeeper:
+    name = GATEKEEPER
+    queue = GATE_QUEUE
+    watches: tuple[str, ...] = ("run", "epoch:*", "attempt:*")
+
+    def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
+        if run.state is State.EXEC:
+            for attempt in board.many(Attempt, list(board.get(Epoch, str(run.epoch)).attempts.values())):
+                if attempt.status is AttemptStatus.SUBMITTED:
+                    yield Bid(job=f"gates-{run.epoch}-{attempt.id}", subject=attempt.id)
+        elif epoch := awaiting(board, run, self.name):
+            yield Bid(job=f"valid-{epoch.id}", subject=epoch.id)
+        elif run.state is State.CHECK and not board.tree().unfinished():
+            yield Bid(job=f"check-{run.verdict_id}", subject=run.verdict_id)
+
+    def act(self, work: Work) -> Change:
+        return {"gates": _attempt, "valid": _epoch, "check": _final}[work.job.id.partition("-")[0]](work)
+
+
+def _attempt(work: Work) -> Change:
+    attempt = work.board.get(Attempt, work.job.subject)
+    inspection = Inspector(work, [attempt]).alone()
+    inspection.failures += [failure for failure in attempt.inspection.failures if failure.source == "harness"]
+
+    def write(tx: Transaction) -> None:
+        gated = tx.get(Attempt, attempt.id)
+        gated.inspection = inspection
+        gated.status = AttemptStatus.REJECTED if inspection.blocking else AttemptStatus.PASSED
+        log_inspection(tx, "GATE_RESULT", attempt.id, inspection)
+
+    return write
+
+
+def _epoch(work: Work) -> Change:
+    epoch = work.board.get(Epoch, work.job.subject)
+    inspector = Inspector(work, merged_attempts(work.board, epoch.id))
+    inspection = inspector.merged(epoch.merged, epoch.base)
+    assign_blame(inspector, epoch, inspection.blocking)
+    return lambda tx: record(tx, epoch.id, inspection)
+
+
+def _final(work: Work) -> Change:
+    verdict: Verdict = judge_run(work)
+
+    def write(tx: Transaction) -> None:
+        tx.put(verdict)
+        log_inspection(tx, "VERDICT", verdict.commit[:12], verdict.inspection)
+
+    return write

@@ -1,0 +1,83 @@
+"""The planning agent: writes the requirements tree and the contracts, and revises them from failures."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from blackboard.contracts import Contract
+from blackboard.errors import UsageError
+from blackboard.run import Run, State
+from blackboard.transaction import Change, Reader, Transaction
+from harness.budget import BudgetSpent
+from harness.validator import Refused
+from knowledge_sources.briefing import brief
+from knowledge_sources.desk import open_desk
+from knowledge_sources.llm.conversation import Opening, converse
+from knowledge_sources.prompting import render
+from knowledge_sources.roles.drafts import ContractDraft, Draft, task_draft
+from knowledge_sources.settings import PLANNER
+from knowledge_sources.source import AGENT_QUEUE, Bid
+from knowledge_sources.tools.board import BoardTools
+from knowledge_sources.tools.files import Reading
+from knowledge_sources.tools.toolbox import Toolbox
+from knowledge_sources.work import Work
+
+
+class Planner:
+    name = PLANNER
+    queue = AGENT_QUEUE
+    watches: tuple[str, ...] = ("run",)
+
+    def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
+        if run.state is State.PLAN and run.prepared and run.plan_wanted:
+            yield Bid(job=f"plan-{run.plans + 1}")
+
+    def act(self, work: Work) -> Change:
+        try:
+            draft, trouble = Draft.model_validate(self._think(work)), ""
+        except BudgetSpent as cause:
+            draft, trouble = None, f"The planner gave no valid plan: {cause}."
+
+        def write(tx: Transaction) -> None:
+            run = tx.run()
+            run.plan_wanted, run.plans = False, run.plans + 1
+            if draft:
+                draft.apply(tx)
+            tx.log("PLAN_WRITE", work.job.id, status="ok" if draft else "failed", error=trouble)
+            run.reason = trouble
+
+        return write
+
+    def _think(self, work: Work) -> dict[str, Any]:
+        run, agents = work.run, work.settings.executors(work.policy)
+        tree, contracts_now = work.board.tree(), work.board.all(Contract)
+
+        def submit_plan(
+            tasks: Annotated[list[task_draft(agents)], Field(min_length=1)],  # type: ignore[valid-type]
+            contracts: list[ContractDraft] = [],  # noqa: B006
+            assumptions: list[str] = [],  # noqa: B006
+        ) -> dict[str, Any]:
+            """Hand in the plan."""
+            draft = Draft(tasks=tasks, contracts=contracts, assumptions=assumptions)
+            try:
+                draft.check(run, tree, contracts_now, agents, work.policy)
+            except UsageError as error:
+                raise Refused(f"{error} Mend the plan and submit it again.") from error
+            return draft.model_dump(mode="json")
+
+        with open_desk(work, run.head, scope=[]) as harness:
+
+            def opening() -> Opening:
+                system = render(
+                    "planner",
+                    agents={name: work.policy.of(name).filesystem.allow for name in agents},
+                    mutation=work.settings.qa_gates.mutation_test,
+                    instructions=work.settings.agent(self.name).instructions,
+                )
+                briefing = brief(harness, run.requirement, [])
+                task = render("planner_task", run=run, tree=tree, contracts=contracts_now, briefing=briefing)
+                return Opening(system=system, task=task)
+
+            tools = [*Reading(harness).tools(), *BoardTools(work).tools()]
+            return converse(work, work.meter(work.job.id), Toolbox(work.journal, harness, tools, submit_plan), opening)

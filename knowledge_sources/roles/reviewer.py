@@ -1,0 +1,123 @@
+"""The review agent: judges the merged tree once the gates have passed it. It can block an epoch, never pass one."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from blackboard.contracts import Contract
+from blackboard.requirements import Requirement, Tree
+from blackboard.run import Attempt, Epoch, Evidence, Failure, Inspection, Run
+from blackboard.transaction import Change, Reader
+from harness.budget import BudgetSpent
+from knowledge_sources.desk import open_desk
+from knowledge_sources.judging.turns import awaiting, merged_attempts, prose_evidence, record
+from knowledge_sources.llm.conversation import Opening, converse
+from knowledge_sources.prompting import render
+from knowledge_sources.settings import REVIEWER
+from knowledge_sources.source import AGENT_QUEUE, Bid
+from knowledge_sources.tools.board import BoardTools
+from knowledge_sources.tools.files import Reading
+from knowledge_sources.tools.toolbox import Toolbox
+from knowledge_sources.work import Work
+
+Prose = list[tuple[Requirement, str]]
+
+
+class Judgement(BaseModel):
+    reason: str = Field(description="With file and line")
+    met: bool
+
+
+class Defect(BaseModel):
+    path: str
+    line: int
+    message: str
+
+
+class Review(BaseModel):
+    criteria: list[Judgement]
+    approve: bool
+    defects: list[Defect]
+
+
+class Reviewer:
+    name = REVIEWER
+    queue = AGENT_QUEUE
+    watches: tuple[str, ...] = ("run", "epoch:*")
+
+    def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
+        if epoch := awaiting(board, run, self.name):
+            yield Bid(job=f"review-{epoch.id}", subject=epoch.id)
+
+    def act(self, work: Work) -> Change:
+        epoch, tree = work.board.get(Epoch, work.job.subject), work.board.tree()
+        attempts = merged_attempts(work.board, epoch.id)
+        prose = _due(work.board, tree, epoch)
+        try:
+            inspection = _inspection(self._read(work, epoch, tree, prose), prose, attempts, tree)
+        except BudgetSpent as cause:  # nobody is blamed, so the attempts are kept and reviewed again
+            inspection = Inspection(
+                failures=[Failure(source="review", message=f"The reviewer gave no verdict: {cause}.")]
+            )
+        return lambda tx: record(tx, epoch.id, inspection)
+
+    def _read(self, work: Work, epoch: Epoch, tree: Tree, prose: Prose) -> Review:
+        def submit_review(
+            criteria: Annotated[list[Judgement], Field(min_length=len(prose), max_length=len(prose))],
+            approve: bool,
+            defects: list[Defect] = [],  # noqa: B006
+        ) -> dict[str, Any]:
+            """Hand in the review: a judgement for each numbered criterion, in order; whether the change may land;
+            and, if it may not, the defects that must be mended first."""
+            return Review(criteria=criteria, approve=approve, defects=defects).model_dump()
+
+        def opening() -> Opening:
+            task = render(
+                "reviewer_task",
+                run=work.run,
+                tasks=[tree[id] for id in epoch.merged_tasks],
+                later=[leaf for leaf in tree.unfinished() if leaf.id not in epoch.merged_tasks],
+                prose=[text for _, text in prose],
+                contracts=work.board.all(Contract),
+                diff=work.exchange.obtain(epoch.base).diff(epoch.base, epoch.merged),
+            )
+            return Opening(
+                system=render("reviewer", instructions=work.settings.agent(self.name).instructions), task=task
+            )
+
+        with open_desk(work, epoch.merged, scope=[]) as harness:
+            toolbox = Toolbox(
+                work.journal, harness, [*Reading(harness).tools(), *BoardTools(work).tools()], submit_review
+            )
+            return Review.model_validate(converse(work, work.meter(work.job.id), toolbox, opening))
+
+
+def _due(board: Reader, tree: Tree, epoch: Epoch) -> Prose:
+    """The prose criteria of this epoch's tasks. The epoch that completes the tree also gets all not yet judged."""
+    complete, judged = tree.complete_with(epoch.merged_tasks), prose_evidence(board)
+    last = len(complete) == len(tree.nodes)
+    return [
+        (node, criterion.text)
+        for node in complete
+        for criterion in node.acceptance_criteria
+        if criterion.text and (node.id in epoch.merged_tasks or (last and (node.id, criterion.text) not in judged))
+    ]
+
+
+def _inspection(review: Review, prose: Prose, attempts: list[Attempt], tree: Tree) -> Inspection:
+    everyone, inspection = [attempt.task for attempt in attempts], Inspection()
+    for (node, text), judgement in zip(prose, review.criteria, strict=True):
+        inspection.evidence.append(Evidence(node=node.id, criterion=text, met=judgement.met, detail=judgement.reason))
+        if not judgement.met:
+            blamed = [leaf.id for leaf in tree.leaves_under(node) if leaf.id in everyone] or everyone
+            message = f"Not met: {text} ({judgement.reason})"
+            inspection.failures.append(Failure(source="review", subject=text, message=message, blamed=blamed))
+    for defect in review.defects:
+        blamed = [attempt.task for attempt in attempts if defect.path in attempt.changed] or everyone
+        inspection.failures.append(Failure(source="review", blamed=blamed, advice=review.approve, **dict(defect)))
+    if not review.approve and not inspection.blocking:
+        inspection.failures.append(
+            Failure(source="review", message="The reviewer did not approve, and named no defect.")
+        )
+    return inspection

@@ -1,0 +1,59 @@
+"""A run's settings, as `.maestro/config.yaml` states them. They are stored with the run, so they hold no key."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from blackboard.documents import Document
+from blackboard.entity import Name
+from gates.settings import GateSettings
+from harness.budget import Price
+from harness.policy import Policy
+
+PLANNER, REVIEWER, CRITIC, TESTER = "planning_agent", "review_agent", "critic_agent", "test_agent"
+BUILT_IN_EXECUTORS = ("backend_agent", "frontend_agent", TESTER)
+
+ToolProtocol = Literal["auto", "native", "text"]
+
+
+class AgentSettings(Document):
+    enabled: bool = True
+    model: str = ""
+    api_base: str = ""
+    protocol: ToolProtocol | None = None
+    command: list[str] = []  # an outside program that does the work instead of a model
+    instructions: str = ""  # added to its system prompt
+
+
+class GateBlock(Document, GateSettings):
+    pass
+
+
+class Settings(Document):
+    model: str = ""
+    api_base: str = ""
+    protocol: ToolProtocol = "auto"
+    model_timeout: float = Field(default=600, gt=0)
+    max_reply_tokens: int = Field(default=8192, gt=0)
+    prices: dict[str, Price] = {}
+    max_cost: float | None = Field(default=None, ge=0)
+    sandbox: str = "auto"
+    command_timeout: float = Field(default=120, gt=0)
+    workers: int = Field(default=8, ge=1, le=256)
+    setup: list[str] = []
+    max_epochs: int = Field(default=12, ge=1)
+    max_retries: int = Field(default=3, ge=0)
+    qa_retry_limit: int = Field(default=3, ge=0)
+    agents: dict[Name, AgentSettings] = {}
+    qa_gates: GateBlock = GateBlock()
+
+    def agent(self, name: str) -> AgentSettings:
+        """With the run's defaults filled in."""
+        own = self.agents.get(name) or AgentSettings()
+        defaults = {field: getattr(own, field) or getattr(self, field) for field in ("model", "api_base", "protocol")}
+        return own.model_copy(update=defaults)
+
+    def executors(self, policy: Policy) -> list[str]:
+        """The agents that can be given a task: the built-in ones, and any that the config or policy names."""
+        names = dict.fromkeys([*BUILT_IN_EXECUTORS, *self.agents, *policy.agents])
+        return [name for name in names if name not in (PLANNER, REVIEWER, CRITIC) and self.agent(name).enabled]

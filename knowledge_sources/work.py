@@ -1,0 +1,82 @@
+"""All that a knowledge source has at hand during one job."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import cast
+
+from blackboard.board import Blackboard
+from blackboard.errors import NeedsPerson
+from blackboard.events import digest
+from blackboard.jobs import Approval, Decision, Job
+from blackboard.journal import Journal
+from blackboard.transaction import Transaction
+from gates.context import Bench
+from harness.budget import Meter
+from harness.exchange import Exchange
+from harness.policy import Policy
+from harness.sandbox.environment import Environment
+from harness.sandbox.kinds import open_sandbox
+from harness.sandbox.protocol import Sandbox
+from knowledge_sources.settings import Settings
+
+
+class ResultCache:
+    """Gate results by tree, shared by all workers of a run. Losing it costs only time, so it leaves no events."""
+
+    def __init__(self, board: Blackboard) -> None:
+        self._redis, self._key = board.redis, board.key("cache")
+
+    def get(self, key: str, /) -> str | None:
+        value = cast(bytes | None, self._redis.hget(self._key, key))
+        return value.decode() if value else None
+
+    def __setitem__(self, key: str, value: str, /) -> None:
+        self._redis.hset(self._key, key, value)
+
+
+class Work:
+    def __init__(self, board: Blackboard, job: Job) -> None:
+        self.board, self.job = board, job
+        self.run = board.run()
+        self.settings = Settings.model_validate(self.run.settings)
+        self.policy = Policy.model_validate(self.run.policy)
+        self.journal = Journal(board, job.id)
+        self.exchange = Exchange(board, self.run.base)
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        return open_sandbox(self.settings.sandbox)
+
+    @cached_property
+    def bench(self) -> Bench:
+        cache = ResultCache(self.board)
+        return Bench(self.exchange.store, self.sandbox, self.environment, self.settings.qa_gates, cache)
+
+    def environment(self, commit: str) -> Environment:
+        return Environment.discover(Path(self.run.repo), self.exchange.store.files(commit))
+
+    def meter(self, account: str) -> Meter:
+        budget = self.policy.of(self.job.source).budget
+        return Meter(self.board, account, self.run.epoch, budget, self.settings.max_cost)
+
+    def ask(self, question: str, detail: str = "") -> Approval:
+        """A person's decision on this one step. Until there is one the job waits, and other jobs go on."""
+        id = digest(f"{self.board.run_id} {self.job.id} {self.journal.position} {question} {detail}")[:8]
+
+        def put(tx: Transaction) -> Approval:
+            if not tx.find(Approval, id):
+                tx.log("APPROVAL_REQUEST", id, note=question)
+            return tx.ensure(Approval(id=id, job=self.job.id, agent=self.job.source, question=question, detail=detail))
+
+        approval = self.board.write(put)
+        if approval.decision is Decision.PENDING:
+            raise AwaitsApproval(approval)
+        return approval
+
+
+class AwaitsApproval(NeedsPerson):
+    def __init__(self, approval: Approval) -> None:
+        id = self.id = approval.id
+        super().__init__(
+            f"{approval.agent} asks: {approval.question} (`maestro approve {id}` or `maestro reject {id}`)"
+        )
