@@ -18,9 +18,10 @@ from harness.git.command import ISOLATED, Git
 
 TASKS = {
     "Implement slugify in text.py so that tests/test_text.py passes.": {
-        "text.py": 'def slugify(title):\n    """Lower case, with dashes for spaces."""\n    raise NotImplementedError\n',
+        "text.py": 'def slugify(title):\n    """Lower case, dashes for spaces."""\n    raise NotImplementedError\n',
         "tests/test_text.py": (
-            "from text import slugify\n\n\ndef test_slugify():\n    assert slugify('Hello Big World') == 'hello-big-world'\n"
+            "from text import slugify\n\n\ndef test_slugify():\n"
+            "    assert slugify('Hello Big World') == 'hello-big-world'\n"
         ),
     },
     "mean in stats.py crashes on an empty list. It should return 0. See tests/test_stats.py.": {

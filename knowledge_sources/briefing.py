@@ -17,6 +17,10 @@ class Briefing:
     contents: dict[str, str]  # of small files that the work is about, which saves a step each
     conventions: str  # the project's AGENTS.md
 
+    @property
+    def complete(self) -> bool:
+        return not self.unlisted and set(self.files) <= {*self.contents, "AGENTS.md"}
+
 
 def brief(harness: Harness, about: str, scope: list[str]) -> Briefing:
     workspace, words = harness.workspace, set(re.findall(r"[\w./-]*\w", about))
@@ -37,7 +41,11 @@ def brief(harness: Harness, about: str, scope: list[str]) -> Briefing:
     ranked = sorted(workspace.files(), key=rank)
     contents, room = {}, _SHOWN_CHARACTERS
     for path in ranked[:10]:
-        if (rank(path)[0] < 0 or len(ranked) <= 10) and path != "AGENTS.md" and (content := text(path, room)):
+        if (
+            (rank(path)[0] < 0 or len(ranked) <= 10)
+            and path != "AGENTS.md"
+            and (content := text(path, room)) is not None
+        ):
             contents[path] = content
             room -= len(content)
     listed = sorted(ranked[:_LISTED_FILES])

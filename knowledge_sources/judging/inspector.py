@@ -39,7 +39,8 @@ class Inspector:
         """One attempt, before the merge."""
         (attempt,) = self.attempts
         advised = NEED_OTHERS if self.debts.only_advised(attempt) else ()
-        with self.context(attempt.commit, attempt.base, everywhere=False) as ctx:
+        owes = any(failure.owed_by == attempt.task for failure in self.work.run.owed)  # perhaps in an untouched project
+        with self.context(attempt.commit, attempt.base, everywhere=owes) as ctx:
             return self.gates(ctx, advised=advised)
 
     def merged(self, commit: str, base: str) -> Inspection:

@@ -24,8 +24,12 @@ class Debts:
 
     @cached_property
     def pending(self) -> list[Requirement]:
-        here = {attempt.task for attempt in self.present}
-        return [leaf for leaf in self.tree.unfinished() if leaf.id not in here]
+        """The tasks still to land: open ones, and finished ones that a contract's new version will reopen."""
+        here, agents = {attempt.task for attempt in self.present}, {attempt.agent for attempt in self.present}
+        open_tasks = [leaf for leaf in self.tree.unfinished() if leaf.id not in here]
+        behind = {agent for each in self.contracts for agent, version in each.consumers.items() if each.breaks(version)}
+        behind -= agents | {leaf.assignee for leaf in open_tasks}
+        return open_tasks + [leaf for leaf in self.tree.leaves if leaf.assignee in behind and self.present]
 
     def only_advised(self, attempt: Attempt) -> bool:
         """Whether it cannot be expected to work before the merge."""

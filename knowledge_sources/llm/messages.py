@@ -28,6 +28,8 @@ class Request(BaseModel):
     messages: list[Message]
     tools: list[ToolSpec] = []
     reply_schema: dict[str, Any] | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
 
 
 class Reply(BaseModel):

@@ -31,8 +31,8 @@ def _price(settings: Settings, agent: str) -> Price | None:
 
 
 class Model:
-    def __init__(self, work: Work, meter: Meter) -> None:
-        self._work, self.meter = work, meter
+    def __init__(self, work: Work, meter: Meter, shown_everything: bool = False) -> None:
+        self._work, self.meter, self._shown_everything = work, meter, shown_everything
         self._agent = work.settings.agent(work.job.source)
         self.native = self._agent.protocol != "text"
 
@@ -44,7 +44,8 @@ class Model:
             if self._agent.protocol == "native":
                 raise InfrastructureError(f"{self._agent.model} refuses native tool calls. Set `protocol: text`.")
             self.native = False
-        return text_protocol.reply(self.ask, messages, tools)
+        offered = text_protocol.essential(messages, tools) if self._shown_everything else tools
+        return text_protocol.reply(self.ask, messages, offered)
 
     def ask(self, request: Request) -> Reply:
         return self._work.journal.step(Reply, lambda: self._pay_for(request))
@@ -54,7 +55,8 @@ class Model:
 
         work, model, sent = self._work, self._agent.model, request.model_dump_json().encode()
         price = _price(work.settings, work.job.source)
-        longest = self.meter.reserve(len(sent), work.settings.max_reply_tokens, price)
+        longest = min(work.settings.max_reply_tokens, request.max_tokens or work.settings.max_reply_tokens)
+        longest = self.meter.reserve(len(sent), longest, price)
         try:
             timeout = min(work.settings.model_timeout, self.meter.seconds_left())
             reply = provider.complete(self._agent, request, longest, timeout)

@@ -52,6 +52,8 @@ def complete(agent: AgentSettings, request: Request, max_tokens: int, timeout: f
     options: dict[str, Any] = {
         "max_tokens": min(max_tokens, _listing(agent.model).get("max_output_tokens", max_tokens))
     }
+    if request.temperature is not None:
+        options["temperature"] = request.temperature
     if request.tools:
         options["tools"] = [{"type": "function", "function": tool.model_dump()} for tool in request.tools]
     if request.reply_schema:

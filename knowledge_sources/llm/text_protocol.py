@@ -13,6 +13,8 @@ from knowledge_sources.llm.messages import Call, Message, Reply, Request, ToolSp
 from knowledge_sources.prompting import render
 
 _BODY = "content"  # the argument that travels in a code block
+_TEMPERATURE = 0.3  # at the default of local servers, 0.8, small models invent paths
+_CALL_TOKENS = 2048  # a schema bounds a reply's form, not its length
 _BLOCK = re.compile(r"^(`{3,})[^\n`]*\n(.*?)^\1[ \t]*$", re.M | re.S)
 
 
@@ -20,15 +22,25 @@ def reply(ask: Callable[[Request], Reply], messages: list[Message], tools: list[
     short = [_without_body(tool) for tool in tools]
     system = Message(role="system", content=render("text_protocol", system=messages[0].content, tools=short))
     history = [system, *(text for message in messages[1:] for text in _as_text(message))]
-    answer = ask(Request(messages=history, reply_schema={"anyOf": [_call_schema(tool) for tool in short]}))
+    schema = {"anyOf": [_call_schema(tool) for tool in short]}
+    answer = ask(Request(messages=history, reply_schema=schema, temperature=_TEMPERATURE, max_tokens=_CALL_TOKENS))
     if not (parsed := parse_call(answer.content)):
         return answer
     name, arguments = parsed
     if any(tool.name == name and _BODY in tool.parameters["properties"] for tool in tools) and _BODY not in arguments:
-        answer = ask(Request(messages=[*history, *_asking_for_body(name, arguments)]))
+        answer = ask(Request(messages=[*history, *_asking_for_body(name, arguments)], temperature=_TEMPERATURE))
         if (body := parse_block(answer.content)) is not None:
             arguments[_BODY] = body
     return Reply(calls=[Call(id=f"call_{len(messages)}", name=name, arguments=json.dumps(arguments))])
+
+
+def essential(messages: list[Message], tools: list[ToolSpec]) -> list[ToolSpec]:
+    """For a model that has been shown every file. Small ones lose their way among tools that they do not need.
+
+    That leaves writing files, and the last tool, which ends the job, once something is written.
+    """
+    writing = [tool for tool in tools if _BODY in tool.parameters["properties"]]
+    return writing if writing and not any(message.calls for message in messages) else [*writing, tools[-1]]
 
 
 def parse_call(text: str) -> tuple[str, dict[str, Any]] | None:

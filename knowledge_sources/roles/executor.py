@@ -154,6 +154,7 @@ class _Session:
         about = " ".join(
             [node.description, *map(str, node.acceptance_criteria), *node.feedback, self.work.run.requirement]
         )
+        briefing = brief(self.harness, about, [] if scope == ["**"] else scope)
         task = render(
             "executor_task",
             goal=node.parent and tree.lineage(node)[-1].description,
@@ -163,8 +164,7 @@ class _Session:
             owed=[failure for failure in self.work.run.owed if failure.owed_by == node.id],
             contracts=self.contracts.unseen(),
             notes=notes,
-            briefing=brief(self.harness, about, [] if scope == ["**"] else scope),
+            briefing=briefing,
         )
-        return Opening(
-            system=render("executor", name=self.attempt.agent, instructions=self.agent.instructions), task=task
-        )
+        system = render("executor", name=self.attempt.agent, instructions=self.agent.instructions)
+        return Opening(system=system, task=task, shows_everything=briefing.complete)

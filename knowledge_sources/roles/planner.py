@@ -77,7 +77,7 @@ class Planner:
                 )
                 briefing = brief(harness, run.requirement, [])
                 task = render("planner_task", run=run, tree=tree, contracts=contracts_now, briefing=briefing)
-                return Opening(system=system, task=task)
+                return Opening(system=system, task=task, shows_everything=briefing.complete)
 
             tools = [*Reading(harness).tools(), *BoardTools(work).tools()]
             return converse(work, work.meter(work.job.id), Toolbox(work.journal, harness, tools, submit_plan), opening)

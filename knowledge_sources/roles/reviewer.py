@@ -10,6 +10,7 @@ from blackboard.requirements import Requirement, Tree
 from blackboard.run import Attempt, Epoch, Evidence, Failure, Inspection, Run
 from blackboard.transaction import Change, Reader
 from harness.budget import BudgetSpent
+from knowledge_sources.briefing import brief
 from knowledge_sources.desk import open_desk
 from knowledge_sources.judging.turns import awaiting, merged_attempts, prose_evidence, record
 from knowledge_sources.llm.conversation import Opening, converse
@@ -73,18 +74,19 @@ class Reviewer:
             return Review(criteria=criteria, approve=approve, defects=defects).model_dump()
 
         def opening() -> Opening:
+            briefing = brief(harness, work.run.requirement, [])
             task = render(
                 "reviewer_task",
                 run=work.run,
+                briefing=briefing,
                 tasks=[tree[id] for id in epoch.merged_tasks],
                 later=[leaf for leaf in tree.unfinished() if leaf.id not in epoch.merged_tasks],
                 prose=[text for _, text in prose],
                 contracts=work.board.all(Contract),
                 diff=work.exchange.obtain(epoch.base).diff(epoch.base, epoch.merged),
             )
-            return Opening(
-                system=render("reviewer", instructions=work.settings.agent(self.name).instructions), task=task
-            )
+            system = render("reviewer", instructions=work.settings.agent(self.name).instructions)
+            return Opening(system=system, task=task, shows_everything=briefing.complete)
 
         with open_desk(work, epoch.merged, scope=[]) as harness:
             toolbox = Toolbox(

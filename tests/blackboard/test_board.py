@@ -1,0 +1,101 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import fakeredis
+import pytest
+from redis import WatchError
+from redis.client import Pipeline
+
+from blackboard.agenda import Agenda
+from blackboard.board import Blackboard
+from blackboard.errors import LeaseLost, UsageError
+from blackboard.journal import Journal
+from blackboard.leases import lease, revoke
+from blackboard.memory import Memory
+from blackboard.requirements import Requirement
+from blackboard.subscription import Subscription
+
+NODE = Requirement(id="R1", description="Größe 大", acceptance_criteria=["Reads well", {"run": "true"}])
+
+
+def count_attempt(tx):
+    tx.get(Requirement, "R1").attempts += 1
+
+
+def test_an_entity_is_a_readable_hash_and_its_write_has_an_event():
+    board = Blackboard(fakeredis.FakeRedis(), "r", agent="planner")
+    board.write(lambda tx: tx.put(NODE))
+    stored = board.redis.hmget("maestro:r:req:R1", "description", "status", "acceptance_criteria")
+    assert [field.decode() for field in stored] == ["Größe 大", "PENDING", '["Reads well", {"run": "true"}]']
+    assert [(each.agent_id, each.keys, each.ssot_version) for each in board.events()] == [("planner", "req:R1", 1)]
+
+
+def test_racing_writers_lose_no_update(board):
+    board.write(lambda tx: tx.put(NODE))
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: board.write(count_attempt), range(80)))
+    assert (board.get(Requirement, "R1").attempts, board.get(Requirement, "R1").revision) == (80, 81)
+    assert [event.ssot_version for event in board.events()] == list(range(1, 83))
+
+
+def test_a_change_that_raises_writes_nothing(board):
+    with pytest.raises(UsageError):
+        board.write(lambda tx: (tx.put(NODE), tx.get(Requirement, "absent")))
+    assert board.all(Requirement) == [] and len(board.events()) == 1
+
+
+def test_a_write_whose_reply_was_lost_is_not_made_twice(board, monkeypatch):
+    board.write(lambda tx: tx.put(NODE))
+    execute = Pipeline.execute
+
+    def lose_the_reply(pipe):
+        monkeypatch.undo()
+        execute(pipe)
+        raise WatchError("A ConnectionError occurred while watching one or more keys")
+
+    monkeypatch.setattr(Pipeline, "execute", lose_the_reply)
+    board.write(count_attempt)
+    assert board.get(Requirement, "R1").attempts == 1
+
+
+def test_a_lease_has_one_holder_and_a_former_one_cannot_write(board):
+    with lease(board, "job") as first:
+        with lease(board, "job") as second:
+            assert second is None
+        first.log("BEFORE")
+        revoke(board, "job")
+        with pytest.raises(LeaseLost):
+            first.log("AFTER")
+    assert [event.action_type for event in board.events()] == ["RUN_START", "BEFORE"]
+
+
+def test_a_subscription_reports_watched_keys_even_after_its_connection_was_cut(board):
+    with Subscription(board, ["req:*"]) as subscription:
+        assert "K" in board.redis.config_get("notify-keyspace-events")["notify-keyspace-events"]
+        board.redis.client_kill_filter(_type="pubsub")
+        board.write(lambda tx: (tx.put(NODE), tx.put(Memory(id="agent"))))
+        assert subscription.changes(wait=30) == {"req:R1"}
+        assert subscription.changes(wait=0.01) == set()
+
+
+def test_each_agenda_entry_is_taken_once_by_takers_that_wait(board):
+    agenda = Agenda(board)
+    agenda.post({"kind": "other"})
+    with ThreadPoolExecutor(4) as pool:
+        takers = [pool.submit(agenda.take, {"kind": "job"}, 60) for _ in range(4)]
+        for number in range(4):
+            agenda.post({"kind": "job", "number": number})
+        assert sorted(taker.result()["number"] for taker in takers) == [0, 1, 2, 3]
+    assert agenda.take({"kind": "job"}, 0.05) is None
+    assert agenda.read({}) == {"kind": "other"}
+
+
+def test_a_journalled_step_is_not_redone(board):
+    assert Journal(board, "job").step(Memory, lambda: Memory(id="first")).id == "first"
+    again = Journal(board, "job")
+    assert [again.step(Memory, lambda: Memory(id="second")).id for _ in range(2)] == ["first", "second"]
+
+
+def test_a_newer_format_is_refused(board):
+    board.redis.hset(board.key("run"), "format", 99)
+    with pytest.raises(UsageError, match="Upgrade Maestro"):
+        board.run()

@@ -1,0 +1,59 @@
+import pytest
+
+from blackboard.documents import read_document, read_text
+from blackboard.errors import UsageError
+from blackboard.plan import Plan
+
+CLEAN = """requirements:
+  - id: "1.10"
+    description: Größe 大
+    status: DONE
+    children:
+      - {id: "007", description: "no", dependencies: ["1.1"]}
+contracts: []
+"""
+
+
+def read(tmp_path, content):
+    (tmp_path / "plan.yaml").write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_document(tmp_path / "plan.yaml", Plan)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace('"', ""),
+        CLEAN.replace("DONE", "done"),
+        CLEAN.replace(" []", "  # none yet"),
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
+    root, child = read(tmp_path, saved).nodes()
+    assert (root.id, root.description, root.status) == ("1.10", "Größe 大", "DONE")
+    assert (child.id, child.description, child.dependencies, child.parent) == ("007", "no", ["1.1"], "1.10")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "contracts: []\n", r"plan.yaml:8: duplicate key 'contracts'"),
+        (CLEAN.replace("    status", "\tstatus"), r"plan.yaml:4: a tab"),
+        (CLEAN.replace("status", "statsu"), r"plan.yaml:4: .*unknown key 'statsu'. Did you mean 'status'"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("[" * 100 + "]" * 100, "nested deeper"),
+        ("a: &a [*a]", "refers to the block that holds it"),
+        ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "aliases expanded"),
+    ],
+    ids=["duplicate", "tab", "misspelt", "utf-16", "deep", "circular", "bomb"],
+)
+def test_a_fault_is_named(tmp_path, content, message):
+    with pytest.raises(UsageError, match=message):
+        read(tmp_path, content)
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    (tmp_path / "long").write_text("x" * 11)
+    with pytest.raises(UsageError, match="limit of 10"):
+        read_text(tmp_path / "long", 10)
