@@ -61,7 +61,7 @@ class Requirement(Entity):
     keeps_behaviour: bool = False
 
     attempts: int = 0
-    gate_failures: int = 0  # since it was last assigned
+    gate_failures: int = 0  # that went back to its author, since it was last assigned
     feedback: list[str] = []  # why its latest attempt was sent back
     kept: str = ""  # an attempt that outlived a rollback, to be gated again
     yields_to: list[str] = []  # tasks that it clashed with, which must land first

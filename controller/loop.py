@@ -12,6 +12,7 @@ from blackboard.run import State
 from blackboard.subscription import Subscription
 from blackboard.transaction import Transaction
 from controller.dispatch import Dispatcher
+from controller.notify import notify
 from controller.phases import PHASES, Rules
 from controller.stopping import enter, suspend
 from harness.exchange import Exchange
@@ -44,6 +45,8 @@ def drive(board: Blackboard, stop: threading.Event) -> bool:
             return False
         except MaestroError as error:
             _suspend(fenced, rules, State.FAIL, str(error), error.exit_code)
+        if not run.state.stopped and fenced.run().state.stopped:
+            notify(fenced)
     return True
 
 
@@ -60,8 +63,6 @@ def _loop(board: Blackboard, rules: Rules, stop: threading.Event) -> None:
             changed = subscription.changes()
             if not changed and not _stop_if_stuck(board, rules, jobs):
                 changed = subscription.changes(wait=_TEND_SECONDS)
-    if board.run().state.stopped:
-        log.info("run_stopped", state=str(board.run().state))
 
 
 def _advance(tx: Transaction, rules: Rules) -> State | None:

@@ -16,6 +16,7 @@ from blackboard.requirements import Requirement, Status
 from blackboard.run import AttemptStatus, Failure, State, Verdict
 from blackboard.transaction import Transaction
 from controller import epochs
+from controller.escalation import escalate
 from controller.scheduler import schedule
 from harness.exchange import Exchange
 from harness.policy import Policy
@@ -68,13 +69,12 @@ def execute(tx: Transaction, rules: Rules) -> State | None:
         elif attempt.status is not AttemptStatus.PASSED and node.status is Status.REVIEW:
             failures = attempt.inspection.failures
             epochs.send_back(node, attempt.inspection.blocking + [each for each in failures if each.advice])
-            node.gate_failures += 1
-            if attempt.status is AttemptStatus.REJECTED and node.gate_failures <= rules.settings.qa_retry_limit:
+            if attempt.status is AttemptStatus.REJECTED and node.gate_failures < rules.settings.qa_retry_limit:
+                node.gate_failures += 1
                 epochs.start_attempt(tx, epoch, node, after=attempt)
                 under_way = True
             else:
-                node.status = Status.FAILED
-                tx.log("TASK_FAIL", node.id, status="failed")
+                under_way |= escalate(tx, epoch, attempt, rules.settings)
     return None if under_way else State.VALID
 
 

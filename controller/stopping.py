@@ -45,6 +45,14 @@ def reopen(tx: Transaction) -> None:
     tx.log("RUN_RESUME", run.id)
 
 
+def cancel(tx: Transaction, exchange: Exchange) -> None:
+    """Stop the run. It can be resumed."""
+    run = tx.run()
+    if run.state is State.WAITING and run.resumes_at:
+        run.state = run.resumes_at
+    suspend(tx, State.FAIL, "Cancelled.", EXIT_CODES[State.FAIL], exchange)
+
+
 def decide(tx: Transaction, id: str, decision: Decision, answer: str = "") -> None:
     approval = tx.get(Approval, id)
     if approval.decision is not Decision.PENDING:

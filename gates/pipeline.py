@@ -8,6 +8,7 @@ from hashlib import sha256
 from gates.build import BuildCheck
 from gates.checkout import cached
 from gates.context import Gate, GateContext, result_of
+from gates.contracts.gate import Contracts
 from gates.integrity import TestIntegrity
 from gates.lint import Lint
 from gates.result import Finding, GateResult, Skipped, Stopped
@@ -22,6 +23,7 @@ GATES: list[Gate] = [
     TestRunner(),
     SecretScan(),
     TestIntegrity(),
+    Contracts(),
 ]
 
 

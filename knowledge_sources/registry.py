@@ -2,6 +2,7 @@
 
 from blackboard.run import Run
 from harness.policy import Policy
+from knowledge_sources.plugins import plugin_sources
 from knowledge_sources.roles.contract_validator import ContractValidator
 from knowledge_sources.roles.executor import Executor
 from knowledge_sources.roles.gatekeeper import Gatekeeper
@@ -21,5 +22,6 @@ def sources_of(run: Run) -> dict[str, KnowledgeSource]:
         Gatekeeper(),
         ContractValidator(),
         *([Reviewer()] if settings.agent(Reviewer.name).enabled else []),
+        *plugin_sources(),
     ]
     return {source.name: source for source in sources}

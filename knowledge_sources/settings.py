@@ -9,6 +9,7 @@ from blackboard.entity import Name
 from gates.settings import GateSettings
 from harness.budget import Price
 from harness.policy import Policy
+from harness.sandbox.settings import ProgramSettings, SandboxSettings
 
 PLANNER, REVIEWER, CRITIC, TESTER = "planning_agent", "review_agent", "critic_agent", "test_agent"
 BUILT_IN_EXECUTORS = ("backend_agent", "frontend_agent", TESTER)
@@ -16,12 +17,11 @@ BUILT_IN_EXECUTORS = ("backend_agent", "frontend_agent", TESTER)
 ToolProtocol = Literal["auto", "native", "text"]
 
 
-class AgentSettings(Document):
+class AgentSettings(ProgramSettings):
     enabled: bool = True
     model: str = ""
     api_base: str = ""
     protocol: ToolProtocol | None = None
-    command: list[str] = []  # an outside program that does the work instead of a model
     instructions: str = ""  # added to its system prompt
 
 
@@ -29,7 +29,14 @@ class GateBlock(Document, GateSettings):
     pass
 
 
-class Settings(Document):
+class Notify(Document):
+    """Called when a run ends or needs a person."""
+
+    command: list[str] = []
+    webhook: str = ""
+
+
+class Settings(SandboxSettings):
     model: str = ""
     api_base: str = ""
     protocol: ToolProtocol = "auto"
@@ -37,15 +44,13 @@ class Settings(Document):
     max_reply_tokens: int = Field(default=8192, gt=0)
     prices: dict[str, Price] = {}
     max_cost: float | None = Field(default=None, ge=0)
-    sandbox: str = "auto"
-    command_timeout: float = Field(default=120, gt=0)
     workers: int = Field(default=8, ge=1, le=256)
-    setup: list[str] = []
     max_epochs: int = Field(default=12, ge=1)
     max_retries: int = Field(default=3, ge=0)
     qa_retry_limit: int = Field(default=3, ge=0)
     agents: dict[Name, AgentSettings] = {}
     qa_gates: GateBlock = GateBlock()
+    notify: Notify = Notify()
 
     def agent(self, name: str) -> AgentSettings:
         """With the run's defaults filled in."""

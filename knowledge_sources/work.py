@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import cast
 
 from blackboard.board import Blackboard
 from blackboard.errors import NeedsPerson
@@ -13,25 +12,14 @@ from blackboard.transaction import Transaction
 from gates.context import Bench
 from harness.budget import Meter
 from harness.exchange import Exchange
+from harness.git.workspace import Workspace
 from harness.policy import Policy
 from harness.sandbox.environment import Environment
 from harness.sandbox.kinds import open_sandbox
 from harness.sandbox.protocol import Sandbox
+from harness.sandbox.shell import Shell
+from knowledge_sources.gate_bench import open_bench
 from knowledge_sources.settings import Settings
-
-
-class ResultCache:
-    """Gate results by tree, shared by all workers of a run. Losing it costs only time, so it leaves no events."""
-
-    def __init__(self, board: Blackboard) -> None:
-        self._redis, self._key = board.redis, board.key("cache")
-
-    def get(self, key: str, /) -> str | None:
-        value = cast(bytes | None, self._redis.hget(self._key, key))
-        return value.decode() if value else None
-
-    def __setitem__(self, key: str, value: str, /) -> None:
-        self._redis.hset(self._key, key, value)
 
 
 class Work:
@@ -49,11 +37,14 @@ class Work:
 
     @cached_property
     def bench(self) -> Bench:
-        cache = ResultCache(self.board)
-        return Bench(self.exchange.store, self.sandbox, self.environment, self.settings.qa_gates, cache)
+        return open_bench(self)
 
     def environment(self, commit: str) -> Environment:
         return Environment.discover(Path(self.run.repo), self.exchange.store.files(commit))
+
+    def shell(self, workspace: Workspace, commit: str) -> Shell:
+        """For this job's agent, in a workspace that holds `commit`."""
+        return Shell.on(workspace, self.sandbox, self.environment(commit))
 
     def meter(self, account: str) -> Meter:
         budget = self.policy.of(self.job.source).budget

@@ -1,10 +1,12 @@
 """The `maestro` command, and the one place where errors become exit codes.
 
-Each module of commands imports what it needs inside its functions, so that `--help` and `status` start quickly.
+Each module here with a Typer `app` adds its commands. It imports what it needs inside its functions, so
+that `--help` and `status` start quickly.
 """
 
 import json
 import os
+import pkgutil
 import sys
 import traceback
 from importlib import import_module
@@ -14,12 +16,6 @@ import typer
 
 from blackboard.errors import InfrastructureError, MaestroError
 
-_COMMAND_MODULES = [
-    "running",
-    "services",
-    "watching",
-    "checking",
-]
 # A git hook sets these for its own repository. They would misdirect every git command of Maestro's.
 _GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
 
@@ -32,8 +28,9 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    for name in _COMMAND_MODULES:
-        app.add_typer(import_module(f"{__name__}.{name}").app)
+    for module in pkgutil.iter_modules(__path__):
+        if commands := getattr(import_module(f"{__name__}.{module.name}"), "app", None):
+            app.add_typer(commands)
     return app
 
 

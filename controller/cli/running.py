@@ -46,7 +46,8 @@ def run(
     from blackboard.run import SHARED_POOL
     from controller.config import load_policy, load_settings
     from controller.local import local_worker
-    from controller.submission import MAX_REQUIREMENT, Submission, new_run_id, read_plan
+    from controller.plans import read_plan
+    from controller.submission import MAX_REQUIREMENT, Submission, new_run_id
     from controller.views.summary import summarise
     from harness.git.repository import Repository
     from harness.sandbox.kinds import open_sandbox
@@ -100,33 +101,6 @@ def resume(
             _see_through(board, worker, as_json)
 
 
-@app.command("reject", help="Refuse an action that waits for a person.")
-@app.command("approve")
-def decide(
-    context: typer.Context,
-    id: Annotated[str, typer.Argument(help="As `maestro status` shows it.")],
-    note: Annotated[str, typer.Option(help="Your answer or reason, which the agent is told.")] = "",
-    redis_url: o.RedisUrl = None,
-) -> None:
-    """Allow one action that waits for a person."""
-    from blackboard.board import Blackboard, run_ids
-    from blackboard.connection import connect
-    from blackboard.jobs import Approval, Decision
-    from blackboard.run import State
-    from controller import stopping
-
-    decision = Decision.APPROVED if context.command.name == "approve" else Decision.REJECTED
-    with connect(redis_url) as redis:
-        boards = [Blackboard(redis, run_id) for run_id in run_ids(redis)]
-        found = [(board, full) for board in boards for full in board.ids(Approval) if full.startswith(id)]
-        if len(found) != 1:
-            raise UsageError(f"{len(found)} approvals start with {id!r}. `maestro status` shows those that wait.")
-        board, full = found[0]
-        board.write(lambda tx: stopping.decide(tx, full, decision, note))
-        waiting = board.run().state is State.WAITING
-        print(f"{decision.capitalize()} {full}." + f" Go on with: maestro resume {board.run_id}" * waiting)
-
-
 def _await_controller(board: "Blackboard") -> None:
     """One that crashed holds its lease a little longer; one that lives keeps renewing it."""
     import time
@@ -152,6 +126,7 @@ def _announce(board: "Blackboard") -> None:
 
 
 def _see_through(board: "Blackboard", worker: "LocalWorker", as_json: bool) -> NoReturn:
+    from controller.attending import attend
     from controller.local import carry_out
     from controller.views.progress import progress
     from controller.views.summary import as_message, summarise
@@ -159,8 +134,11 @@ def _see_through(board: "Blackboard", worker: "LocalWorker", as_json: bool) -> N
     _announce(board)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with progress(board, sys.stderr if as_json else sys.stdout) as watch:
-            carry_out(board, worker, watch)
+        while True:
+            with progress(board, sys.stderr if as_json else sys.stdout) as watch:
+                carry_out(board, worker, watch)
+            if not attend(board):
+                break
         summary = summarise(board)
     except KeyboardInterrupt:
         reason = f"Interrupted. Nothing is lost: `maestro resume {board.run_id}` goes on."

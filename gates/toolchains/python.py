@@ -11,7 +11,7 @@ from junitparser import JUnitXml
 from gates.result import Finding, Skipped
 from gates.testrun import Case, TestRun
 from gates.toolchains.protocol import Site
-from harness.sandbox.environment import machine
+from harness.sandbox.machine import machine
 
 _PLAIN_ERRORS = "E9,F"  # for a project that has chosen no rules: mistakes, and no matters of style
 _FILES_AT_ONCE = 500

@@ -7,7 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from harness.git.workspace import Workspace
-from harness.sandbox.environment import VENVS, Environment, interpreter_folders, machine
+from harness.sandbox.environment import VENVS, Environment
+from harness.sandbox.machine import interpreter_folders, machine
 from harness.sandbox.protocol import Command, Mount, Result, Sandbox
 from harness.sandbox.toolbox import site_packages
 

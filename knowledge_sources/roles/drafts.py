@@ -12,6 +12,7 @@ from blackboard.plan import check_plan
 from blackboard.requirements import Criterion, Requirement, Status, Tree
 from blackboard.run import Run
 from blackboard.transaction import Transaction
+from gates.contracts.schema import check_schema
 from harness.git.patterns import covers
 from harness.policy import Pattern, Policy
 from knowledge_sources.tools.contracts import revise
@@ -85,6 +86,11 @@ class Draft(BaseModel):
             allowed = policy.of(task.assignee).filesystem.allow
             if not any(_within(pattern, allowed) for pattern in task.scope):
                 raise UsageError(f"{task.id}: {task.assignee} may write only {', '.join(allowed)}.")
+        for contract in self.contracts:
+            try:
+                check_schema(contract.definition)
+            except ValueError as error:
+                raise UsageError(f"{contract.id}: {error}.") from error
         revised = {task.id for task in self.tasks} | {contract.id for contract in self.contracts}
         nodes = [node for node in (list(tree) or [_root(run)]) if node.id not in revised] + self._nodes(tree)
         kept = [contract for contract in contracts if contract.id not in revised]

@@ -4,20 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel
-
 from blackboard.memory import Memory
 from blackboard.requirements import Requirement, Status
 from blackboard.run import Attempt, AttemptStatus, Epoch, Failure, Inspection, Run, State
 from blackboard.transaction import Change, Reader, Transaction
-from harness.actions import FileState, Harness
 from harness.budget import BudgetSpent, Meter
 from harness.git.patterns import covers
 from harness.policy import Policy
 from knowledge_sources.briefing import brief
-from knowledge_sources.desk import open_desk
+from knowledge_sources.desk import TaskDesk, open_task_desk
 from knowledge_sources.llm.conversation import Opening, converse
 from knowledge_sources.prompting import render
+from knowledge_sources.roles.outside import Handover, run_program
 from knowledge_sources.source import AGENT_QUEUE, Bid
 from knowledge_sources.tools.board import BoardTools, remember
 from knowledge_sources.tools.contracts import ContractTools
@@ -31,14 +29,6 @@ _SIGNS = {
     "frontend_agent": r"\b(ui|frontend|front end|web|page|component|css|html|[jt]sx|vue)\b",
     "test_agent": r"\b(integration|end-to-end|e2e) tests?\b",
 }
-
-
-class Handover(BaseModel):
-    """How an agent's work on an attempt ended."""
-
-    summary: str
-    failures: list[Failure] = []
-    files: dict[str, FileState] = {}
 
 
 class Executor:
@@ -65,9 +55,11 @@ class Executor:
     def act(self, work: Work) -> Change:
         attempt = work.board.get(Attempt, work.job.subject)
         node, meter = work.board.get(Requirement, attempt.task), work.meter(attempt.task)
-        with open_desk(work, attempt.base, work.policy.scope_of(self.name, node.scope), attempt.continues) as harness:
-            session = _Session(work, meter, harness, attempt, node)
+        with open_task_desk(work, attempt, node) as desk:
+            harness, session = desk.harness, _Session(work, meter, desk, attempt, node)
             try:
+                if desk.refusal:
+                    raise BudgetSpent(desk.refusal)
                 handover = session.by_program() if work.settings.agent(self.name).command else session.by_model()
                 status = AttemptStatus.REJECTED if any(f.blocks for f in handover.failures) else AttemptStatus.SUBMITTED
             except BudgetSpent as cause:
@@ -97,8 +89,9 @@ class Executor:
 class _Session:
     """One attempt at its desk."""
 
-    def __init__(self, work: Work, meter: Meter, harness: Harness, attempt: Attempt, node: Requirement) -> None:
-        self.work, self.meter, self.harness, self.attempt, self.node = work, meter, harness, attempt, node
+    def __init__(self, work: Work, meter: Meter, desk: TaskDesk, attempt: Attempt, node: Requirement) -> None:
+        self.work, self.meter, self.harness, self.attempt, self.node = work, meter, desk.harness, attempt, node
+        self.desk = desk
         self.agent = work.settings.agent(attempt.agent)
         self.contracts = ContractTools(work, attempt.id)
 
@@ -112,34 +105,14 @@ class _Session:
             return min(self.work.settings.command_timeout, self.meter.seconds_left())
 
         groups = Reading(self.harness), Writing(self.harness, timeout), self.contracts, BoardTools(self.work)
-        tools = [tool for group in groups for tool in group.tools()]
+        tools = [tool for group in groups for tool in group.tools()] + self.desk.tools
         toolbox = Toolbox(self.work.journal, self.harness, tools, finish, self.contracts.news)
         return Handover(**converse(self.work, self.meter, toolbox, self._opening))
 
     def by_program(self) -> Handover:
-        opening = self.work.journal.step(Opening, self._opening)
-
-        def run() -> Handover:
-            self.meter.check_time()
-            env = {
-                "MAESTRO_TASK_ID": self.node.id,
-                "MAESTRO_ATTEMPT": str(self.attempt.number),
-                "MAESTRO_PROMPT_FILE": str(self.harness.shell.give("prompt.md", opening.task + "\n")),
-            }
-            ran = self.harness.run(self.agent.command, self.meter.seconds_left(), env)
-            self.meter.check_time()
-            failures = [Failure(source="harness", message=f"Undone: {why}", advice=True) for why in ran.undone]
-            if not ran.result.ok:
-                message = f"{self.agent.command[0]} ended with {ran.result.ending}:\n{ran.result.tail()}"
-                failures.append(Failure(source="agent", message=message))
-            summary = ran.result.tail(500) or f"{self.agent.command[0]} ran, and printed nothing."
-            return Handover(summary=summary, failures=failures, files=self.harness.take_changes())
-
-        replayed = self.work.journal.replaying
-        handover = self.work.journal.step(Handover, run)
-        if replayed:
-            self.harness.redo(handover.files)
-        return handover
+        return run_program(
+            self.work, self.meter, self.harness, self.attempt, self.work.journal.step(Opening, self._opening).task
+        )
 
     def _opening(self) -> Opening:
         board, node, scope = self.work.board, self.node, self.harness.validator.scope

@@ -13,6 +13,7 @@ from harness.budget import BudgetSpent
 from harness.validator import Refused
 from knowledge_sources.briefing import brief
 from knowledge_sources.desk import open_desk
+from knowledge_sources.interfaces import existing_interfaces
 from knowledge_sources.llm.conversation import Opening, converse
 from knowledge_sources.prompting import render
 from knowledge_sources.roles.drafts import ContractDraft, Draft, task_draft
@@ -76,7 +77,9 @@ class Planner:
                     instructions=work.settings.agent(self.name).instructions,
                 )
                 briefing = brief(harness, run.requirement, [])
-                task = render("planner_task", run=run, tree=tree, contracts=contracts_now, briefing=briefing)
+                task = render(
+                    "planner_task", run=run, tree=tree, interfaces=existing_interfaces(work, harness), briefing=briefing
+                )
                 return Opening(system=system, task=task, shows_everything=briefing.complete)
 
             tools = [*Reading(harness).tools(), *BoardTools(work).tools()]
