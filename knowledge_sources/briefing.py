@@ -18,8 +18,9 @@ class Briefing:
     conventions: str  # the project's AGENTS.md
 
     @property
-    def complete(self) -> bool:
-        return not self.unlisted and set(self.files) <= {*self.contents, "AGENTS.md"}
+    def all_files(self) -> list[str] | None:
+        """The repository's files, if it is so small that the content of each is shown."""
+        return self.files if not self.unlisted and set(self.files) <= {*self.contents, "AGENTS.md"} else None
 
 
 def brief(harness: Harness, about: str, scope: list[str]) -> Briefing:

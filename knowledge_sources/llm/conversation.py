@@ -17,7 +17,8 @@ _IDLE_REPLIES = 4  # in a row, with no tool call that reached a tool
 class Opening(BaseModel):
     system: str
     task: str
-    shows_everything: bool = False  # it holds every file that the agent could read
+    all_files: list[str] | None = None  # if it shows the content of every file in the repository
+    scope: list[str] = []
 
 
 def converse(work: Work, meter: Meter, toolbox: Toolbox, open_with: Callable[[], Opening]) -> dict[str, Any]:
@@ -25,7 +26,7 @@ def converse(work: Work, meter: Meter, toolbox: Toolbox, open_with: Callable[[],
     from knowledge_sources.llm.autogen import Assistant
 
     opening = work.journal.step(Opening, open_with)
-    assistant = Assistant(opening.system, Model(work, meter, opening.shows_everything).reply, toolbox)
+    assistant = Assistant(opening.system, Model(work, meter, opening.all_files, opening.scope).reply, toolbox)
     said, idle = opening.task, 0
     while toolbox.result is None:
         calls_before = toolbox.calls

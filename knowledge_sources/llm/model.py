@@ -1,5 +1,7 @@
 """One agent's model. Every call is admitted by the budget, and journalled before it is used."""
 
+from collections.abc import Sequence
+
 from blackboard.errors import InfrastructureError, UsageError
 from blackboard.events import digest
 from harness.budget import Meter, Price
@@ -31,8 +33,8 @@ def _price(settings: Settings, agent: str) -> Price | None:
 
 
 class Model:
-    def __init__(self, work: Work, meter: Meter, shown_everything: bool = False) -> None:
-        self._work, self.meter, self._shown_everything = work, meter, shown_everything
+    def __init__(self, work: Work, meter: Meter, all_files: list[str] | None = None, scope: Sequence[str] = ()) -> None:
+        self._work, self.meter, self._all_files, self._scope = work, meter, all_files, scope
         self._agent = work.settings.agent(work.job.source)
         self.native = self._agent.protocol != "text"
 
@@ -44,8 +46,9 @@ class Model:
             if self._agent.protocol == "native":
                 raise InfrastructureError(f"{self._agent.model} refuses native tool calls. Set `protocol: text`.")
             self.native = False
-        offered = text_protocol.essential(messages, tools) if self._shown_everything else tools
-        return text_protocol.reply(self.ask, messages, offered)
+        if self._all_files is not None:
+            tools = text_protocol.essential(messages, tools, self._all_files, self._scope)
+        return text_protocol.reply(self.ask, messages, tools)
 
     def ask(self, request: Request) -> Reply:
         return self._work.journal.step(Reply, lambda: self._pay_for(request))

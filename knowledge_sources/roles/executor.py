@@ -140,4 +140,4 @@ class _Session:
             briefing=briefing,
         )
         system = render("executor", name=self.attempt.agent, instructions=self.agent.instructions)
-        return Opening(system=system, task=task, shows_everything=briefing.complete)
+        return Opening(system=system, task=task, all_files=briefing.all_files, scope=scope)

@@ -80,7 +80,7 @@ class Planner:
                 task = render(
                     "planner_task", run=run, tree=tree, interfaces=existing_interfaces(work, harness), briefing=briefing
                 )
-                return Opening(system=system, task=task, shows_everything=briefing.complete)
+                return Opening(system=system, task=task, all_files=briefing.all_files)
 
             tools = [*Reading(harness).tools(), *BoardTools(work).tools()]
             return converse(work, work.meter(work.job.id), Toolbox(work.journal, harness, tools, submit_plan), opening)

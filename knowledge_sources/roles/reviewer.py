@@ -86,7 +86,7 @@ class Reviewer:
                 diff=work.exchange.obtain(epoch.base).diff(epoch.base, epoch.merged),
             )
             system = render("reviewer", instructions=work.settings.agent(self.name).instructions)
-            return Opening(system=system, task=task, shows_everything=briefing.complete)
+            return Opening(system=system, task=task, all_files=briefing.all_files)
 
         with open_desk(work, epoch.merged, scope=[]) as harness:
             toolbox = Toolbox(

@@ -114,7 +114,7 @@ def test_a_breaking_version_reopens_a_finished_consumer(maestro, project, script
     tasks = [CONSUMER, PROVIDER | {"dependencies": ["UI"]}]
     ran = maestro.run(project.commit(SHOP), tasks, contracts=[CONTRACT | {"schema": old}])
     assert (ran.code, ran.attempts) == (0, {"UI": 2, "API": 1}), ran
-    assert "Only its owner" in model.requests[1]["messages"][-1]["content"]
+    assert "write_contract" not in str(model.requests[0]["tools"])  # only an owner has it
     with maestro.board() as board:
         contract = board.get(Contract, "C1")
         assert (contract.version, contract.consumers, contract.status) == (2, {"frontend_agent": 2}, "STABLE")
