@@ -6,10 +6,10 @@ apart, in a code block, because small models garble code that they must escape a
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from harness.git.patterns import covers
+from knowledge_sources.llm.essentials import essential as essential
 from knowledge_sources.llm.messages import Call, Message, Reply, Request, ToolSpec
 from knowledge_sources.prompting import render
 
@@ -33,34 +33,6 @@ def reply(ask: Callable[[Request], Reply], messages: list[Message], tools: list[
         if (body := parse_block(answer.content)) is not None:
             arguments[_BODY] = body
     return Reply(calls=[Call(id=f"call_{len(messages)}", name=name, arguments=json.dumps(arguments))])
-
-
-def essential(messages: list[Message], tools: list[ToolSpec], files: list[str], scope: Sequence[str]) -> list[ToolSpec]:
-    """For a repository so small that the model has been shown all of it, as small models lose their way among choices.
-
-    That leaves writing files and, once something is written, the last tool, which ends the job. Paths are held to
-    real ones, and a plan to one task.
-    """
-    writing = [tool for tool in tools if _BODY in tool.parameters["properties"]]
-    offered = writing if writing and not any(message.calls for message in messages) else [*writing, tools[-1]]
-    return [_held_to_real_paths(tool.model_copy(deep=True), files, scope) for tool in offered]
-
-
-def _held_to_real_paths(tool: ToolSpec, files: list[str], scope: Sequence[str]) -> ToolSpec:
-    arguments = tool.parameters["properties"]
-    if "path" in arguments:
-        named = [each for each in scope if "." in each and not re.search(r"[*?\[]|/$", each)]
-        known = sorted({*named, *(file for file in files if covers(scope, file))})
-        new = [{"type": "string", "pattern": "^[A-Za-z0-9_][A-Za-z0-9_./-]*$"}] * (len(named) < len(scope))
-        arguments["path"] = {"anyOf": [{"enum": known}] * bool(known) + new}
-    if "tasks" in arguments:
-        folders = sorted({f"{file.rpartition('/')[0]}/**" for file in files if "/" in file})
-        task = arguments["tasks"]["items"]["properties"]
-        task["scope"] |= {"items": {"enum": [*files, *folders, "**"]}, "maxItems": len(files) + 1}
-        task.pop("dependencies", None)
-        arguments["tasks"]["maxItems"] = 1
-        arguments.pop("contracts", None)
-    return tool
 
 
 def parse_call(text: str) -> tuple[str, dict[str, Any]] | None:

@@ -1,0 +1,56 @@
+"""Fewer choices, for a model with no native tools in a repository so small that it has been shown every file.
+
+Small models lose their way among options: they invent paths, fill each optional field with something, and rewrite one
+file for ever. A schema can rule all of that out. Nothing here loosens a check.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+
+from harness.git.patterns import covers
+from knowledge_sources.llm.messages import Message, ToolSpec
+from knowledge_sources.settings import TESTER
+
+_TEST = re.compile(r"(^|/)(tests?|spec|__tests__)/|(^|/)test_|[._](test|spec)\.")
+_FILE_NAME = re.compile(r"(?<![\w./-])\w[\w./-]*\.[a-z]{1,4}\b(?![(/])")
+_NEW_PATH = {"type": "string", "pattern": "^[A-Za-z0-9_][A-Za-z0-9_./-]*$"}
+_MOST_FILES = 6  # in one attempt
+
+
+def essential(messages: list[Message], tools: list[ToolSpec], files: list[str], scope: Sequence[str]) -> list[ToolSpec]:
+    """What is left of `tools`: writing a file and, once one is written, the last tool, which ends the job."""
+    write, ending = next((tool for tool in tools if tool.name == "write_file"), None), tools[-1]
+    if not write:
+        return [_one_plain_task(ending) if "tasks" in ending.parameters["properties"] else ending]
+    written = [json.loads(call.arguments).get("path") for message in messages for call in message.calls]
+    if len(written) >= _MOST_FILES or len(set(written)) < len(written):
+        return [ending]
+    named = _FILE_NAME.findall(messages[1].content.rpartition("# Your task")[2])
+    known = sorted({path for path in (*files, *named) if covers(scope, path) and path not in written})
+    if not written and (sources := [path for path in known if not _TEST.search(path)]):
+        return [_with_paths(write, {"enum": sources})]
+    return [_with_paths(write, {"anyOf": [{"enum": known}] * bool(known) + [_NEW_PATH]}), *[ending] * bool(written)]
+
+
+def _with_paths(tool: ToolSpec, paths: dict[str, object]) -> ToolSpec:
+    tool = tool.model_copy(deep=True)
+    tool.parameters["properties"]["path"] = paths
+    return tool
+
+
+def _one_plain_task(tool: ToolSpec) -> ToolSpec:
+    """With no check, which could never be taken back, and no exemption. DONE then rests on the project's tests."""
+    tool = tool.model_copy(deep=True)
+    tasks = tool.parameters["properties"]["tasks"]
+    fields = tasks["items"]["properties"]
+    agents = fields["assignee"].get("enum") or [fields["assignee"]["const"]]
+    tasks["maxItems"], tasks["items"]["additionalProperties"] = 1, False
+    tasks["items"]["properties"] = {
+        "id": {"const": "T1"},
+        "description": fields["description"],
+        "assignee": {"enum": [agent for agent in agents if agent != TESTER] or agents},
+        "scope": {"const": ["**"]},
+    }
+    tool.parameters["properties"] = {"tasks": tasks}
+    return tool
