@@ -1,0 +1,59 @@
+"""Carries a run out with a baseline: `python -m bench.systems.baseline NAME RUN`."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+from bench.systems import BASELINE
+from bench.systems.room import Room, finish
+from blackboard.board import Blackboard
+from blackboard.connection import connect
+from blackboard.errors import MaestroError, NeedsPerson
+from blackboard.jobs import Job
+from blackboard.run import State
+from blackboard.transaction import Transaction
+from harness.budget import BudgetSpent
+from knowledge_sources.desk import open_desk
+from knowledge_sources.llm.model import check_model
+from knowledge_sources.work import Work
+
+
+def single(room: Room) -> bool:
+    return room.turn("alone", finish).done
+
+
+BASELINES: dict[str, Callable[[Room], bool]] = {"single": single}
+"""Each says whether it claims to be done."""
+
+
+def carry_out(board: Blackboard, baseline: Callable[[Room], bool]) -> int:
+    """Whatever is in the checkout at the end is delivered. Returns the exit code."""
+    work = Work(board.acting_as(BASELINE, BASELINE), Job(id=BASELINE, source=BASELINE, subject="", queue=""))
+    meter, base = work.meter(BASELINE), work.run.base
+    with open_desk(work, base, ["**"]) as harness:
+        try:
+            check_model(work.settings, BASELINE)
+            done = baseline(Room(work, meter, harness))
+            state, reason, code = (State.DONE, "", 0) if done else (State.FAIL, "Its rounds were used up.", 1)
+        except BudgetSpent as cause:
+            state, reason, code = State.FAIL, f"It was stopped: {cause}.", 1
+            work.journal.log("TURN_STOPPED", error=str(cause))
+        except MaestroError as error:
+            state, reason = State.WAITING if isinstance(error, NeedsPerson) else State.FAIL, str(error)
+            code = error.exit_code
+        commit = work.exchange.store.commit(harness.tree(), base, "Meet the requirement")
+
+    def end(tx: Transaction) -> None:
+        run = tx.run()
+        run.state, run.reason, run.exit_code, run.head = state, reason, code, commit
+        tx.log("RUN_END", run.id, status=state.lower(), note=reason)
+
+    work.journal.flush(end)
+    return code
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: None)  # its meter has the same limits, and lets it deliver first
+    with connect(os.environ.get("MAESTRO_REDIS_URL")) as redis:
+        sys.exit(carry_out(Blackboard(redis, sys.argv[2]), BASELINES[sys.argv[1]]))

@@ -1,0 +1,2 @@
+def subtotal(cents, quantity):
+    return cents * quantity

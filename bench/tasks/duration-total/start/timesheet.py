@@ -1,0 +1,2 @@
+def total(entries):
+    raise NotImplementedError

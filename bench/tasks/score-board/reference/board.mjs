@@ -1,0 +1,3 @@
+export function lines(text) {
+  return JSON.parse(text).map((row) => `${row.name}: ${row.points}`);
+}

@@ -1,0 +1,3 @@
+export function lines(text) {
+  throw new Error("not implemented");
+}

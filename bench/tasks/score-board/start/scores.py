@@ -1,0 +1,2 @@
+def export(scores):
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+def add(items, title, urgent=False):
+    items.append({"title": title, "urgent": urgent})

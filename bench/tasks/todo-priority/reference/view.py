@@ -1,0 +1,2 @@
+def show(items):
+    return [("! " if item["urgent"] else "- ") + item["title"] for item in items]

@@ -1,0 +1,2 @@
+def add(items, title):
+    items.append({"title": title})

@@ -1,0 +1,2 @@
+def show(items):
+    return ["- " + item["title"] for item in items]

@@ -1,0 +1,8 @@
+from users import find
+
+
+def address(user_id):
+    user = find(user_id)
+    if user is None:
+        return "unknown"
+    return f"{user['name']} <{user['email']}>"
