@@ -1,23 +1,29 @@
 """A handle on one run's blackboard."""
 
+import os
 import random
-import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar, cast
-from uuid import uuid4
 
-from redis import Redis, WatchError
+from redis import Redis, exceptions
 
-from blackboard.errors import LeaseLost, UsageError
+from blackboard.errors import Locked, UsageError
 from blackboard.events import Event
+from blackboard.reader import Reader
+from blackboard.rights import Rights
 from blackboard.run import Run
-from blackboard.transaction import E, Reader, Transaction, as_text
+from blackboard.transaction import AlreadyWritten, Transaction
+from blackboard.wire import Command, Wire
 
 T = TypeVar("T")
 
-RUNS = "maestro:runs"
+RUNS, ARRIVALS = "maestro:runs", "maestro:arrivals"
+
+_LOST = (exceptions.ConnectionError, exceptions.TimeoutError)
+_RECONNECT_SECONDS = 30
+_LONGEST_BLOCK = 30  # seconds, within the socket's time-out
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,15 @@ class Blackboard(Reader):
     agent: str = "user"
     job: str = ""
     fence: Fence | None = None
-    _id: str = field(default_factory=lambda: uuid4().hex[:8], init=False)
+    rights: Rights | None = None
+    holder: str = ""  # of locks
 
     @classmethod
     def open(cls, redis: Redis, run: str | None = None) -> Self:
         """The run whose id starts with `run`; by default the latest."""
         known = run_ids(redis)
+        if run in known:
+            return cls(redis, run)
         if not known:
             raise UsageError('There are no runs yet. Start one with: maestro run "your requirement"')
         matches = [id for id in known if id.startswith(run)] if run else known[-1:]
@@ -52,51 +61,71 @@ class Blackboard(Reader):
     def acting_as(self, agent: str, job: str = "") -> Self:
         return replace(self, agent=agent, job=job)
 
-    def many(self, kind: type[E], ids: Sequence[str]) -> list[E]:
-        return [kind.decode(fields) for fields in self._hashes([kind.key_of(id) for id in ids]) if fields]
+    def read(self, names: Sequence[str], *commands: Command) -> list[Any]:
+        with Wire(self.redis) as wire:
+            return wire.read(commands)
 
-    def write(self, change: Callable[[Transaction], T]) -> T:
-        """Apply `change` exactly once, in one WATCH/MULTI transaction with its events."""
-        writer, serial, conflicts = f"{self._id}.{threading.get_native_id()}", uuid4().hex[:8], 0
-        while True:
-            with self.redis.pipeline() as pipe:
-                tx = Transaction(self.redis, self.run_id, pipe, self.agent, self.job)
+    def write(self, change: Callable[[Transaction], T], patience: float = 60) -> T:
+        """Apply `change` exactly once, in one WATCH/MULTI transaction with its events.
+
+        It is tried again after a conflict or a lost connection, and for `patience` seconds while a lock is in its way.
+        """
+        serial, began, conflicts, lost_at = os.urandom(8).hex(), time.monotonic(), 0, 0.0
+        with Wire(self.redis) as wire:
+            while True:
+                tx, pause = Transaction(self, wire, serial), 0.05
                 try:
-                    self._check_fence(tx)
-                    result = change(tx)
-                    tx.commit(writer, serial)
+                    try:
+                        result = change(tx)
+                        if tx.commit():
+                            return result
+                    except (*_LOST, exceptions.ResponseError):
+                        raise
+                    except Exception:
+                        if wire.execute([]):  # else it may have stumbled over reads from two moments
+                            raise
+                    conflicts += 1
+                    pause = random.uniform(0, 0.001 * min(conflicts, 20))
+                except AlreadyWritten:
+                    wire.drop()
                     return result
-                except WatchError:
-                    # redis-py reports a lost connection this way too, and then EXEC may have run.
-                    if self.redis.hget(self.key("clock"), writer) == serial.encode():
-                        return result
-            conflicts += 1
-            time.sleep(random.uniform(0, 0.001 * min(conflicts, 20)))
+                except _LOST:  # EXEC may have run. If so, the next try finds its receipt
+                    wire.drop()
+                    lost_at = lost_at or time.monotonic()
+                    if time.monotonic() - lost_at > _RECONNECT_SECONDS:
+                        raise
+                except Locked:
+                    if time.monotonic() - began >= patience:
+                        raise
+                except BaseException:
+                    wire.drop()
+                    raise
+                time.sleep(pause)
 
     def log(self, action_type: str, target: str = "", **fields: str) -> None:
         self.write(lambda tx: tx.log(action_type, target, **fields))
 
     def events(self, after: str = "0", count: int | None = None, wait: float = 0) -> list[Event]:
         """The log past a cursor. With `wait`, block that many seconds for the first event."""
-        found = self.redis.xread({self.key("log"): after}, count, max(1, int(wait * 1000)) if wait else None)
+        block = max(1, int(min(wait, _LONGEST_BLOCK) * 1000)) if wait else None
+        found = self.redis.xread({self.key("log"): after}, count, block)
         return [_event(entry) for _, entries in cast(list[Any], found) for entry in entries]
 
     def latest_events(self, count: int, before: str = "") -> list[Event]:
         entries = self.redis.xrevrange(self.key("log"), f"({before}" if before else "+", count=count)
         return [_event(entry) for entry in reversed(cast(list[Any], entries))]
 
-    def _check_fence(self, tx: Transaction) -> None:
-        if self.fence:
-            name = f"fence:{self.fence.name}"
-            tx.watch(name)
-            if self.redis.get(self.key(name)) != str(self.fence.token).encode():
-                raise LeaseLost(f"Another process has taken over {self.fence.name} of run {self.run_id}.")
-
 
 def create_run(tx: Transaction, run: Run) -> None:
     tx.put(run)
     tx.also("ZADD", RUNS, run.created, run.id)
     tx.log("RUN_START", run.id, note=run.requirement)
+    call_servers(tx)
+
+
+def call_servers(tx: Transaction) -> None:
+    """Wake every `maestro serve`: this run needs a controller."""
+    tx.also("XADD", ARRIVALS, "MAXLEN", 1, "*", "run", tx.run_id)
 
 
 def run_ids(redis: Redis) -> list[str]:
@@ -105,4 +134,5 @@ def run_ids(redis: Redis) -> list[str]:
 
 
 def _event(entry: tuple[bytes, dict[bytes, bytes]]) -> Event:
-    return Event.model_validate({**as_text(entry[1]), "cursor": entry[0].decode()})
+    fields = {name.decode(): value.decode() for name, value in entry[1].items()}
+    return Event.model_validate(fields | {"cursor": entry[0].decode()})

@@ -17,6 +17,7 @@ from blackboard.server import PrivateServer
 def _options() -> dict[str, Any]:
     return {
         "protocol": 2,
+        "max_connections": 10_000,  # the default, 100, is too few for 32 agents
         "encoding_errors": "replace",
         "socket_timeout": 60,  # the default, 5 s, breaks blocking reads
         "retry": Retry(ExponentialBackoff(cap=1, base=0.02), retries=30),  # outlasts a restart of the server

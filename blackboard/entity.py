@@ -3,9 +3,13 @@
 import json
 from enum import StrEnum
 from functools import cache
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
+
+to_json = json.JSONEncoder(ensure_ascii=False).encode
+
+_KINDS: dict[str, type["Entity"]] = {}
 
 
 def _plain(name: str) -> str:
@@ -37,6 +41,11 @@ class Entity(BaseModel):
     revision: int = 0
     updated_by: str = ""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "kind" in vars(cls):
+            _KINDS[cls.kind] = cls
+
     @classmethod
     def key_of(cls, id: str) -> str:
         """The key below the run's prefix. An entity of which a run has only one has no id in its key."""
@@ -44,15 +53,39 @@ class Entity(BaseModel):
 
     def encode(self) -> dict[str, str]:
         text = _text_fields(type(self))
-        return {
-            name: value if name in text else json.dumps(value, ensure_ascii=False)
-            for name, value in self.model_dump(mode="json").items()
-        }
+        return {name: value if name in text else to_json(value) for name, value in self.model_dump(mode="json").items()}
 
     @classmethod
     def decode(cls, fields: dict[str, str]) -> Self:
         text = _text_fields(cls)
         return cls.model_validate({name: raw if name in text else json.loads(raw) for name, raw in fields.items()})
+
+
+class Opaque(Entity):
+    """An entity whose class this process has not loaded. Its fields stay as they are stored."""
+
+    model_config = ConfigDict(extra="allow")
+
+    key_format: ClassVar[str]
+
+    @classmethod
+    def key_of(cls, id: str) -> str:
+        return cls.key_format.replace("{}", id)
+
+    def encode(self) -> dict[str, str]:
+        return {name: str(value) for name, value in self.model_dump().items()}
+
+    @classmethod
+    def decode(cls, fields: dict[str, str]) -> Self:
+        return cls.model_validate(fields)
+
+
+def kind_named(name: str, key_format: str) -> type[Entity]:
+    if name in _KINDS:
+        return _KINDS[name]
+    unknown: type[Opaque] = type(name, (Opaque,), {"__module__": __name__})
+    unknown.kind, unknown.key_format = name, key_format
+    return unknown
 
 
 @cache

@@ -24,6 +24,22 @@ class LeaseLost(MaestroError):
     """Another process took this work over, so this one may no longer write."""
 
 
+class Conflict(MaestroError):
+    """Another writer, whom the message names, was first."""
+
+
+class Locked(Conflict):
+    """Another writer holds a lock."""
+
+
+class Deadlock(Conflict):
+    """Holders of locks wait for each other."""
+
+
+class Forbidden(MaestroError):
+    """A knowledge source wrote beyond its rights."""
+
+
 class NeedsPerson(MaestroError):
     """The work cannot go on until a person acts. It then starts again from its journal."""
 

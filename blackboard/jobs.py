@@ -19,6 +19,7 @@ class Job(Entity):
     source: str
     subject: str
     queue: str
+    epoch: int = 0
     status: JobStatus = JobStatus.QUEUED
     worker: str = ""
     claims: int = 0

@@ -1,12 +1,14 @@
 """A job's record. Each step's result is stored before it is used, and looked up before it is redone."""
 
 import json
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
 from blackboard.board import Blackboard
+from blackboard.entity import to_json
 from blackboard.errors import InfrastructureError
 from blackboard.transaction import Change, Transaction
 
@@ -14,7 +16,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def recorded_steps(board: Blackboard, job: str) -> list[dict[str, Any]]:
-    """Each step as `{"kind": the result's class, "value": its fields}`."""
+    """Each step as `{"kind": the result's class, "value": its fields, "at": when it was stored}`."""
     return [json.loads(step) for step in cast(list[bytes], board.redis.lrange(board.key(f"journal:{job}"), 0, -1))]
 
 
@@ -41,7 +43,7 @@ class Journal:
             value = kind.model_validate(recorded["value"])
         else:
             value = produce()
-            entry = json.dumps({"kind": kind.__name__, "value": value.model_dump(mode="json")}, ensure_ascii=False)
+            entry = to_json({"kind": kind.__name__, "value": value.model_dump(mode="json"), "at": time.time()})
             self.flush(lambda tx: tx.also("RPUSH", tx.key(f"journal:{self._job}"), entry))
         self.position += 1
         return value

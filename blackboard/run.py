@@ -92,6 +92,8 @@ class Run(Entity):
     settings: dict[str, Any] = {}
     policy: dict[str, Any] = {}
     pool: str = SHARED_POOL  # names the RQ queues that carry its jobs
+    replays: str = ""  # the run whose record stands in for the models
+    plan_only: bool = False  # stop once there is a plan
     created: float = Field(default_factory=time.time)
     ended: float = 0
 
@@ -107,6 +109,8 @@ class Run(Entity):
     assumptions: list[str] = []
     epoch: int = 0
     rollbacks: int = 0
+    rewinds: int = 0  # by `maestro rollback`
+    epochs_undone: int = 0  # by those; they do not count towards max_epochs
     setback: list[Failure] = []  # why the latest epoch or CHECK failed
     owed: list[Failure] = []
 
@@ -133,7 +137,7 @@ class Run(Entity):
 
     @property
     def verdict_id(self) -> str:
-        return f"{self.epoch}.{self.plans}"
+        return f"{self.epoch}.{self.plans}" + f".{self.rewinds}" * bool(self.rewinds)
 
 
 class AttemptStatus(Word):
@@ -145,6 +149,7 @@ class AttemptStatus(Word):
     BLAMED = "BLAMED"
     KEPT = "KEPT"
     COMMITTED = "COMMITTED"
+    UNDONE = "UNDONE"  # by `maestro rollback`
 
 
 class Attempt(Entity):

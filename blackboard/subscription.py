@@ -27,8 +27,7 @@ class Subscription:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._doorbell:
-            self._doorbell.close()
+        self._do_without_doorbell()
 
     def changes(self, wait: float = 0) -> set[str]:
         """The watched keys written since the last call. If there are none, wait up to `wait` seconds for some."""
@@ -36,12 +35,21 @@ class Subscription:
             return changed
         if not self._doorbell:
             return self._read(wait)
+        rang = False
         try:
-            while self._doorbell.get_message(timeout=wait):
-                wait = 0
+            while self._doorbell.get_message(timeout=0 if rang else wait):
+                rang = True
         except RedisError:
-            return self._read(wait)
-        return self._read()
+            self._do_without_doorbell()
+        if (changed := self._read()) and not rang:  # as after a restart of the server, which forgets our flags
+            self._do_without_doorbell()
+        return changed
+
+    def _do_without_doorbell(self) -> None:
+        """Block on the log itself from now on, which only wakes us more often."""
+        if self._doorbell:
+            self._doorbell.close()
+        self._doorbell = None
 
     def _read(self, wait: float = 0) -> set[str]:
         events = self._board.events(self._cursor, wait=wait)

@@ -1,114 +1,123 @@
 """One write to the blackboard: what it read, what it changed, and its events."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any, cast
 
-from redis import Redis
-from redis.client import Pipeline
-
-from blackboard.entity import Entity
-from blackboard.errors import UsageError, suggestion
+from blackboard import readiness
+from blackboard.contracts import Contract
+from blackboard.entity import Entity, to_json
+from blackboard.errors import Conflict, LeaseLost, Locked
 from blackboard.events import Event
-from blackboard.requirements import Requirement, Tree
-from blackboard.run import Run
+from blackboard.locktable import LOCKS, Claim, LockTable, lease_of
+from blackboard.reader import KINDS, E, Reader
+from blackboard.requirements import Requirement
+from blackboard.wire import Command, Wire
 
-E = TypeVar("E", bound=Entity)
+if TYPE_CHECKING:
+    from blackboard.board import Blackboard
+
+__all__ = ["Change", "Reader", "Transaction"]
 
 MAX_NOTE = 2000
+
+_STAMP = ("revision", "updated_by")
 
 # Numbering events inside EXEC means that writers of different entities never conflict over a counter.
 _APPEND_EVENTS = """
 local version = redis.call('HINCRBY', KEYS[1], 'version', 1)
-redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
-local width = tonumber(ARGV[3])
-for first = 4, #ARGV, width do
-  redis.call('XADD', KEYS[2], '*', 'ssot_version', version, unpack(ARGV, first, first + width - 1))
+redis.call('SET', KEYS[3], ARGV[1], 'EX', 3600)
+for _, event in ipairs(cjson.decode(ARGV[2])) do
+  redis.call('XADD', KEYS[2], '*', 'ssot_version', version, unpack(event))
 end
 """
 
 
-def as_text(fields: dict[bytes, bytes]) -> dict[str, str]:
-    return {name.decode(): value.decode() for name, value in fields.items()}
-
-
-class Reader(ABC):
-    """Typed reads of one run, the same inside a transaction and outside."""
-
-    redis: Redis
-    run_id: str
-
-    def key(self, name: str) -> str:
-        return f"maestro:{self.run_id}:{name}"
-
-    @abstractmethod
-    def many(self, kind: type[E], ids: Sequence[str]) -> list[E]:
-        """Those of the entities that exist."""
-
-    def ids(self, kind: type[Entity]) -> list[str]:
-        return [id.decode() for id in cast(list[bytes], self.redis.lrange(self.key(f"index:{kind.kind}"), 0, -1))]
-
-    def all(self, kind: type[E]) -> list[E]:
-        return self.many(kind, self.ids(kind))
-
-    def find(self, kind: type[E], id: str) -> E | None:
-        return next(iter(self.many(kind, [id])), None)
-
-    def get(self, kind: type[E], id: str) -> E:
-        if found := self.find(kind, id):
-            return found
-        raise UsageError(f"There is no {kind.__name__.lower()} {id!r}. {suggestion(id, self.ids(kind))}")
-
-    def run(self) -> Run:
-        return self.get(Run, self.run_id)
-
-    def tree(self) -> Tree:
-        return Tree(self.all(Requirement))
-
-    def _hashes(self, names: Sequence[str]) -> list[dict[str, str]]:
-        if len(names) == 1:
-            return [as_text(cast(dict[bytes, bytes], self.redis.hgetall(self.key(names[0]))))]
-        with self.redis.pipeline() as pipe:
-            for name in names:
-                pipe.hgetall(self.key(name))
-            return [as_text(fields) for fields in pipe.execute()]
+class AlreadyWritten(BaseException):
+    """An earlier try was applied, though its reply never came. No change may swallow this."""
 
 
 class Transaction(Reader):
     """Watches all that it reads. Change the entities that it hands out, and it writes them back."""
 
-    def __init__(self, redis: Redis, run_id: str, pipe: Pipeline, agent: str, job: str) -> None:
-        self.redis, self.run_id, self.agent = redis, run_id, agent
+    def __init__(self, board: "Blackboard", wire: Wire, serial: str) -> None:
+        self.redis, self.run_id, self.agent, self.holder = board.redis, board.run_id, board.agent, board.holder
         self.events: list[Event] = []
-        self._pipe, self._job = pipe, job
+        self._board, self._wire, self._serial = board, wire, serial
+        self._receipt = f"receipt:{wire.name}"
         self._stored: dict[str, dict[str, str]] = {}
         self._entities: dict[str, Entity] = {}
-        self._removed: list[Entity] = []
-        self._commands: list[tuple[Any, ...]] = []
+        self._removed: dict[str, Entity] = {}
+        self._commands: list[Command] = []
+        self._begun = self._builds_index = self._changes_locks = False
+        self._locks: LockTable | None = None
+
+    def read(self, names: Sequence[str], *commands: Command) -> list[Any]:
+        if self._begun:
+            return self._wire.ask(["WATCH", *map(self.key, names)], *commands)[1:]
+        self._begun, fence = True, self._board.fence
+        guards = [self.key(name) for name in (self._receipt, LOCKS, *([f"fence:{fence.name}"] if fence else []))]
+        _, found, *replies = self._wire.ask(["WATCH", *guards, *map(self.key, names)], ["MGET", *guards], *commands)
+        if found[0] == self._serial.encode():
+            raise AlreadyWritten
+        if fence and found[2] != str(fence.token).encode():
+            raise LeaseLost(f"Another process has taken over {fence.name} of run {self.run_id}.")
+        self._locks = LockTable.model_validate_json(found[1]) if found[1] else None
+        if self.holder and not (self._locks and self.holder in self._locks.root):
+            raise LeaseLost(f"The locks of {self.agent} have lapsed, or were released.")
+        return replies
 
     def watch(self, *names: str) -> None:
-        self._pipe.watch(*map(self.key, names))  # type: ignore[no-untyped-call]
+        self.read(names)
 
     def many(self, kind: type[E], ids: Sequence[str]) -> list[E]:
         names = [kind.key_of(id) for id in ids]
-        if unread := [name for name in names if name not in self._stored]:
-            self.watch(*unread)
-            for name, fields in zip(unread, self._hashes(unread), strict=True):
-                self._stored[name] = fields
-                if fields:
-                    self._entities[name] = kind.decode(fields)
+        unread = [name for name in names if name not in self._stored]
+        for name, fields in zip(unread, self._hashes(unread), strict=True):
+            self._stored[name] = fields
+            if fields:
+                self._entities[name] = kind.decode(fields)
         return [cast(E, self._entities[name]) for name in names if name in self._entities]
 
     def ids(self, kind: type[Entity]) -> list[str]:
-        self.watch(f"index:{kind.kind}")
-        added = [new.id for name, new in self._entities.items() if type(new) is kind and not self._stored[name]]
-        return super().ids(kind) + added
+        added = [new.id for name, new in self._entities.items() if new.kind == kind.kind and not self._stored[name]]
+        return [id for id in super().ids(kind) if kind.key_of(id) not in self._removed] + added
+
+    def kinds(self) -> list[type[Entity]]:
+        own = [type(entity) for entity in self._entities.values()]
+        return list({kind.kind: kind for kind in super().kinds() + own}.values())
+
+    def ready(self) -> list[Requirement]:
+        if not any(isinstance(each, Requirement) for each in (*self._entities.values(), *self._removed.values())):
+            return super().ready()
+        # The index knows nothing of what this transaction has changed.
+        self._builds_index |= not self.read([readiness.READY], ["EXISTS", self.key(readiness.READY)])[0]
+        return self.tree().ready()
 
     def put(self, entity: E) -> E:
         """Add the entity, or replace the one with its id. Returns the copy that will be written."""
+        name = entity.key_of(entity.id)
         self.find(type(entity), entity.id)
-        copy = self._entities[entity.key_of(entity.id)] = entity.model_copy(deep=True)
+        self._removed.pop(name, None)
+        copy = self._entities[name] = entity.model_copy(deep=True)
         return copy
+
+    def put_all(self, entities: Sequence[E]) -> None:
+        """As `put`, for many of one kind, in one round trip."""
+        if entities:
+            self.many(type(entities[0]), [entity.id for entity in entities])
+        for entity in entities:
+            self.put(entity)
+
+    def update(self, entity: E) -> E:
+        """As `put`, for a copy read earlier. Raises Conflict, naming the other writer, if it has changed since."""
+        current = self.get(type(entity), entity.id)
+        if current.revision != entity.revision:
+            raise Conflict(
+                f"{current.updated_by} has written {entity.key_of(entity.id)} since {self.agent} read it "
+                f"(revision {current.revision}, not {entity.revision}). Read it again."
+            )
+        return self.put(entity)
 
     def ensure(self, default: E) -> E:
         """The entity with this one's id, which is added if there is none."""
@@ -116,51 +125,98 @@ class Transaction(Reader):
 
     def remove(self, entity: Entity) -> None:
         if self.find(type(entity), entity.id):
-            self._removed.append(self._entities.pop(entity.key_of(entity.id)))
+            name = entity.key_of(entity.id)
+            gone = self._entities.pop(name)
+            if self._stored[name]:
+                self._removed[name] = gone
 
     def log(self, action_type: str, target: str = "", **fields: str) -> None:
         brief: dict[str, Any] = {name: text[:MAX_NOTE] for name, text in {"target": target, **fields}.items()}
-        self.events.append(Event(**{"agent_id": self.agent, "action_type": action_type, "job": self._job, **brief}))
+        self.events.append(
+            Event(**{"agent_id": self.agent, "action_type": action_type, "job": self._board.job, **brief})
+        )
 
     def also(self, *command: Any) -> None:
         """Add a plain Redis command to the write."""
         self._commands.append(command)
 
-    def commit(self, writer: str, serial: str) -> None:
-        """Send it all in one MULTI, and note `serial` as the writer's latest. Raises WatchError on a conflict."""
-        changed = [name for name, entity in self._entities.items() if self._write_back(name, entity)]
-        for entity in self._removed:
-            changed.append(entity.key_of(entity.id))
-            self.also("DEL", self.key(changed[-1]))
-            self.also("LREM", self.key(f"index:{entity.kind}"), 0, entity.id)
-        if not self._commands and not self.events:
-            return
-        if not self.events:
-            self.log("UPDATE", " ".join(changed))
-        rows = [event.model_dump(exclude={"ssot_version", "cursor"}) for event in self.events]
-        rows[0]["keys"] = " ".join(changed)
-        fields = [part for row in rows for pair in row.items() for part in pair]
-        if not self._pipe.watching:  # else redis-py would send it again by itself after a lost connection
-            self.watch("unwritten")
-        self._pipe.multi()
-        for command in self._commands:
-            self._pipe.execute_command(*command)  # type: ignore[no-untyped-call]
-        self._pipe.eval(
-            _APPEND_EVENTS, 2, self.key("clock"), self.key("log"), writer, serial, 2 * len(rows[0]), *fields
-        )
-        self._pipe.execute()
+    def change_locks(self) -> LockTable:
+        """The lock table, which is written back. Holders whose lease has run out are gone from it."""
+        self._begin()
+        table = self._locks = self._locks or LockTable({})
+        if not self._changes_locks and (others := [name for name in table.root if name != self.holder]):
+            (alive,) = self._wire.ask(["MGET", *(self.key(f"lease:{lease_of(name)}") for name in others)])
+            for name, lease in zip(others, alive, strict=True):
+                if not lease:
+                    del table.root[name]
+        self._changes_locks = True
+        return table
 
-    def _write_back(self, name: str, entity: Entity) -> bool:
+    def commit(self) -> bool:
+        """Send it all in one MULTI. False if something that it read has changed."""
+        self._begin()
+        written = {name: fields for name, each in self._entities.items() if (fields := self._difference(name, each))}
+        changes = written | {name: self._stored[name] for name in self._removed}
+        self._check_rights(changes)
+        self._check_locks(changes)
+        for name, fields in written.items():
+            self._write_back(name, fields)
+        for name, entity in self._removed.items():
+            self.also("DEL", self.key(name))
+            self.also("LREM", self.key(f"index:{entity.kind}"), 0, entity.id)
+        if self._builds_index:
+            readiness.build(self, self.tree())
+        elif nodes := [name for name in changes if name.startswith(f"{Requirement.kind}:")]:
+            readiness.follow(self, [(self._stored[name], changes[name]) for name in nodes])
+        if self._changes_locks and self._locks:
+            self.also("SET", self.key(LOCKS), self._locks.model_dump_json())
+        if self._commands or self.events:
+            self._append_events(" ".join(changes))
+        return self._wire.execute(self._commands)
+
+    def _begin(self) -> None:
+        if not self._begun:
+            self.read([])
+
+    def _ready_by_tree(self) -> list[Requirement]:
+        self._builds_index = True
+        return self.tree().ready()
+
+    def _difference(self, name: str, entity: Entity) -> dict[str, str]:
         stored = self._stored[name]
-        fields = {field: value for field, value in entity.encode().items() if stored.get(field) != value}
-        if not fields.keys() - {"revision", "updated_by"}:
-            return False
+        return {key: value for key, value in entity.encode().items() if stored.get(key) != value and key not in _STAMP}
+
+    def _check_rights(self, changes: dict[str, dict[str, str]]) -> None:
+        if rights := self._board.rights:
+            for name, fields in changes.items():
+                rights.check(self.agent, name, fields)
+
+    def _check_locks(self, names: Iterable[str]) -> None:
+        if not (self._locks and self._locks.root):
+            return
+        changed = [self._entities.get(name) or self._removed[name] for name in names]
+        claims = [Claim(path=self.path_of(e), write=True) for e in changed if isinstance(e, Requirement | Contract)]
+        if any(self._locks.blockers(self.holder, claims)):
+            for name, held in self.change_locks().blockers(self.holder, claims):
+                raise Locked(f"{held} is locked by {self._locks.root[name].agent}.")
+
+    def _write_back(self, name: str, fields: dict[str, str]) -> None:
+        entity, stored = self._entities[name], self._stored[name]
         entity.revision, entity.updated_by = int(stored.get("revision", 0)) + 1, self.agent
-        fields |= {"revision": str(entity.revision), "updated_by": self.agent}
-        self.also("HSET", self.key(name), *[part for pair in fields.items() for part in pair])
+        self.also(
+            "HSET", self.key(name), *chain(*fields.items()), "revision", entity.revision, "updated_by", self.agent
+        )
         if not stored:
             self.also("RPUSH", self.key(f"index:{entity.kind}"), entity.id)
-        return True
+            self.also("HSETNX", self.key(KINDS), entity.kind, entity.key_of("{}"))
+
+    def _append_events(self, keys: str) -> None:
+        if not self.events:
+            self.log("UPDATE", keys)
+        rows = [event.model_dump(exclude={"ssot_version", "cursor"}) for event in self.events]
+        rows[0]["keys"] = keys
+        events = to_json([list(chain(*row.items())) for row in rows])
+        self.also("EVAL", _APPEND_EVENTS, 3, *map(self.key, ("clock", "log", self._receipt)), self._serial, events)
 
 
 Change = Callable[[Transaction], object]

@@ -2,8 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import fakeredis
 import pytest
-from redis import WatchError
-from redis.client import Pipeline
+from redis import ConnectionError
 
 from blackboard.agenda import Agenda
 from blackboard.board import Blackboard
@@ -13,6 +12,7 @@ from blackboard.leases import lease, revoke
 from blackboard.memory import Memory
 from blackboard.requirements import Requirement
 from blackboard.subscription import Subscription
+from blackboard.wire import Wire
 
 NODE = Requirement(id="R1", description="Größe 大", acceptance_criteria=["Reads well", {"run": "true"}])
 
@@ -43,18 +43,20 @@ def test_a_change_that_raises_writes_nothing(board):
     assert board.all(Requirement) == [] and len(board.events()) == 1
 
 
-def test_a_write_whose_reply_was_lost_is_not_made_twice(board, monkeypatch):
+@pytest.mark.parametrize("arrived", [True, False])
+def test_a_write_whose_connection_is_lost_is_made_exactly_once(board, monkeypatch, arrived):
     board.write(lambda tx: tx.put(NODE))
-    execute = Pipeline.execute
+    execute = Wire.execute
 
-    def lose_the_reply(pipe):
+    def lose_the_connection(wire, commands):
         monkeypatch.undo()
-        execute(pipe)
-        raise WatchError("A ConnectionError occurred while watching one or more keys")
+        if arrived:
+            execute(wire, commands)
+        raise ConnectionError
 
-    monkeypatch.setattr(Pipeline, "execute", lose_the_reply)
-    board.write(count_attempt)
-    assert board.get(Requirement, "R1").attempts == 1
+    monkeypatch.setattr(Wire, "execute", lose_the_connection)
+    assert board.write(lambda tx: count_attempt(tx) or "result") == "result"
+    assert board.get(Requirement, "R1").attempts == 1 and len(board.events()) == 3
 
 
 def test_a_lease_has_one_holder_and_a_former_one_cannot_write(board):
@@ -65,7 +67,7 @@ def test_a_lease_has_one_holder_and_a_former_one_cannot_write(board):
         revoke(board, "job")
         with pytest.raises(LeaseLost):
             first.log("AFTER")
-    assert [event.action_type for event in board.events()] == ["RUN_START", "BEFORE"]
+    assert [event.action_type for event in board.events()] == ["RUN_START", "BEFORE", "UPDATE"]
 
 
 def test_a_subscription_reports_watched_keys_even_after_its_connection_was_cut(board):
