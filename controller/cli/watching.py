@@ -20,7 +20,7 @@ def status(run: o.RunId = None, redis_url: o.RedisUrl = None, as_json: o.AsJson 
 @app.command()
 def log(run: o.RunId = None, redis_url: o.RedisUrl = None, as_json: o.AsJson = False) -> None:
     """Show a run's execution log."""
-    from controller.views.text import event_line
+    from controller.views.log import event_line
 
     with o.opened(run, redis_url) as board:
         events = board.events()

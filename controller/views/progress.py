@@ -1,4 +1,4 @@
-"""Live progress: a panel on a terminal, plain lines anywhere else."""
+"""Live progress: the story of a run as it happens, and on a terminal a panel beneath it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,61 +6,59 @@ from typing import Any, TextIO
 
 from rich.console import Console, Group
 from rich.live import Live
-from rich.table import Table
+from rich.spinner import Spinner
 from rich.text import Text
 
 from blackboard.board import Blackboard
-from blackboard.events import Event
-from controller.views.summary import spending, summarise
-from controller.views.text import event_line, inert
+from controller.views.log import latest_cursor
+from controller.views.story import told
+from controller.views.summary import headline, summarise, task_table
+from controller.views.text import one_line, paint, spending
 from harness.budget import usage_of
-
-_QUIET = {"UPDATE", "BID", "JOB_QUEUE", "JOB_START", "JOB_END", "BUDGET_RESERVE", "MEMORY_WRITE", "RUN_START"}
-_DETAIL = {"MODEL_CALL", "CODE_READ", "TREE_READ", "CONTRACT_READ"}
-_COLOURS = {"DONE": "green", "FAILED": "red", "BLOCKED": "red", "IN_PROGRESS": "cyan", "REVIEW": "yellow"}
 
 
 @contextmanager
 def progress(board: Blackboard, stream: TextIO) -> Iterator[Callable[[float], None]]:
     """Yields a function that shows what is new, waiting up to some seconds for it."""
-    cursor = next((event.cursor for event in board.latest_events(1)), "0")
+    cursor = latest_cursor(board)
 
-    def news(wait: float) -> list[Event]:
+    def news(wait: float, with_spending: bool) -> Iterator[str]:
         nonlocal cursor
-        events = board.events(cursor, wait=wait)
-        cursor = events[-1].cursor if events else cursor
-        # The last message gives the reason for stopping, once.
-        return [
-            e for e in events if e.action_type not in _QUIET | _DETAIL and e.target not in ("FAIL", "DONE", "WAITING")
-        ]
+        for event in board.events(cursor, wait=wait):
+            cursor = event.cursor
+            if line := told(event):
+                spent = with_spending and event.action_type == "PHASE"
+                yield f"{line} ({spending(usage_of(board).model_dump())})" if spent else line
 
     def print_lines(wait: float) -> None:
-        for event in news(wait):
-            spent = f", {spending(usage_of(board).model_dump())}" if event.action_type == "PHASE" else ""
-            print(event_line(event) + spent, file=stream, flush=True)
+        for line in news(wait, with_spending=True):
+            print(line, file=stream, flush=True)
 
-    if not stream.isatty():
+    console = Console(file=stream)
+    if not stream.isatty() or console.is_dumb_terminal:
         yield print_lines
         return
-    with Live(console=Console(file=stream), transient=True, refresh_per_second=8) as live:
+    spinner = Spinner("dots", style="cyan")
+    with Live(console=console, transient=True, refresh_per_second=8) as live:
 
         def redraw(wait: float) -> None:
-            for event in news(wait):
-                style = "red" if event.error else "" if event.action_type != "PHASE" else "bold"
-                live.console.print(Text(event_line(event), style), no_wrap=True, overflow="ellipsis")
-            live.update(panel(summarise(board)))
+            for line in news(wait, with_spending=False):
+                console.print(_unwrapped(line), no_wrap=True, overflow="ellipsis")
+            summary = summarise(board)
+            spinner.update(text=_unwrapped(headline(summary)))
+            live.update(Group(Text(), spinner, *map(_unwrapped, _panel(summary, max(3, console.height // 2)))))
 
+        redraw(0)
         yield redraw
 
 
-def panel(summary: dict[str, Any]) -> Group:
-    table = Table("task", "status", "agent", "attempts", "", box=None, header_style="dim")
-    for task in summary["tasks"][:30]:
-        status = Text(task["status"], _COLOURS.get(task["status"], ""))
-        table.add_row(
-            Text(task["id"]), status, Text(task["assignee"]), str(task["attempts"]), Text(inert(task["title"]))
-        )
-    heading = Text.assemble(
-        "\n", (f" {summary['state']} ", "reverse"), f" epoch {summary['epochs']}, {spending(summary['usage'])}"
-    )
-    return Group(heading, table)
+def _panel(summary: dict[str, Any], height: int) -> list[str]:
+    asks = [
+        f"  Needs you: {one_line(each['question'])} (maestro approve {each['id']})" for each in summary["approvals"]
+    ]
+    asks += ["  No controller is driving this run."] * summary["stalled"]
+    return [*task_table(summary["tasks"], height), *(paint(line, "yellow") for line in asks[:3])]
+
+
+def _unwrapped(line: str) -> Text:
+    return Text.from_ansi(line, no_wrap=True, overflow="ellipsis")

@@ -1,18 +1,29 @@
-"""A run at a glance: as data for --json, and as the message that ends a run."""
+"""A run at a glance: as data for --json, and as the message that ends a run. `status` must start quickly."""
 
 import shlex
+import time
+from textwrap import indent
 from typing import Any
 
-from blackboard.board import Blackboard
-from blackboard.run import State, Verdict
-from controller.views.text import inert
+from redis import Redis
+
+from blackboard.board import Blackboard, run_ids
+from blackboard.errors import UsageError
+from blackboard.jobs import Approval, Decision
+from blackboard.leases import is_held
+from blackboard.run import Run, State, Verdict
+from controller.views.evidence import final_verdict, not_checked
+from controller.views.text import colour_of, counted, duration, inert, one_line, paint, some, spending, table
 from harness.budget import usage_of
+
+_MAX_TASKS, _MAX_LINES = 40, 20
+_START_SECONDS = 10  # for a controller to take up a new run
 
 
 def summarise(board: Blackboard) -> dict[str, Any]:
     run, usage, verdicts = board.run(), usage_of(board), board.all(Verdict)
-    verdict = next((verdict for verdict in reversed(verdicts) if verdict.commit == run.head), None)
-    shown = {"id", "status", "attempts", "assignee"}
+    verdict = final_verdict(run, verdicts)
+    shown = {"id", "status", "attempts", "assignee", "feedback"}
     return {
         "run_id": run.id,
         "state": run.state,
@@ -23,50 +34,119 @@ def summarise(board: Blackboard) -> dict[str, Any]:
         "base": run.base,
         "commit": run.branch_commit(verdicts),
         "epochs": run.epoch,
+        "created": run.created,
+        "seconds": round((run.ended or time.time()) - run.created, 1),
         "tasks": [leaf.model_dump(include=shown) | {"title": leaf.title} for leaf in board.tree().leaves],
         "usage": usage.model_dump(include={"tokens", "cost_usd", "calls", "unpriced_calls"}),
+        "approvals": [each.model_dump(mode="json") for each in waiting_approvals(board, run)],
         "proof": verdict.proof if verdict else [],
-        "not_checked": verdict.caveats if verdict else [],
+        "not_checked": not_checked(run, verdict),
         "assumptions": run.assumptions,
         "left_out": run.left_out,
+        "stalled": is_stalled(board, run),
         "resumable": bool(run.resumes_at) or not run.state.stopped,
         "exit_code": run.exit_code,
     }
 
 
-def spending(usage: dict[str, Any]) -> str:
-    unpriced = f" ({usage['unpriced_calls']} calls have no known price)" if usage["unpriced_calls"] else ""
-    return f"{usage['tokens']:,} tokens, ${usage['cost_usd']:.4f}{unpriced}"
+def waiting_approvals(board: Blackboard, run: Run) -> list[Approval]:
+    over = run.state.stopped and not run.resumes_at
+    return [] if over else [each for each in board.all(Approval) if each.decision is Decision.PENDING]
+
+
+def is_stalled(board: Blackboard, run: Run) -> bool:
+    """Whether it has work left and no controller, as after a crash or Ctrl-C."""
+    return not run.state.stopped and time.time() - run.created > _START_SECONDS and not is_held(board, "controller")
+
+
+def recent_runs(redis: Redis, limit: int) -> list[dict[str, Any]]:
+    """Newest first. One that cannot be read, such as a later format's, does not hide the others."""
+    rows = []
+    for id in reversed(run_ids(redis)[-limit:]):
+        try:
+            summary = summarise(Blackboard(redis, id))
+        except UsageError as error:
+            rows.append({"run_id": id, "error": str(error)})
+            continue
+        tasks = summary.pop("tasks")
+        rows.append(
+            {name: summary[name] for name in ("run_id", "state", "stalled", "repo", "created", "seconds", "usage")}
+            | {
+                "title": one_line(summary["requirement"], 160),
+                "tasks_done": sum(task["status"] == "DONE" for task in tasks),
+                "tasks_total": len(tasks),
+                "approvals": len(summary["approvals"]),
+            }
+        )
+    return rows
 
 
 def left_out_notice(paths: list[str]) -> str:
-    return inert(f"Left out, as uncommitted (--include-dirty takes them in): {_some(paths)}")
+    return inert(f"Left out, as uncommitted (--include-dirty takes them in): {some(paths)}")
+
+
+def headline(summary: dict[str, Any]) -> str:
+    state = summary["state"]
+    facts = [f"epoch {summary['epochs']}", duration(summary["seconds"]), spending(summary["usage"])]
+    return f"{paint(state, colour_of(state), bold=True)}  run {summary['run_id']}, {', '.join(facts)}"
+
+
+def task_table(tasks: list[dict[str, Any]], limit: int = _MAX_TASKS) -> list[str]:
+    """Where there are too many, the finished ones are the first to go."""
+    shown = tasks if len(tasks) <= limit else sorted(tasks, key=lambda task: task["status"] == "DONE")[:limit]
+    rows = [[task[name] for name in ("id", "status", "assignee", "attempts", "title")] for task in shown]
+    lines = table([["task", "status", "agent", "attempts", ""], *rows], status=1, indent="  ") if rows else []
+    return lines + [f"  and {len(tasks) - limit:,} more"] * (len(tasks) > limit)
 
 
 def as_message(summary: dict[str, Any]) -> str:
-    state, git, branch = summary["state"], f"git -C {shlex.quote(summary['repo'])}", summary["branch"]
-    lines = [f"{state}  run {summary['run_id']}, epoch {summary['epochs']}, {spending(summary['usage'])}"]
-    lines += [summary["reason"]] * bool(summary["reason"])
-    lines += [""] * bool(summary["tasks"]) + [
-        f"  {task['id']:<6} {task['status']:<11} {task['assignee']:<15} attempts: {task['attempts']}  {task['title']}"
-        for task in summary["tasks"]
+    stalled = ["No controller is driving this run."] * (summary["stalled"] and not summary["reason"])
+    blocks = [
+        [headline(summary), *filter(None, [inert(summary["reason"])]), *stalled],
+        task_table(summary["tasks"]),
+        _listed("Needs you", [f"{each['id']}  {each['agent']}: {each['question']}" for each in summary["approvals"]]),
+        _listed("Stuck", _stuck(summary), "red"),
+        _listed("Proved by", summary["proof"], "green", limit=8),
+        _listed("Assumed", summary["assumptions"]),
+        _listed("Not checked", summary["not_checked"]),
+        [left_out_notice(summary["left_out"])] * bool(summary["left_out"]),
+        _next_steps(summary),
     ]
-    notes = [f"Proved by: {_some(summary['proof'])}"] * bool(summary["proof"])
-    notes += [f"Assumed: {assumption}" for assumption in summary["assumptions"]]
-    notes += [f"Note: {caveat}" for caveat in summary["not_checked"][:20]]
-    notes += [left_out_notice(summary["left_out"])] * bool(summary["left_out"])
-    steps = []
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _listed(title: str, items: list[str], colour: str = "yellow", limit: int = _MAX_LINES) -> list[str]:
+    lines = [indent(inert(item), "  ") for item in items[:limit]]
+    lines += [f"  and {len(items) - limit:,} more (see `maestro report`)"] * (len(items) > limit)
+    return [paint(f"{title}:", colour), *lines] if lines else []
+
+
+def _stuck(summary: dict[str, Any]) -> list[str]:
+    """Why tasks were sent back, unless the run's reason has said it."""
+    return [
+        f"{task['id']}: {one_line(task['feedback'][0])}"
+        + f" (and {counted(len(task['feedback']) - 1, 'other')})" * (len(task["feedback"]) > 1)
+        for task in summary["tasks"]
+        if task["feedback"] and task["status"] != "DONE" and task["feedback"][0] not in summary["reason"]
+    ]
+
+
+def _next_steps(summary: dict[str, Any]) -> list[str]:
+    state, id, branch = summary["state"], summary["run_id"], summary["branch"]
+    git = inert(f"git -C {shlex.quote(summary['repo'])}")
+    notes, steps = [], {}
+    if summary["approvals"]:
+        first = summary["approvals"][0]["id"]
+        steps |= {"See it": f"maestro show {first} --run {id}", "Decide": f"maestro approve {first}  (or reject)"}
     if state.stopped and summary["commit"] != summary["base"]:
-        steps += [f"The branch {branch} holds only the epochs that passed."] * (state is not State.DONE)
-        steps += [f"Review it:  {git} diff {summary['base'][:12]} {branch}"]
-        steps += [f"Merge it:   {git} merge {branch}"] * (state is State.DONE)
+        notes += [f"The branch {branch} holds only the epochs that passed."] * (state is not State.DONE)
+        steps["Review it"] = f"{git} diff {summary['base'][:12]} {branch}"
     elif state is State.FAIL:
-        steps += ["No code was delivered."]
-    if state.stopped and state is not State.DONE:
-        steps += [f"Go on:      maestro resume {summary['run_id']}"] * summary["resumable"]
-        steps += [f"See why:    maestro log {summary['run_id']}"]
-    return inert("\n\n".join("\n".join(block) for block in (lines, notes, steps) if block))
-
-
-def _some(items: list[str]) -> str:
-    return ", ".join(items[:8]) + (f" and {len(items) - 8} more" if len(items) > 8 else "")
+        notes += ["No code was delivered."]
+    if state is State.DONE:
+        steps |= {"Merge it": f"{git} merge {branch}", "Report": f"maestro report {id}"}
+    if state is State.FAIL:
+        steps["See why"] = f"maestro log {id} --problems"
+    if summary["stalled"] or (state.stopped and summary["resumable"]):
+        steps["Go on"] = f"maestro resume {id}"
+    return notes + [f"{paint(f'{name}:'.ljust(11), dim=True)} {command}" for name, command in steps.items()]

@@ -1,10 +1,22 @@
-"""Keeps text from models and repositories as text."""
+"""Words for people. Text from models and repositories stays text."""
 
+import os
 import re
+import sys
+from collections.abc import Sequence
+from typing import Any
 
-from blackboard.events import Event
+import typer
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_TONES = {
+    "green": "done passed met committed stable approved ok",
+    "red": "fail failed blocked broken rejected blamed stopped error refused undone rolled_back",
+    "yellow": "waiting review skipped unchecked warning stalled",
+    "cyan": "plan assign exec valid commit check in_progress working submitted running",
+}
+_COLOURS = {word: colour for colour, words in _TONES.items() for word in words.split()}
 
 
 def inert(text: str) -> str:
@@ -12,10 +24,62 @@ def inert(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
-def event_line(event: Event) -> str:
-    status = "" if event.status == "ok" else f" {event.status}"
-    detail = " ".join((event.error or event.note).split())
-    head = (
-        f"{event.timestamp[11:19]} {event.agent_id:<18} {event.action_type:<14} {' '.join(event.target.split())[:100]}"
-    )
-    return inert(f"{head}{status}{': ' if detail else ''}{detail[:200]}")
+def inert_data(data: Any) -> Any:
+    """Plain data, with all its text inert."""
+    if isinstance(data, dict):
+        return {inert_data(key): inert_data(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [inert_data(item) for item in data]
+    return inert(data) if isinstance(data, str) else data
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(inert(text[: limit * 10]).split())
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def paint(text: str, colour: str | None = None, **style: Any) -> str:
+    """Only for a terminal, and not under NO_COLOR. `text` must be inert already."""
+    wanted = sys.stdout.isatty() and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return typer.style(text, colour, **style) if text and wanted and not os.environ.get("NO_COLOR") else text
+
+
+def colour_of(status: str) -> str | None:
+    return _COLOURS.get(status.lower())
+
+
+def table(rows: Sequence[Sequence[object]], status: int | None = None, indent: str = "") -> list[str]:
+    """Aligned lines. The first row is the heading, and the column `status` takes the colour of its word."""
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for number, row in enumerate(cells):
+        padded = [*(cell.ljust(width) for cell, width in zip(row[:-1], widths, strict=False)), row[-1]]
+        if number and status is not None:
+            padded[status] = paint(padded[status], colour_of(row[status]))
+        line = "  ".join(padded).rstrip()
+        lines.append(indent + (line if number else paint(line, dim=True)))
+    return lines
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def some(items: Sequence[str], limit: int = 8) -> str:
+    return ", ".join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(max(seconds, 0)), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+
+
+def spending(usage: dict[str, Any]) -> str:
+    """A call with no known price never looks free."""
+    tokens, cost, unpriced = counted(usage["tokens"], "token"), usage["cost_usd"], usage["unpriced_calls"]
+    money = f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.4f}"
+    if not unpriced:
+        return f"{tokens}, {money}"
+    return f"{tokens}, " + (f"{money} and {counted(unpriced, 'call')} of unknown price" if cost else "price unknown")

@@ -1,0 +1,51 @@
+"""Code diffs: of a run, an epoch or an attempt."""
+
+import re
+from itertools import groupby
+from typing import Any
+
+from blackboard.board import Blackboard
+from blackboard.errors import UsageError
+from blackboard.run import Attempt, Epoch, Verdict
+from harness.exchange import Exchange
+
+
+def changes(board: Blackboard, epoch: int | None = None, attempt: str = "") -> dict[str, Any]:
+    """By default, all that the run's branch holds."""
+    run = board.run()
+    if attempt:
+        made = board.get(Attempt, attempt)
+        old, new = made.base, made.commit
+    elif epoch is not None:
+        merged = board.get(Epoch, str(epoch))
+        old, new = merged.base, merged.merged
+    else:
+        old, new = run.base, run.branch_commit(board.all(Verdict))
+    new = new or old
+    return {"run_id": run.id, "base": old, "commit": new, "files": _files(Exchange(board, run.base), old, new)}
+
+
+def latest_attempt(board: Blackboard, task: str) -> str:
+    """The last one that was handed in."""
+    attempts = [each for each in board.all(Attempt) if each.task == task and each.commit]
+    if not attempts:
+        raise UsageError(f"No attempt at {task} has been handed in yet.")
+    return attempts[-1].id
+
+
+def _files(exchange: Exchange, old: str, new: str) -> list[dict[str, Any]]:
+    if old == new:
+        return []
+    store = exchange.obtain(old, new)
+    counts = [row.split("\t", 2) for row in store.diff(old, new, "--numstat", "-z").split("\0") if row]
+    sections = re.split(r"(?m)^(?=diff --git )", store.diff(old, new) + "\n")[1:]
+    # A file that became a link has two sections with the same first line.
+    patches = ["".join(group) for _, group in groupby(sections, key=lambda section: section.partition("\n")[0])]
+    return [
+        {"path": path, "added": _count(added), "removed": _count(removed), "binary": added == "-", "patch": patch}
+        for (added, removed, path), patch in zip(counts, patches, strict=True)
+    ]
+
+
+def _count(lines: str) -> int:
+    return 0 if lines == "-" else int(lines)

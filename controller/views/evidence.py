@@ -1,0 +1,65 @@
+"""What speaks for a run's result, and what nobody checked."""
+
+from typing import Any
+
+from blackboard.requirements import Tree
+from blackboard.run import Epoch, Evidence, Outcome, Run, Verdict
+
+
+def final_verdict(run: Run, verdicts: list[Verdict]) -> Verdict | None:
+    return next((verdict for verdict in reversed(verdicts) if verdict.commit == run.head), None)
+
+
+def not_checked(run: Run, verdict: Verdict | None) -> list[str]:
+    """The verdict's caveats, and the gaps that it cannot know of. Uncommitted files are told apart."""
+    gates = run.settings.get("qa_gates", {})
+    gaps = list(verdict.caveats) if verdict else []
+    if not verdict and run.state.stopped and run.head != run.base:
+        gaps.append("The final check has not run on the branch.")
+    if not verdict and run.settings.get("sandbox") == "none":
+        gaps.append("Commands ran with no sandbox.")
+    if off := [name for name in _USUAL_GATES if gates.get(name) is False and not (verdict and name == "test_runner")]:
+        gaps.append(f"Turned off in the config: {', '.join(off)}.")
+    return gaps
+
+
+_USUAL_GATES = (
+    *("syntax_check", "lint", "build_check", "test_runner", "secretscan"),
+    *("hallucination_guard", "test_integrity", "contracts"),
+)
+
+
+def criteria(tree: Tree, epochs: list[Epoch], verdict: Verdict | None) -> list[dict[str, Any]]:
+    """Each acceptance criterion with the latest word on it. Being met in an epoch that did not land is nothing."""
+    judged: dict[tuple[str, str], tuple[Evidence, str]] = {}
+    for epoch in epochs:
+        landed = epoch.outcome is Outcome.COMMITTED
+        for inspection in epoch.inspections.values():
+            for evidence in inspection.evidence:
+                if landed or evidence.met is False:
+                    judged[evidence.node, evidence.criterion] = evidence, f"in epoch {epoch.id}"
+    for evidence in verdict.inspection.evidence if verdict else []:
+        earlier = judged.get((evidence.node, evidence.criterion))
+        is_prose = all(evidence.criterion not in node.commands for node in tree if node.id == evidence.node)
+        judged[evidence.node, evidence.criterion] = (
+            evidence,
+            earlier[1] if is_prose and earlier else "on the final commit",
+        )
+    rows = []
+    for node in tree:
+        for criterion in node.acceptance_criteria:
+            text = criterion.run or criterion.text
+            evidence, where = judged.get((node.id, text), (Evidence(node=node.id, criterion=text, met=None), ""))
+            how = f"{'Run' if criterion.run else 'Judged by the review agent'} {where}"
+            rows.append(
+                {
+                    "node": node.id,
+                    "criterion": text,
+                    "runnable": bool(criterion.run),
+                    "status": {True: "met", False: "failed", None: "unchecked"}[evidence.met],
+                    "evidence": "Nothing has judged it."
+                    if evidence.met is None
+                    else ": ".join(filter(None, [how, evidence.detail])),
+                }
+            )
+    return rows

@@ -1,0 +1,77 @@
+"""The log as a story: one short line for each event that a person watching would want."""
+
+from blackboard.events import Event
+from controller.views.log import BOOKKEEPING, clock, is_problem
+from controller.views.text import colour_of, one_line, paint
+
+_UNTOLD = BOOKKEEPING | {"RUN_START", "PLAN_WRITE", "MODEL_CALL", "MEMORY_WRITE"}
+
+_PHASES = {
+    "PLAN": "planning",
+    "ASSIGN": "giving out the tasks that are ready",
+    "EXEC": "agents at work",
+    "VALID": "judging the merged tree",
+    "COMMIT": "landing the epoch",
+    "CHECK": "checking the result",
+}
+
+_SENTENCES = {
+    "RUN_READY": "ready, {note}",
+    "TASK_WRITE": "planned {target} for {note}",
+    "CONTRACT_WRITE": "wrote contract {target}: {note}",
+    "TASK_ASSIGN": "gave {target} to {note}",
+    "CODE_WRITE": "wrote {target}",
+    "CODE_DELETE": "deleted {target}",
+    "COMMAND_RUN": "ran {target} ({note})",
+    "ACTION_REFUSED": "was refused {target}: {error}",
+    "APPROVAL_REQUEST": "needs you: {note} (maestro approve {target})",
+    "MERGE": "merged {note}",
+    "EPOCH_COMMIT": "committed {target}: {note}",
+    "ROLLBACK": "rolled back {target}, {note}",
+    "TASK_FAIL": "gave up on {target} in this epoch",
+    "RUN_RESUME": "resumed the run",
+}
+
+_JUDGED = {"GATE_RESULT": "{target}", "VALIDATION": "{target}", "VERDICT": "the final commit"}
+
+
+def told(event: Event) -> str | None:
+    """None for bookkeeping, for reading, and for the end of the run, which the last message tells."""
+    if event.action_type in _UNTOLD or event.action_type.endswith("_READ"):
+        return None
+    when = paint(clock(event), dim=True)
+    if event.action_type == "PHASE":
+        if event.target not in _PHASES:
+            return None
+        epoch = f", {one_line(event.note)}" * (event.target not in ("PLAN", "ASSIGN"))
+        return (
+            f"{when}  {paint(f'{event.target:<18}', 'cyan', bold=True)}  {paint(_PHASES[event.target] + epoch, 'cyan')}"
+        )
+    colour = "red" if is_problem(event) else "yellow" if event.action_type == "APPROVAL_REQUEST" else None
+    if event.action_type in _JUDGED:
+        colour = colour_of(event.status)
+    return f"{when}  {one_line(event.agent_id):<18}  {paint(one_line(_sentence(event), 240), colour)}"
+
+
+def _sentence(event: Event) -> str:
+    fields, kind = event.model_dump(), event.action_type
+    if kind in _SENTENCES:
+        return _SENTENCES[kind].format(**fields)
+    if kind == "ATTEMPT_END":
+        return f"{event.target} {event.status}: {event.error or event.note}"
+    if kind in _JUDGED:
+        return f"{_JUDGED[kind].format(**fields)} {event.status}{f': {event.error}' if event.error else _gates(event)}"
+    subject = f"{kind.lower().replace('_', ' ')} {event.target} {event.status * (event.status != 'ok')}".strip()
+    return ": ".join(filter(None, [subject, event.error or event.note]))
+
+
+def _gates(event: Event) -> str:
+    """Of an inspection that passed: how many gates did, and the names of those that did not."""
+    results = [result.rpartition(" ")[::2] for result in event.note.split(", ") if result]
+    passed = sum(status == "passed" for _, status in results)
+    others = [
+        f"{name} {'waits for other work' if status == 'failed' else status}"
+        for name, status in results
+        if status != "passed"
+    ]
+    return f" {passed} gate{'s' * (passed != 1)}" * bool(passed) + f" ({', '.join(others)})" * bool(others)

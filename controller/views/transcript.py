@@ -1,0 +1,51 @@
+"""What an agent was told, what it said, and what its tools answered, from its job's journal."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from blackboard.board import Blackboard
+from blackboard.journal import recorded_steps
+
+
+def transcript(board: Blackboard, job: str) -> list[dict[str, str]]:
+    """Turns with a `role` (prompt, said, call, result or step), a `title` and a `text`."""
+    return [
+        {"role": role, "title": title, "text": text}
+        for step in recorded_steps(board, job)
+        for role, title, text in _turns(step["kind"], step["value"])
+    ]
+
+
+def _turns(kind: str, step: Any) -> Iterator[tuple[str, str, str]]:
+    match kind:
+        case "Opening":
+            yield "prompt", "System prompt", step["system"]
+            yield "prompt", "Task", step["task"]
+        case "Reply":
+            if step["content"]:
+                yield "said", "Said", step["content"]
+            for call in step["calls"]:
+                yield "call", call["name"], _arguments(call["arguments"])
+        case "Outcome":
+            if step["text"]:
+                yield "result", step["tool"], step["text"]
+        case "Handover":
+            yield "said", "Output", step["summary"]
+        case _:
+            yield "step", kind, json.dumps(step, indent=2, ensure_ascii=False)
+
+
+def _arguments(written: str) -> str:
+    """Without JSON's escapes, so that a file's content can be read."""
+    try:
+        arguments = json.loads(written)
+    except (ValueError, RecursionError):
+        return written
+    if not isinstance(arguments, dict):
+        return written
+    texts = {
+        name: value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+        for name, value in arguments.items()
+    }
+    return "\n".join(f"{name}:\n{text}" if "\n" in text else f"{name}: {text}" for name, text in texts.items())
