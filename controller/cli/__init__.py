@@ -10,9 +10,10 @@ import pkgutil
 import sys
 import traceback
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from blackboard.errors import InfrastructureError, MaestroError
 
@@ -20,9 +21,39 @@ from blackboard.errors import InfrastructureError, MaestroError
 _GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
+# How `--help` groups the commands. One that is not named here is listed under "More".
+_SECTIONS = {
+    "Get started": "demo init doctor config",
+    "Run": "run resume cancel approvals approve reject",
+    "See": "status dashboard runs log show diff report",
+    "Check, with no model": "gates contracts secretscan policy",
+    "Manage runs": "replay rollback export import prune",
+    "Serve": "serve worker submit mcp",
+}
+_EXAMPLES = """\b
+Examples:
+  maestro demo
+  maestro run "Add order totals to the API" --model anthropic/NAME
+  maestro status --watch
+
+`maestro COMMAND --help` tells more."""
+
+
+class _Sectioned(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        left = {name: command for name, command in self.commands.items() if not command.hidden}
+        for title, names in [*_SECTIONS.items(), ("More", " ".join(left))]:
+            if listed := [name for name in names.split() if name in left]:
+                with formatter.section(title):
+                    formatter.write_dl([(f"{name:<10}", left.pop(name).get_short_help_str(100)) for name in listed])
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         name="maestro",
+        cls=_Sectioned,
+        epilog=_EXAMPLES,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
         help="Give it a requirement and a git repository; come back to a checked branch.",
         no_args_is_help=True,
         rich_markup_mode=None,

@@ -11,7 +11,18 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from blackboard.board import Blackboard
 
-RunId = Annotated[str | None, Argument(metavar="[RUN]", help="A run's id, or its start. Default: the latest.")]
+
+def _known_runs(incomplete: str) -> list[str]:
+    """From the home's folders, because pressing Tab should not start Redis."""
+    from blackboard.home import home
+
+    return sorted(folder.name for folder in home().glob("runs/*") if folder.name.startswith(incomplete))
+
+
+_RUN = "A run's id, or its start. Default: the latest."
+
+RunId = Annotated[str | None, Argument(metavar="[RUN]", help=_RUN, autocompletion=_known_runs)]
+RunOption = Annotated[str | None, Option("--run", metavar="RUN", help=_RUN, autocompletion=_known_runs)]
 Repo = Annotated[Path, Option(metavar="DIR", help="The git repository.")]
 ConfigFile = Annotated[Path | None, Option(metavar="FILE", help="Default: .maestro/config.yaml in the repository.")]
 RedisUrl = Annotated[str | None, Option(metavar="URL", envvar="MAESTRO_REDIS_URL", help="Default: a private server.")]

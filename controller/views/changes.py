@@ -5,8 +5,9 @@ from itertools import groupby
 from typing import Any
 
 from blackboard.board import Blackboard
-from blackboard.errors import UsageError
+from blackboard.errors import UsageError, suggestion
 from blackboard.run import Attempt, Epoch, Verdict
+from controller.views.text import painted_diff, table
 from harness.exchange import Exchange
 
 
@@ -25,12 +26,22 @@ def changes(board: Blackboard, epoch: int | None = None, attempt: str = "") -> d
     return {"run_id": run.id, "base": old, "commit": new, "files": _files(Exchange(board, run.base), old, new)}
 
 
-def latest_attempt(board: Blackboard, task: str) -> str:
-    """The last one that was handed in."""
-    attempts = [each for each in board.all(Attempt) if each.task == task and each.commit]
-    if not attempts:
-        raise UsageError(f"No attempt at {task} has been handed in yet.")
-    return attempts[-1].id
+def attempt_named(board: Blackboard, name: str) -> str:
+    """The attempt with this id, else the last one handed in for the task with this id or start of one."""
+    attempts = [each for each in board.all(Attempt) if each.commit]
+    latest = {each.task: each.id for each in attempts}
+    if exact := ({each.id: each.id for each in attempts} | latest).get(name):
+        return exact
+    if len(started := [task for task in latest if task.lower().startswith(name.lower())]) == 1:
+        return latest[started[0]]
+    raise UsageError(f"{name!r} names no one task or attempt that has been handed in. {suggestion(name, latest)}")
+
+
+def as_text(files: list[dict[str, Any]], stat: bool) -> str:
+    if not stat:
+        return painted_diff("".join(file["patch"] for file in files).removesuffix("\n"))
+    rows = [[f"+{file['added']}", f"-{file['removed']}", file["path"]] for file in files]
+    return "\n".join(table([["added", "removed", "file"], *rows]))
 
 
 def _files(exchange: Exchange, old: str, new: str) -> list[dict[str, Any]]:

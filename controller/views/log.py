@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain, islice
 
 from blackboard.board import Blackboard
 from blackboard.events import Event
@@ -55,6 +56,24 @@ def backwards(board: Blackboard, before: str = "") -> Iterator[Event]:
     while page := board.latest_events(_PAGE, before):
         yield from reversed(page)
         before = page[0].cursor
+
+
+def entries(board: Blackboard, wanted: Filter, tail: int | None = None, follow: bool = False) -> Iterator[Event]:
+    """Oldest first. With `follow` it ends only once the run has stopped, and all that it logged has been given."""
+    cursor = "0"
+    if tail is not None:
+        newest = board.latest_events(1)
+        cursor = newest[0].cursor if newest else cursor
+        yield from reversed(list(islice(filter(wanted, chain(newest, backwards(board, cursor))), tail)))
+    while True:
+        last_round = not follow or board.run().state.stopped
+        for event in forwards(board, cursor):
+            cursor = event.cursor
+            if wanted(event):
+                yield event
+        if last_round:
+            return
+        board.events(cursor, 1, wait=1)
 
 
 def latest_cursor(board: Blackboard) -> str:

@@ -52,6 +52,16 @@ def progress(board: Blackboard, stream: TextIO) -> Iterator[Callable[[float], No
         yield redraw
 
 
+def follow(board: Blackboard, stream: TextIO) -> None:
+    """Show progress until the run stops."""
+    if board.run().state.stopped:
+        return
+    with progress(board, stream) as watch:
+        while not board.run().state.stopped:
+            watch(0.5)
+        watch(0)
+
+
 def _panel(summary: dict[str, Any], height: int) -> list[str]:
     asks = [
         f"  Needs you: {one_line(each['question'])} (maestro approve {each['id']})" for each in summary["approvals"]

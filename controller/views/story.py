@@ -11,7 +11,7 @@ _PHASES = {
     "ASSIGN": "giving out the tasks that are ready",
     "EXEC": "agents at work",
     "VALID": "judging the merged tree",
-    "COMMIT": "landing the epoch",
+    "COMMIT": "landing the work",
     "CHECK": "checking the result",
 }
 

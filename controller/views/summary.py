@@ -13,7 +13,7 @@ from blackboard.jobs import Approval, Decision
 from blackboard.leases import is_held
 from blackboard.run import Run, State, Verdict
 from controller.views.evidence import final_verdict, not_checked
-from controller.views.text import colour_of, counted, duration, inert, one_line, paint, some, spending, table
+from controller.views.text import colour_of, counted, duration, inert, one_line, paint, some, spending, table, title_of
 from harness.budget import usage_of
 
 _MAX_TASKS, _MAX_LINES = 40, 20
@@ -61,7 +61,7 @@ def is_stalled(board: Blackboard, run: Run) -> bool:
 
 def recent_runs(redis: Redis, limit: int) -> list[dict[str, Any]]:
     """Newest first. One that cannot be read, such as a later format's, does not hide the others."""
-    rows = []
+    rows: list[dict[str, Any]] = []
     for id in reversed(run_ids(redis)[-limit:]):
         try:
             summary = summarise(Blackboard(redis, id))
@@ -72,13 +72,32 @@ def recent_runs(redis: Redis, limit: int) -> list[dict[str, Any]]:
         rows.append(
             {name: summary[name] for name in ("run_id", "state", "stalled", "repo", "created", "seconds", "usage")}
             | {
-                "title": one_line(summary["requirement"], 160),
+                "title": title_of(summary["requirement"]),
                 "tasks_done": sum(task["status"] == "DONE" for task in tasks),
                 "tasks_total": len(tasks),
                 "approvals": len(summary["approvals"]),
             }
         )
     return rows
+
+
+def runs_table(runs: list[dict[str, Any]]) -> str:
+    if not runs:
+        return 'There are no runs yet. Start one with: maestro run "your requirement", or try: maestro demo'
+    rows = [
+        [run["run_id"], "ERROR", "", "", "", run["error"]]
+        if "error" in run
+        else [
+            run["run_id"],
+            "STALLED" if run["stalled"] else run["state"],
+            f"{run['tasks_done']}/{run['tasks_total']}",
+            duration(run["seconds"]),
+            spending(run["usage"]),
+            "(needs you) " * bool(run["approvals"]) + one_line(run["title"], 60),
+        ]
+        for run in runs
+    ]
+    return "\n".join(table([["run", "state", "tasks", "time", "spent", "requirement"], *rows], status=1))
 
 
 def left_out_notice(paths: list[str]) -> str:
@@ -134,7 +153,8 @@ def _stuck(summary: dict[str, Any]) -> list[str]:
 def _next_steps(summary: dict[str, Any]) -> list[str]:
     state, id, branch = summary["state"], summary["run_id"], summary["branch"]
     git = inert(f"git -C {shlex.quote(summary['repo'])}")
-    notes, steps = [], {}
+    notes: list[str] = []
+    steps: dict[str, str] = {}
     if summary["approvals"]:
         first = summary["approvals"][0]["id"]
         steps |= {"See it": f"maestro show {first} --run {id}", "Decide": f"maestro approve {first}  (or reject)"}

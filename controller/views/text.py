@@ -38,6 +38,11 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 3] + "..."
 
 
+def title_of(requirement: str) -> str:
+    """Its first sentence."""
+    return one_line(re.split(r"\n|(?<=\w{3})\. (?=[A-Z])", requirement.lstrip("# \r\n\t"), maxsplit=1)[0], 120)
+
+
 def paint(text: str, colour: str | None = None, **style: Any) -> str:
     """Only for a terminal, and not under NO_COLOR. `text` must be inert already."""
     wanted = sys.stdout.isatty() and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
@@ -83,3 +88,8 @@ def spending(usage: dict[str, Any]) -> str:
     if not unpriced:
         return f"{tokens}, {money}"
     return f"{tokens}, " + (f"{money} and {counted(unpriced, 'call')} of unknown price" if cost else "price unknown")
+
+
+def painted_diff(patch: str) -> str:
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    return "\n".join(paint(line, colours.get(line[:1])) for line in inert(patch).split("\n"))

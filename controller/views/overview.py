@@ -1,0 +1,78 @@
+"""All that the blackboard says about a run, but for what can be long: the log, transcripts and diffs."""
+
+from typing import Any
+
+from blackboard.board import Blackboard
+from blackboard.contracts import Contract
+from blackboard.jobs import Approval, Job, JobStatus
+from blackboard.memory import Memory
+from blackboard.run import Attempt, Epoch, Run, Verdict
+from controller.views.contracts import contract_histories
+from controller.views.evidence import criteria, final_verdict
+from controller.views.summary import summarise
+from controller.views.text import spending, title_of
+from controller.views.timeline import spans
+from harness.budget import Spend
+from harness.policy import Policy
+
+
+def overview(board: Blackboard) -> dict[str, Any]:
+    summary, run, tree = summarise(board), board.run(), board.tree()
+    jobs, attempts, epochs, verdicts = board.all(Job), board.all(Attempt), board.all(Epoch), board.all(Verdict)
+    verdict, spends = final_verdict(run, verdicts), board.all(Spend)
+    return summary | {
+        "title": title_of(run.requirement),
+        "ended": run.ended,
+        "phase": run.resumes_at or run.state,
+        "spending": spending(summary["usage"]),
+        "rollbacks": run.rollbacks,
+        "limits": {name: run.settings.get(name) for name in ("max_cost", "max_epochs", "max_retries", "workers")},
+        "sandbox": run.settings.get("sandbox"),
+        "setback": [failure.model_dump() for failure in run.setback],
+        "owed": [failure.model_dump() for failure in run.owed],
+        "nodes": [
+            node.model_dump(mode="json") | {"title": node.title, "leaf": not tree.children[node.id]} for node in tree
+        ],
+        "criteria": criteria(tree, epochs, verdict),
+        "attempts": [attempt.model_dump(mode="json", exclude={"published"}) for attempt in attempts],
+        "history": [epoch.model_dump(mode="json", exclude={"contracts_before"}) for epoch in epochs],
+        "verdict": verdict and verdict.model_dump(mode="json"),
+        "contracts": contract_histories(board.all(Contract), epochs, attempts),
+        "decisions": [approval.model_dump(mode="json") for approval in board.all(Approval)],
+        "spans": spans(jobs, attempts, epochs, verdicts),
+        "queued": sum(job.status is JobStatus.QUEUED for job in jobs),
+        "agents": _agents(run, jobs, spends, board.all(Memory)),
+        "accounts": _accounts(run, spends),
+    }
+
+
+def _agents(run: Run, jobs: list[Job], spends: list[Spend], memories: list[Memory]) -> list[dict[str, Any]]:
+    """Those that have worked or written a note, and not the judges that need no model."""
+    notes = {memory.id: memory.notes for memory in memories}
+    agents = []
+    for name in dict.fromkeys([*(job.source for job in jobs if job.source not in _MACHINERY), *notes]):
+        own, spent = run.settings.get("agents", {}).get(name, {}), [each for each in spends if each.agent == name]
+        agents.append(
+            {
+                "id": name,
+                "model": "an outside program" if own.get("command") else own.get("model") or run.settings.get("model"),
+                "notes": notes.get(name, {}),
+                "jobs": [job.model_dump(include={"id", "status"}) for job in jobs if job.source == name],
+                "tokens": sum(each.tokens for each in spent),
+                "cost_usd": sum(each.cost_usd for each in spent),
+            }
+        )
+    return agents
+
+
+_MACHINERY = ("preflight", "gatekeeper", "contract_validator")
+
+
+def _accounts(run: Run, spends: list[Spend]) -> list[dict[str, Any]]:
+    """What each task has spent, beside its agent's budget. Steps are those of its busiest epoch."""
+    policy = Policy.model_validate(run.policy)
+    return [
+        spend.model_dump(include={"id", "agent", "tokens", "cost_usd", "seconds"})
+        | {"steps": max(spend.steps.values(), default=0), "budget": policy.of(spend.agent).budget.model_dump()}
+        for spend in spends
+    ]
