@@ -1,12 +1,27 @@
 """Decides on an action before it runs. The rules give a quick, helpful refusal; the sandbox is the boundary."""
 
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Literal
 
+from harness.commands.calls import Call, CommandLine, Needs
+from harness.commands.harmless import is_harmless
+from harness.commands.rules import allowing, catching
+from harness.commands.syntax import UNKNOWN, Opaque
+from harness.dangers import added_dangers
+from harness.edits import Edit
 from harness.git.patterns import covers
+from harness.human_gates import Originals
 from harness.policy import AgentPolicy
 
+MAX_COMMAND_BYTES = 100_000  # Linux passes no argument longer than 128 KiB
+
 _RESERVED = (".git", ".maestro")
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
 
 
 class Refused(Exception):
@@ -14,19 +29,124 @@ class Refused(Exception):
 
 
 @dataclass(frozen=True)
+class Judgement:
+    effect: Literal["allowed", "denied", "gated"]
+    rule: str  # that decides, such as `filesystem.deny '*.env'`
+    reason: str = ""
+
+    def enforce(self) -> None:
+        if self.effect == "denied":
+            raise Refused(self.reason)
+
+
+def resolve(root: Path, path: str) -> str:
+    """The path relative to `root`, with `..` and links followed."""
+    if _UNPRINTABLE.search(path):
+        raise Refused(f"{path!a} holds a control character, or is not UTF-8. Use a plain name.")
+    full = Path(os.path.realpath(root / path))
+    if not full.is_relative_to(root) or path.startswith("~/"):
+        raise Refused(f"{path} is outside the workspace. Use paths relative to the repository's root.")
+    return full.relative_to(root).as_posix()
+
+
+@dataclass(frozen=True)
 class Validator:
+    """Paths are resolved, and relative to the workspace."""
+
     policy: AgentPolicy
     scope: list[str]
+    granted: list[str] = field(default_factory=list)  # by the critic: beyond scope and allow list, never past a denial
 
     def check_write(self, path: str) -> None:
-        """`path` is resolved, and relative to the workspace."""
-        rules = self.policy.filesystem
-        if any(part.lower() in _RESERVED for part in PurePosixPath(path).parts):
-            raise Refused(f"{path}: agents never write {' or '.join(_RESERVED)}.")
-        if covers(rules.deny, path):
-            rule = next(pattern for pattern in rules.deny if covers([pattern], path))
-            raise Refused(f"{path} is denied by the policy's rule {rule!r}.")
-        if not covers(rules.allow, path):
-            raise Refused(f"{path} is not on your allow list. You may write: {', '.join(rules.allow) or 'nothing'}.")
+        self.on_path(path).enforce()
+
+    def on_path(self, path: str) -> Judgement:
+        allowed = self.policy.filesystem.allow
+        if denial := self.denial(path):
+            return denial
+        if covers(self.granted, path):
+            return Judgement("allowed", f"extended scope {_deciding(self.granted, path)!r}")
+        if not covers(allowed, path):
+            reason = f"{path} is not on your allow list. You may write: {_listed(allowed + self.granted)}."
+            return Judgement("denied", "filesystem.allow, where no rule matches", reason)
         if not covers(self.scope, path):
-            raise Refused(f"{path} is outside your task's scope. You may write: {', '.join(self.scope) or 'nothing'}.")
+            reason = f"{path} is outside your task's scope. You may write: {_listed(self.scope)}."
+            return Judgement("denied", "the task's scope", reason)
+        return Judgement("allowed", f"filesystem.allow {_deciding(allowed, path)!r}")
+
+    def denial(self, path: str) -> Judgement | None:
+        """A refusal that nobody can override."""
+        denied, instead = self.policy.filesystem.deny, "Do without it, and say in your summary what it should hold."
+        if any(part.lower() in _RESERVED for part in PurePosixPath(path).parts):
+            return Judgement("denied", "built in", f"{path}: agents never write {' or '.join(_RESERVED)}. {instead}")
+        if covers(denied, path):
+            rule = _deciding(denied, path)
+            reason = f"{path} is denied by the policy's rule {rule!r}. {instead}"
+            return Judgement("denied", f"filesystem.deny {rule!r}", reason)
+        return None
+
+    def on_command(self, command: str) -> Judgement:
+        rules = self.policy.commands
+        gates = {gate.subject: gate.action_pattern for gate in self.policy.gates if gate.verb == "RUN"}
+        if UNKNOWN in command or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+            reason = f"A command has at most {MAX_COMMAND_BYTES:,} bytes, and no NUL. Put long text in a file."
+            return Judgement("denied", "built in", reason)
+        if "*" in rules.allow and not rules.deny and not gates:
+            return Judgement("allowed", "commands.allow '*'")
+        try:
+            line = CommandLine(command)
+        except Opaque as cause:
+            return Judgement("denied", "built in", f"The command cannot be checked: {cause}.")
+        instead = "Do without it." if "*" in rules.allow else f"You may run: {_listed([*rules.allow, 'text filters'])}."
+        for call in line.walk():
+            if rule := catching(rules.deny, call):
+                reason = f"`{call}` is denied by the policy's rule {rule!r}. {instead}"
+                return Judgement("denied", f"commands.deny {rule!r}", reason)
+        for call in line.calls:
+            if unlisted := self._unlisted(call):
+                reason = f"`{unlisted}` is not on your allow list. {instead}"
+                return Judgement("denied", "commands.allow, where no rule matches", reason)
+        if denial := next(filter(None, map(self.denial, _plain_targets(line))), None):
+            return denial
+        for call in line.walk():
+            if rule := catching(list(gates), call):
+                return Judgement("gated", f"human_gate {gates[rule]!r}", f"`{call}` needs a person's approval.")
+        used = dict.fromkeys(repr(rule) for call in line.walk() if (rule := allowing(rules.allow, call)))
+        return Judgement("allowed", f"commands.allow {', '.join(used)}" if used else "built in: it only reads")
+
+    def refused_code(self, edits: Sequence[Edit]) -> dict[str, str]:
+        """Why, for each path to which one action may not add the code that it does."""
+        dangers = added_dangers(edits) if self.policy.dangerous_code == "refuse" else []
+        return {danger.path: str(danger) for danger in reversed(dangers)}
+
+    def gated(self, edits: Sequence[Edit], originals: Originals) -> dict[str, list[str]]:
+        """The paths of one action that need approval, by the rule that asks for it."""
+        stopped = {gate.action_pattern: [e.path for e in gate.stops(edits, originals)] for gate in self.policy.gates}
+        if self.policy.dangerous_code == "ask":
+            stopped["dangerous code"] = [danger.path for danger in added_dangers(edits)]
+        return {rule: paths for rule, paths in stopped.items() if paths}
+
+    def _unlisted(self, call: Call) -> Call | None:
+        """The call, or one that it starts, which nothing allows."""
+        inner = next(filter(None, map(self._unlisted, call.inner)), None)
+        if call.needs is Needs.INNER:
+            return inner
+        listed = allowing(self.policy.commands.allow, call) or is_harmless(call)
+        if call.needs is Needs.EITHER:
+            return None if listed or (call.inner and not inner) else call
+        return inner if listed else call
+
+
+def _plain_targets(line: CommandLine) -> list[str]:
+    """Where output is plainly sent inside the workspace. All else is judged by what the command has changed."""
+    if any(call.program in ("cd", "pushd", "env") for call in line.walk()):
+        return []
+    return [posixpath.normpath(path) for path in line.targets if not re.search(rf"^[/~]|\.\.|{UNKNOWN}", path)]
+
+
+def _deciding(patterns: list[str], path: str) -> str:
+    return next(pattern for pattern in patterns if covers([pattern], path))
+
+
+def _listed(items: list[str]) -> str:
+    return ", ".join(items) or "nothing"

@@ -8,6 +8,7 @@ from blackboard.requirements import Requirement
 from blackboard.run import Attempt
 from harness.actions import Harness
 from harness.validator import Validator
+from knowledge_sources.supervision import RunSupervisor
 from knowledge_sources.work import Work
 
 
@@ -16,7 +17,7 @@ def open_desk(work: Work, base: str, scope: list[str], files: str = "") -> Itera
     """With an empty scope the agent can write nothing."""
     with work.exchange.obtain(base, files).workspace(base, files) as workspace:
         validator = Validator(work.policy.of(work.job.source), scope)
-        yield Harness(workspace, work.shell(workspace, files or base), validator, work.journal.log)
+        yield Harness(workspace, work.shell(workspace, files or base), validator, work.journal.log, RunSupervisor(work))
 
 
 @dataclass

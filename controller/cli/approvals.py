@@ -9,29 +9,59 @@ from controller.cli import options as o
 
 app = typer.Typer()
 
+Id = Annotated[str, typer.Argument(metavar="ID", help="As `maestro approvals` shows it, or its start.")]
+Note = Annotated[str, typer.Option(metavar="TEXT", help="Your answer or reason, which the agent is told.")]
 
-@app.command("reject", help="Refuse an action that waits for a person.")
-@app.command("approve")
-def decide(
-    context: typer.Context,
-    id: Annotated[str, typer.Argument(help="As `maestro status` shows it.")],
-    note: Annotated[str, typer.Option(help="Your answer or reason, which the agent is told.")] = "",
-    redis_url: o.RedisUrl = None,
-) -> None:
-    """Allow one action that waits for a person."""
+
+@app.command()
+def approvals(run: o.RunId = None, redis_url: o.RedisUrl = None, as_json: o.AsJson = False) -> None:
+    """List what waits for a person, each with its exact diff.
+
+    Example: maestro approvals
+    """
+    from controller.attending import as_text, pending
+
+    with o.opened(run, redis_url) as board:
+        waiting = pending(board)
+    if as_json:
+        shown = {"id", "agent", "job", "question", "detail"}
+        o.print_json({"run_id": board.run_id, "approvals": [each.model_dump(include=shown) for each in waiting]})
+    else:
+        print("\n\n".join(map(as_text, waiting)) or f"Nothing in run {board.run_id} waits for a person.")
+
+
+@app.command()
+def approve(id: Id, note: Note = "", redis_url: o.RedisUrl = None) -> None:
+    """Allow one action that waits for a person.
+
+    Example: maestro approve 3fa9
+    """
+    _decide(id, "APPROVED", note, redis_url)
+
+
+@app.command()
+def reject(id: Id, note: Note = "", redis_url: o.RedisUrl = None) -> None:
+    """Refuse one action that waits for a person.
+
+    Example: maestro reject 3fa9 --note "Add a new migration instead"
+    """
+    _decide(id, "REJECTED", note, redis_url)
+
+
+def _decide(id: str, word: str, note: str, redis_url: str | None) -> None:
     from blackboard.board import Blackboard, run_ids
     from blackboard.connection import connect
     from blackboard.jobs import Approval, Decision
     from blackboard.run import State
-    from controller import stopping
+    from controller.stopping import decide
 
-    decision = Decision.APPROVED if context.command.name == "approve" else Decision.REJECTED
     with connect(redis_url) as redis:
         boards = [Blackboard(redis, run_id) for run_id in run_ids(redis)]
-        found = [(board, full) for board in boards for full in board.ids(Approval) if full.startswith(id)]
+        found = [(board, full) for board in boards for full in board.ids(Approval) if id and full.startswith(id)]
         if len(found) != 1:
-            raise UsageError(f"{len(found)} approvals start with {id!r}. `maestro status` shows those that wait.")
+            cause = "Several approvals start" if found else "No approval starts"
+            raise UsageError(f"{cause} with {id!r}. `maestro approvals` shows those that wait.")
         board, full = found[0]
-        board.write(lambda tx: stopping.decide(tx, full, decision, note))
+        board.write(lambda tx: decide(tx, full, Decision(word), note))
         waiting = board.run().state is State.WAITING
-        print(f"{decision.capitalize()} {full}." + f" Go on with: maestro resume {board.run_id}" * waiting)
+        print(f"{word.capitalize()} {full}." + f" Go on with: maestro resume {board.run_id}" * waiting)

@@ -1,0 +1,1 @@
+"""What a shell command would start, and which rules speak of that."""
