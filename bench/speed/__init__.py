@@ -1,0 +1,1 @@
+"""`python -m bench.speed`: what Maestro itself costs, beside the model's time."""

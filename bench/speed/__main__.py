@@ -1,0 +1,113 @@
+"""Measures Maestro's own overhead, on a scripted model. Exits 1 if a target is missed."""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
+
+from bench.speed import workloads as w
+from bench.speed.rig import Rig, Timing, memory, testing
+
+_REPLY_SECONDS = 2
+_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    ours: float
+    yardstick: float
+    unit: str
+    target: float
+    detail: str
+
+    @property
+    def met(self) -> bool:
+        return self.ours <= self.target * self.yardstick
+
+    def __str__(self) -> str:
+        figures = [f"{figure:.1f} {self.unit}" for figure in (self.ours, self.yardstick)]
+        verdict = f"{self.target:g}, {'met' if self.met else 'MISSED'}"
+        return f"| {' | '.join([self.measure, *figures, f'{self.ours / self.yardstick:.2f}', verdict, self.detail])} |"
+
+
+def parallel(rig: Rig) -> Row:
+    run = rig.maestro(_small(rig), w.tasks(8), w.working(), _REPLY_SECONDS)
+    assert len(run.requests) == 8 * w.STEPS, "a task was sent back"
+    first, replied, alone = run.requests[0], run.requests[-1] + _REPLY_SECONDS, w.STEPS * _REPLY_SECONDS
+    detail = f"{replied - first - alone:.1f} s between replies, {run.exit - replied:.1f} s after the last"
+    return Row("8 tasks at once, beside one task's model time", run.exit - first, alone, "s", 1.3, detail)
+
+
+def step(rig: Rig) -> Row:
+    rig.env["MSWEA_GLOBAL_CONFIG_DIR"] = str(rig.folder / "mini")
+    ours = rig.maestro(_small(rig), w.tasks(1), w.one_file(w.COMMANDS)).step
+    theirs = rig.python(["-m", "bench.speed.mini", str(_small(rig))], w.for_mini()).step
+    detail = f"medians of {w.COMMANDS} commands"
+    return Row("One step, beside mini-swe-agent's", ours * 1000, theirs * 1000, "ms", 3, detail)
+
+
+def start(rig: Rig) -> Row:
+    ours, imports = [], []
+    for _ in range(_REPEATS):
+        ours.append(_one_file(rig, _small(rig)).requests[0])
+        # It skips Python's slow shutdown, which the time to a first request does not hold either.
+        imports.append(rig.python(["-c", "import litellm, os; os._exit(0)"], w.one_file()).exit)
+    detail = f"medians of {_REPEATS}"
+    return Row("Start to first request, beside `import litellm`", median(ours), median(imports), "s", 1.5, detail)
+
+
+def footprint(rig: Rig) -> Row:
+    eight, one = (rig.maestro(_small(rig), w.tasks(count), w.working(), 0.2, memory).peak for count in (8, 1))
+    return Row("Memory with 8 agents, beside 1", eight, one, "MB", 3, "peak PSS of all processes")
+
+
+def scale(rig: Rig) -> Row:
+    repos = rig.repository("large", w.project(20_000)), _small(rig)
+    first = _one_file(rig, repos[0])
+    runs = [[rig.maestro(repo, w.tasks(1), w.one_file(), probe=testing) for repo in repos] for _ in range(_REPEATS)]
+    large, small = (median(run.exit - run.while_true for run in same) for same in zip(*runs, strict=True))
+    cpu = " and ".join(f"{median(run.cpu for run in same):.1f} s" for same in zip(*runs, strict=True))
+    detail = f"medians of {_REPEATS}; CPU {cpu}; the first run took {first.exit:.1f} s"
+    return Row("One file among 20,000, beside 200", large, small, "s", 2, detail)
+
+
+def _small(rig: Rig) -> Path:
+    return rig.repository("small", w.project(200))
+
+
+def _one_file(rig: Rig, repo: Path) -> Timing:
+    return rig.maestro(repo, w.tasks(1), w.one_file())
+
+
+ROWS: dict[str, Callable[[Rig], Row]] = {
+    "parallel": parallel,
+    "step": step,
+    "start": start,
+    "memory": footprint,
+    "scale": scale,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.speed", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="work here, and keep the runs (in DIR/home)")
+    options = parser.parse_args()
+    if "step" in options.only and not find_spec("minisweagent"):
+        parser.error("the step is timed beside mini-swe-agent: pip install 'maestro-blackboard[speed]'")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        rig, rows = Rig((options.keep or Path(name)).resolve()), []
+        _one_file(rig, _small(rig))  # a home's first run makes its toolbox, and may fetch programs
+        print("| Measure | Maestro | Yardstick | Ratio | Target | Detail |\n|---|---|---|---|---|---|")
+        for row in options.only:
+            rows.append(ROWS[row](rig))
+            print(rows[-1], flush=True)
+    raise SystemExit(not all(row.met for row in rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""The projects, plans and scripts that are timed."""
+
+from controller.demo.scripted_model import Json, Script, by_opening, call
+
+STEPS = 15
+COMMANDS = 40
+
+
+def project(files: int) -> dict[str, str]:
+    """Eight modules to implement, each with a failing test, among other modules of 40 lines."""
+    content = {
+        "pyproject.toml": '[project]\nname = "parts"\nversion = "1"\n\n'
+        '[tool.pytest.ini_options]\ntestpaths = ["tests"]\npythonpath = ["."]\n'
+    }
+    for n in range(8):
+        content[f"part{n}.py"] = "def scale(value):\n    raise NotImplementedError\n"
+        content[f"tests/test_part{n}.py"] = (
+            f"from part{n} import scale\n\n\ndef test_scale():\n    assert scale(2) == {2 * n}\n"
+        )
+    for n in range(files - len(content)):
+        functions = (f"def step_{n}_{k}(value):\n    return value * {n} + {k}\n" for k in range(10))
+        content[f"library/group{n // 100}/module{n}.py"] = "\n\n".join(functions)
+    return content
+
+
+def tasks(count: int) -> list[Json]:
+    paths = {f"T{n}": f"part{n}.py" for n in range(count)}
+    return [
+        {"id": id, "description": f"Implement scale in {path}", "assignee": "backend_agent", "scope": [path]}
+        for id, path in paths.items()
+    ]
+
+
+def working() -> Script:
+    """Each task takes `STEPS` replies: reads, a search, writes, edits and four commands, one of them pytest."""
+
+    def steps(n: int) -> list[Json]:
+        path, test = f"part{n}.py", f"tests/test_part{n}.py"
+        replies = [
+            call("list_files", folder="tests"),
+            call("read_file", path=path),
+            call("read_file", path=test),
+            call("search", pattern=f"part{n}"),
+            call("read_file", path="pyproject.toml"),
+            call("write_file", path=path, content="def scale(value):\n    return value\n"),
+            call("run", command=f"python -c 'import part{n}; print(part{n}.scale(2))'"),
+            call("edit_file", path=path, old="return value", new="return value * FACTOR"),
+            call("edit_file", path=path, old="def scale", new=f"FACTOR = {n}\n\n\ndef scale"),
+            call("read_file", path=path),
+            call("run", command=f"python -m pytest -q {test}"),
+            call("run", command=f"ruff check {path}"),
+            call("edit_file", path=path, old="(value):\n", new='(value):\n    """By the factor."""\n'),
+            call("run", command="git diff --stat"),
+            call("finish", summary="Implement scale."),
+        ]
+        assert len(replies) == STEPS
+        return replies
+
+    return by_opening({f"Your task: T{n}": steps(n) for n in range(8)})
+
+
+def one_file(commands: int = 0) -> Script:
+    write = call("write_file", path="part0.py", content="def scale(value):\n    return value * 0\n")
+    return by_opening({"": [*_echoes("run", commands), write, call("finish", summary="Implement scale.")]})
+
+
+def for_mini() -> Script:
+    last = call("bash", command="echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
+    return by_opening({"": [*_echoes("bash", COMMANDS), last]})
+
+
+def _echoes(tool: str, count: int) -> list[Json]:
+    return [call(tool, command=f"echo {n}") for n in range(count)]
