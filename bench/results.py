@@ -65,6 +65,11 @@ class Result(BaseModel):
         return bool(self.score and not self.score.build and not self.score.tests)
 
     @property
+    def unattended(self) -> bool:
+        """It passed, and the system said so by itself."""
+        return self.passed and self.ending == "done"
+
+    @property
     def false_done(self) -> bool:
         return self.ending == "done" and bool(self.score and self.score.tests)
 

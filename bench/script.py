@@ -28,7 +28,7 @@ def script_of(solution: Files, existing: list[str]) -> Script:
     }
 
     def speaker(request: Json) -> Json:
-        return {"content": "tester" if "## From backend" in request["messages"][-1]["content"] else "backend"}
+        return {"content": "tester" if "backend: It is written." in request["messages"][-1]["content"] else "backend"}
 
     return by_opening(
         {

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bench.dependencies import provide
 from bench.scoring import Scorer
 from bench.task import Task
 from bench.trees import lay_out, store_from
@@ -24,6 +25,7 @@ def staged(task: Task, sandbox_kind: str = "auto") -> Iterator[Scorer]:
     with tempfile.TemporaryDirectory(dir=home_folder("bench"), ignore_cleanup_errors=True) as name:
         repo = Path(name, "project")
         store, base = store_from(lay_out(task, repo), Path(name, "scoring"))
+        provide(task, repo)
         yield Scorer(task, store, base, sandbox, Environment.discover(repo, store.files(base)))
 
 

@@ -48,6 +48,8 @@ class Manifest(Document):
     languages: list[str] = ["python"]
     changes_interface: bool = False
     programs: list[str] = []  # that the tests run, beside Python
+    pip: list[str] = []  # installed in `.venv`. Each package.json in `start` is installed too.
+    servers: list[Literal["redis-server"]] = []  # put in `.venv/bin`, for tests to start
     mismatch: Mismatch | None = None
     origin: Origin | None = None
     deletes: list[str] = []  # files that the reference removes

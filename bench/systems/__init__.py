@@ -26,6 +26,8 @@ class System:
 SYSTEMS = {
     "maestro": System(("controller", "resume")),
     "single": System(("bench.systems.baseline", "single"), policy=BASELINE),
+    "groupchat": System(("bench.systems.baseline", "groupchat"), policy=BASELINE),
+    "pipeline": System(("bench.systems.baseline", "pipeline"), policy=BASELINE),
 }
 
 

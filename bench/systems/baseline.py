@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from bench.systems import BASELINE
 from bench.systems.room import Room, finish
+from bench.systems.teams import group_chat, pipeline
 from blackboard.board import Blackboard
 from blackboard.connection import connect
 from blackboard.errors import MaestroError, NeedsPerson
@@ -23,7 +24,7 @@ def single(room: Room) -> bool:
     return room.turn("alone", finish).done
 
 
-BASELINES: dict[str, Callable[[Room], bool]] = {"single": single}
+BASELINES: dict[str, Callable[[Room], bool]] = {"single": single, "groupchat": group_chat, "pipeline": pipeline}
 """Each says whether it claims to be done."""
 
 

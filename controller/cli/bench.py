@@ -26,7 +26,10 @@ _RESULTS = Path("bench-results")
 
 @bench.command("list")
 def list_tasks(names: Names = None, suite: Suite = None, as_json: o.AsJson = False) -> None:
-    """Show the tasks."""
+    """Show the tasks.
+
+    Example: maestro bench list hard
+    """
     from bench.task import load_tasks
     from controller.views.text import inert
 
@@ -43,7 +46,10 @@ def list_tasks(names: Names = None, suite: Suite = None, as_json: o.AsJson = Fal
 
 @bench.command()
 def verify(names: Names = None, suite: Suite = None, sandbox: o.SandboxKind = None, as_json: o.AsJson = False) -> None:
-    """Show that each task's start fails, its reference passes, and a planted mismatch fails."""
+    """Show that each task's start fails, its reference passes, and a planted mismatch fails.
+
+    Example: maestro bench verify easy
+    """
     from concurrent.futures import ThreadPoolExecutor
 
     from bench import verification
@@ -119,6 +125,27 @@ def run(
         raise InfrastructureError(f"{unfinished} of {len(done)} trials did not finish. The same command repeats them.")
     if as_json:
         o.print_json({"results": [result.model_dump() for result in done]})
+
+
+@bench.command()
+def report(results: Results = _RESULTS, as_json: o.AsJson = False) -> None:
+    """Compare the systems, by difficulty and with confidence intervals. Plots are written beside the results.
+
+    Example: maestro bench report --results bench-results
+    """
+    from bench.plots import plot
+    from bench.report import compare
+    from bench.results import load_results
+    from controller.views.text import inert
+
+    if not (comparisons := compare(load_results(results))):
+        raise UsageError(f"There are no finished trials in {results}. Make some with `maestro bench run`.")
+    for number, comparison in enumerate(comparisons, 1):
+        (file := results / f"plot-{number}.svg").write_text(plot(comparison), encoding="utf-8")
+        if not as_json:
+            print(inert(f"{comparison.as_markdown()}\n\nPlot: {file}\n"))
+    if as_json:
+        o.print_json({"comparisons": [comparison.model_dump() for comparison in comparisons]})
 
 
 def _picked(listed: str, known: Collection[str], kind: str) -> list[str]:
