@@ -11,11 +11,13 @@ from blackboard.journal import Journal
 from blackboard.transaction import Transaction
 from gates.context import Bench
 from harness.budget import Meter
+from harness.egress.rules import Rules
 from harness.exchange import Exchange
 from harness.git.workspace import Workspace
 from harness.policy import Policy
 from harness.sandbox.environment import Environment
 from harness.sandbox.kinds import open_sandbox
+from harness.sandbox.network import Network
 from harness.sandbox.protocol import Sandbox
 from harness.sandbox.shell import Shell
 from knowledge_sources.gate_bench import open_bench
@@ -33,7 +35,7 @@ class Work:
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        return open_sandbox(self.settings.sandbox)
+        return open_sandbox(self.settings.sandbox, self.settings.limits)
 
     @cached_property
     def bench(self) -> Bench:
@@ -44,7 +46,9 @@ class Work:
 
     def shell(self, workspace: Workspace, commit: str) -> Shell:
         """For this job's agent, in a workspace that holds `commit`."""
-        return Shell.on(workspace, self.sandbox, self.environment(commit))
+        shell = Shell.on(workspace, self.sandbox, self.environment(commit))
+        shell.network = Network(Rules(self.policy.of(self.job.source).network.allow), self.journal.log)
+        return shell
 
     def meter(self, account: str) -> Meter:
         budget = self.policy.of(self.job.source).budget

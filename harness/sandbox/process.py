@@ -1,17 +1,19 @@
-"""Runs one process under limits on time and output."""
+"""Runs one process under limits on time, memory, processes and output."""
 
 import os
 import signal
 import subprocess
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
-from harness.sandbox.protocol import Result
+from harness.sandbox.family import Family
+from harness.sandbox.protocol import Command, Result
+from harness.sandbox.settings import Limits
 
 KEPT_BYTES = 256 * 2**10  # of each end of the output
-MAX_OUTPUT_BYTES = 64 * 2**20
+_POLL_SECONDS = 0.1
 
 
 class Capture:
@@ -31,20 +33,23 @@ class Capture:
         return (self._head + (b"\n[%d bytes cut]\n" % cut if cut else b"") + self._tail).decode(errors="replace")
 
 
-def run_process(argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float) -> Result:
+def run_process(
+    command: Command, limits: Limits, keep_open: Sequence[int] = (), in_memory: Sequence[str] = (), mark: str = ""
+) -> Result:
     try:
         process = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env=env,
+            command.argv,
+            cwd=command.cwd,
+            env=command.env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            pass_fds=keep_open,
         )
     except (OSError, ValueError) as error:
-        return Result(127, f"{argv[0]} could not be started: {error}")
-    capture, reasons = Capture(), []
+        return Result(127, f"The command could not be started: {error}")
+    capture, family, ended, reasons = Capture(), Family(process.pid, in_memory, mark), threading.Event(), []
 
     def stop(reason: str) -> None:
         reasons.append(reason)
@@ -54,20 +59,26 @@ def run_process(argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout:
     def drain() -> None:
         assert process.stdout
         with process.stdout as stream:
-            while capture.total <= MAX_OUTPUT_BYTES and (chunk := os.read(stream.fileno(), 2**16)):
+            while chunk := os.read(stream.fileno(), 2**16):
                 capture.add(chunk)
-            if capture.total > MAX_OUTPUT_BYTES:
-                stop(f"stopped after {MAX_OUTPUT_BYTES // 2**20} MiB of output")
+                if capture.total > limits.output_mb * 2**20:
+                    return stop(limits.past("output_mb"))
 
-    reader = threading.Thread(target=drain, daemon=True)
-    timer = threading.Timer(timeout, stop, [f"timed out after {timeout:.3g} s"])
-    timer.daemon = True
-    reader.start()
-    timer.start()
+    def watch() -> None:
+        deadline = time.monotonic() + command.timeout
+        while not ended.wait(_POLL_SECONDS):
+            if reason := family.excess(limits) or command.overdue * (time.monotonic() > deadline):
+                stop(reason)
+        family.kill()
+
+    threads = [threading.Thread(target=task, daemon=True) for task in (drain, watch)]
+    for thread in threads:
+        thread.start()
     try:
         process.wait()
     finally:
-        timer.cancel()
+        ended.set()
         stop("")  # whatever it left running
-    reader.join(timeout=2)
-    return Result(process.returncode, capture.text(), reasons[0])
+    for thread in threads:
+        thread.join(timeout=5)
+    return Result(process.returncode, capture.text(), next(filter(None, reasons), ""))

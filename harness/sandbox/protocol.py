@@ -20,6 +20,10 @@ class Command:
     mounts: list[Mount]  # beside the system's own programs and libraries
     timeout: float
 
+    @property
+    def overdue(self) -> str:
+        return f"timed out after {round(self.timeout, 1):g} s"
+
 
 @dataclass(frozen=True)
 class Result:

@@ -1,19 +1,48 @@
 """The config's keys for what runs in a sandbox."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
 
 from blackboard.documents import Document
+from harness.egress.rules import HostPattern
+
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*(=[^\x00]*)?$")]
+"""NAME passes the worker's own value on, and NAME=value sets one."""
+
+
+class Limits(Document):
+    """For one command, with all that it starts."""
+
+    model_config = ConfigDict(frozen=True)
+
+    memory_mb: int = Field(default=8192, ge=32)
+    processes: int = Field(default=2048, ge=16)  # threads count too
+    output_mb: int = Field(default=64, ge=1)
+
+    def past(self, limit: str) -> str:
+        """Why a command was stopped."""
+        unit = {"memory_mb": "MiB of memory", "processes": "processes and threads", "output_mb": "MiB of output"}
+        return f"stopped at {getattr(self, limit)} {unit[limit]} (limits.{limit})"
 
 
 class SandboxSettings(Document):
     """At the top level."""
 
     sandbox: str = "auto"
+    limits: Limits = Limits()
     command_timeout: float = Field(default=120, gt=0)
-    setup: list[str] = []
+    install: bool = True  # whether dependencies are detected and installed
+    setup: list[str] = []  # commands that install them instead
+    setup_hosts: list[HostPattern] = []  # beside the package index
+    setup_env: list[Variable] = []
+    setup_timeout: float = Field(default=1200, gt=0)
 
 
 class ProgramSettings(Document):
     """In an agent's block."""
 
     command: list[str] = []  # an outside program that does the work instead of a model
+    env: list[Variable] = []
+    hosts: list[HostPattern] = []
+    mounts: list[Annotated[str, Field(pattern=r"^[/~]")]] = []  # files and folders that it may read

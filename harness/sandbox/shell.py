@@ -9,6 +9,7 @@ from typing import Self
 from harness.git.workspace import Workspace
 from harness.sandbox.environment import VENVS, Environment
 from harness.sandbox.machine import interpreter_folders, machine
+from harness.sandbox.network import Network
 from harness.sandbox.protocol import Command, Mount, Result, Sandbox
 from harness.sandbox.toolbox import site_packages
 
@@ -22,7 +23,7 @@ class Shell:
         """`tree` and `scratch` are writable, `visible` folders read-only. `root` is the tree as commands see it."""
         self.sandbox, self.environment, self.tree, self.scratch = sandbox, environment, tree, scratch
         self.root = environment.origin if sandbox.confines else tree
-        self._visible = visible
+        self._visible, self.network = visible, Network()
 
     @classmethod
     def on(cls, workspace: Workspace, sandbox: Sandbox, environment: Environment) -> Self:
@@ -34,7 +35,7 @@ class Shell:
         """A string goes through a shell; a list is a program and its arguments."""
         argv = [self.which("bash") or "sh", "-c", command] if isinstance(command, str) else list(command)
         variables = self._variables(cwd) | dict(env or {})
-        return self.sandbox.run(Command(argv, self.root / cwd, variables, self._mounts(), timeout))
+        return self.network.run(self.sandbox, Command(argv, self.root / cwd, variables, self._mounts(), timeout))
 
     def which(self, program: str, cwd: str = ".") -> str | None:
         """The program as a command in `cwd` would find it."""

@@ -1,0 +1,136 @@
+"""The Docker sandbox: a container for each command, which holds the same folders as bubblewrap's would."""
+
+import io
+import os
+import socket
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from blackboard.errors import InfrastructureError, UsageError
+from blackboard.events import digest
+from harness.sandbox.process import Capture
+from harness.sandbox.protocol import Command, Mount, Result
+from harness.sandbox.settings import Limits
+from harness.sandbox.system import beside_system, system_links, system_mounts
+
+_LABEL = "maestro-sandbox"
+_UNIX_SOCKET = "http+docker://localhost"  # the SDK's name for any
+_FIX = "Start Docker on this machine and let your user use it, or set DOCKER_HOST to its socket."
+# The input stays open for as long as the worker lives, so a worker's death ends the container.
+_FIRST_PROCESS = ["/bin/sh", "-c", 'exec 3<&0 2>&1; (read _ <&3; kill -9 -1) & (exec "$@" </dev/null 3<&-); exit', "sh"]
+
+
+class Docker:
+    name = "docker"
+    confines = True
+
+    def __init__(self, limits: Limits) -> None:
+        if sys.platform != "linux":
+            raise UsageError("The Docker sandbox lends this machine's programs, so run Maestro in a Linux container.")
+        self._limits = limits
+        try:
+            with self._api() as api:
+                if api.base_url != _UNIX_SOCKET:
+                    raise InfrastructureError("Docker is reached over a network, so it cannot be lent folders.")
+                api.prune_containers({"label": _LABEL, "until": "24h"})  # those of workers that were killed
+                self._image = _empty_image(api)
+                rootless = "name=rootless" in api.info().get("SecurityOptions", [])
+            self._user = "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"  # so that files belong to the user
+            with tempfile.NamedTemporaryFile() as file:
+                mounts = [Mount(Path(file.name), Path("/probe"))]
+                probe = self.run(Command(["test", "-f", "/probe"], Path("/"), {"PATH": "/usr/bin:/bin"}, mounts, 120))
+        except InfrastructureError as error:
+            raise UsageError(f"{error} {_FIX}") from error
+        if not probe.ok:
+            raise UsageError(f"Docker's containers cannot use this machine's files ({probe.tail(200)}). {_FIX}")
+
+    def run(self, command: Command) -> Result:
+        if any("\0" in text for text in (*command.argv, *command.env.values())):
+            return Result(127, "A command cannot hold a NUL character.")
+        with self._api() as api:
+            container = self._create(api, command)
+            try:
+                with closing(api.attach_socket(container, {"stdin": 1, "stdout": 1, "stream": 1})) as stream:
+                    api.start(container)
+                    capture = Capture()
+                    if stopped := self._follow(stream._sock, command, capture):
+                        return Result(137, capture.text(), stopped)
+                    code = api.wait(container, timeout=60)["StatusCode"]
+                killed = api.inspect_container(container)["State"]["OOMKilled"]
+                return Result(code, capture.text(), self._limits.past("memory_mb") * killed)
+            finally:
+                api.remove_container(container, force=True)
+
+    def _create(self, api: Any, command: Command) -> str:
+        from docker.types import Mount as Bind
+
+        mounts = [*system_mounts(), *beside_system(command.mounts)]
+        host = api.create_host_config(
+            mounts=[Bind(str(each.target), str(each.source), "bind", not each.writable) for each in mounts],
+            tmpfs={"/tmp": "exec,mode=1777"},
+            read_only=True,
+            network_mode="none",
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges", "label=disable"],  # SELinux would hide the folders that are lent
+            mem_limit=f"{self._limits.memory_mb}m",
+            memswap_limit=f"{self._limits.memory_mb}m",
+            shm_size=f"{self._limits.memory_mb}m",
+            pids_limit=self._limits.processes,
+            log_config={"type": "none"},
+        )
+        created = api.create_container(
+            self._image,
+            [*_FIRST_PROCESS, *command.argv],
+            user=self._user,
+            stdin_open=True,
+            environment=command.env,
+            working_dir=str(command.cwd),
+            labels=[_LABEL],
+            host_config=host,
+            use_config_proxy=False,  # the user's proxy settings may hold a password
+        )
+        return str(created["Id"])
+
+    def _follow(self, stream: socket.socket, command: Command, capture: Capture) -> str:
+        """Read the output to its end, or say why the command must be stopped."""
+        deadline = time.monotonic() + command.timeout
+        with suppress(TimeoutError), stream.makefile("rb") as frames:
+            while (left := deadline - time.monotonic()) > 0:
+                stream.settimeout(left)
+                if not (header := frames.read(8)):
+                    return ""
+                capture.add(frames.read(int.from_bytes(header[4:])))
+                if capture.total > self._limits.output_mb * 2**20:
+                    return self._limits.past("output_mb")
+        return command.overdue
+
+    @contextmanager
+    def _api(self) -> Iterator[Any]:
+        """A connection of its own each time, since workers fork."""
+        import docker
+
+        try:
+            with closing(docker.from_env()) as client:
+                yield client.api
+        except (docker.errors.DockerException, OSError) as error:
+            raise InfrastructureError(f"Docker failed: {getattr(error, 'explanation', None) or error}.") from error
+
+
+def _empty_image(api: Any) -> str:
+    """It holds only links such as /bin. It is made here, so nothing is ever pulled."""
+    name, tag = _LABEL, digest(repr(system_links()))
+    if not api.images(f"{name}:{tag}"):
+        archive = io.BytesIO()
+        with tarfile.open(fileobj=archive, mode="w") as tar:
+            for path, target in system_links().items():
+                link = tarfile.TarInfo(path.name)
+                link.type, link.linkname = tarfile.SYMTYPE, str(target)
+                tar.addfile(link)
+        api.import_image_from_data(archive.getvalue(), repository=name, tag=tag)
+    return f"{name}:{tag}"

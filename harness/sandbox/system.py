@@ -1,0 +1,38 @@
+"""The parts of this machine that every sandbox holds: its programs and libraries, read-only."""
+
+from functools import cache
+from pathlib import Path
+
+from harness.sandbox.protocol import Mount
+
+# Never all of / or /etc: a unix socket on a read-only mount can still be connected to.
+_ROOTS = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
+_ETC = (
+    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "passwd", "group", "hosts"),
+    *("nsswitch.conf", "os-release", "mime.types", "protocols", "services", "fonts", "java-*", "maven", "python3*"),
+    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "pki/ca-trust", "pki/tls/cert.pem"),
+)
+
+
+@cache
+def system_links() -> dict[Path, Path]:
+    """Such as /bin, where it leads to /usr/bin."""
+    return {path: path.readlink() for name in _ROOTS if (path := Path("/", name)).is_symlink()}
+
+
+@cache
+def system_mounts() -> list[Mount]:
+    paths = [*(Path("/", name) for name in _ROOTS), *(path for name in _ETC for path in Path("/etc").glob(name))]
+    return [Mount(path, path) for path in paths if path.exists() and path not in system_links()]
+
+
+def beside_system(mounts: list[Mount]) -> list[Mount]:
+    """Those that add something, each after the one that it lies in."""
+    kept = {mount.target: mount for mount in system_mounts()}
+    for mount in sorted(mounts, key=lambda mount: len(mount.target.parts)):
+        around = next((kept[path] for path in (mount.target, *mount.target.parents) if path in kept), None)
+        shown = around and around.source == around.target and not around.writable
+        linked = any(map(mount.target.is_relative_to, system_links()))
+        if mount.writable or mount.source != mount.target or not (shown or linked):
+            kept[mount.target] = mount
+    return [mount for mount in kept.values() if mount not in system_mounts()]
