@@ -66,6 +66,7 @@ class Proxy:
     async def _answer(self, reader: StreamReader, writer: StreamWriter) -> None:
         with closing(writer), suppress(asyncio.CancelledError):
             if len(self.requests) >= MAX_REQUESTS or self._open >= _MAX_OPEN:
+                await reader.read(2**16)  # to close with a request unread would discard the answer
                 return _reply(writer, "429 Too Many Requests", "This command has opened too many connections.")
             request = Request()
             self.requests.append(request)
@@ -103,12 +104,12 @@ class Proxy:
             raise _Refused("that host and port are not listed")
         upstream = not proxy_bypass(host) and port not in self.rules.loopback() and getproxies().get(url.scheme)
         addresses = await self._addresses(host, port, required=not upstream)
-        path, added = (url.path or "/") + f"?{url.query}" * bool(url.query), []
+        path = (url.path or "/") + f"?{url.query}" * bool(url.query)
         if upstream:
             far, added = await _dial_proxy(upstream)
             path = request.target if tunnel else f"http://{request.target}{path}"
         else:
-            far = await _dial(addresses, port)
+            far, added = await _dial(addresses, port), []
         if tunnel and not upstream:
             writer.write(b"HTTP/1.1 200 Connection established" + _END)
         else:

@@ -14,6 +14,7 @@ from typing import Any
 
 from blackboard.errors import InfrastructureError, UsageError
 from blackboard.events import digest
+from harness.halt import on_halt
 from harness.sandbox.process import Capture
 from harness.sandbox.protocol import Command, Mount, Result
 from harness.sandbox.settings import Limits
@@ -38,7 +39,7 @@ class Docker:
             with self._api() as api:
                 if api.base_url != _UNIX_SOCKET:
                     raise InfrastructureError("Docker is reached over a network, so it cannot be lent folders.")
-                api.prune_containers({"label": _LABEL, "until": "24h"})  # those of workers that were killed
+                _remove_abandoned(api)
                 self._image = _empty_image(api)
                 rootless = "name=rootless" in api.info().get("SecurityOptions", [])
             self._user = "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"  # so that files belong to the user
@@ -56,12 +57,12 @@ class Docker:
         with self._api() as api:
             container = self._create(api, command)
             try:
-                with closing(api.attach_socket(container, {"stdin": 1, "stdout": 1, "stream": 1})) as stream:
+                with _attached(api, container) as stream:
                     api.start(container)
                     capture = Capture()
-                    if stopped := self._follow(stream._sock, command, capture):
+                    if stopped := self._follow(stream, command, capture):
                         return Result(137, capture.text(), stopped)
-                    code = api.wait(container, timeout=60)["StatusCode"]
+                code = api.wait(container, timeout=60)["StatusCode"]
                 killed = api.inspect_container(container)["State"]["OOMKilled"]
                 return Result(code, capture.text(), self._limits.past("memory_mb") * killed)
             finally:
@@ -120,6 +121,27 @@ class Docker:
                 yield client.api
         except (docker.errors.DockerException, OSError) as error:
             raise InfrastructureError(f"Docker failed: {getattr(error, 'explanation', None) or error}.") from error
+
+
+@contextmanager
+def _attached(api: Any, container: str) -> Iterator[socket.socket]:
+    """Its input and output. Docker cannot remove a container while output waits to be read."""
+    reader = api.attach_socket(container, {"stdin": 1, "stdout": 1, "stream": 1})
+    with closing(reader), reader._sock.dup() as stream:
+        try:
+            with on_halt(lambda: stream.shutdown(socket.SHUT_RDWR)):
+                yield stream
+        finally:
+            with suppress(OSError):
+                stream.shutdown(socket.SHUT_RDWR)
+
+
+def _remove_abandoned(api: Any) -> None:
+    """The stopped containers of workers that were killed."""
+    for container in api.containers(all=True, filters={"label": _LABEL, "status": ["created", "exited"]}):
+        if container["Created"] < time.time() - 24 * 3600:
+            with suppress(OSError):  # another worker was quicker
+                api.remove_container(container["Id"])
 
 
 def _empty_image(api: Any) -> str:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from harness.halt import on_halt
 from harness.sandbox.family import Family
 from harness.sandbox.protocol import Command, Result
 from harness.sandbox.settings import Limits
@@ -62,7 +63,8 @@ def run_process(
             while chunk := os.read(stream.fileno(), 2**16):
                 capture.add(chunk)
                 if capture.total > limits.output_mb * 2**20:
-                    return stop(limits.past("output_mb"))
+                    stop(limits.past("output_mb"))
+                    break
 
     def watch() -> None:
         deadline = time.monotonic() + command.timeout
@@ -75,7 +77,8 @@ def run_process(
     for thread in threads:
         thread.start()
     try:
-        process.wait()
+        with on_halt(lambda: stop("halted")):
+            process.wait()
     finally:
         ended.set()
         stop("")  # whatever it left running

@@ -3,13 +3,15 @@
 import os
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 import pytest
 
-from blackboard.errors import UsageError
+from blackboard.errors import LeaseLost, UsageError
+from harness.halt import Halt
 from harness.sandbox.kinds import SANDBOXES, probe
 from harness.sandbox.settings import Limits
 from tests.harness.sandbox.engines import ENGINES
@@ -89,6 +91,15 @@ def test_processes_are_limited(engine, shell_in):
     )
     # Docker refuses the next process; the others end the command.
     assert "limits.processes" in result.stopped or "Cannot fork" in result.output
+    wait_until(lambda: not running(mark))
+
+
+@with_none_too
+def test_a_halt_ends_a_command(engine, shell_in):
+    shell, halt, mark = shell_in(engine), Halt(), nap()
+    threading.Thread(target=lambda: wait_until((shell.tree / "started").exists) and halt()).start()
+    with halt.scope(), pytest.raises(LeaseLost):
+        shell.run(f"touch started; sleep {mark}", timeout=600)
     wait_until(lambda: not running(mark))
 
 
