@@ -1,53 +1,69 @@
 """What an agent is shown of the repository before its first step."""
 
-import re
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from harness.actions import Harness
 from harness.git.patterns import covers
+from harness.validator import Refused
+from knowledge_sources.relevance import Relevance
+from knowledge_sources.repository_map import draw_map
+from knowledge_sources.tools.source_text import SourceText
 
-_LISTED_FILES = 120
+CONVENTIONS = "AGENTS.md"
+
+_FEW_FILES = 10  # of a repository with no more, all are shown that fit
 _SHOWN_CHARACTERS = 6000
+_CONVENTION_CHARACTERS = 3000
+_LARGEST_READ = 2**19
 
 
 @dataclass(frozen=True)
 class Briefing:
-    files: list[str]  # the most relevant first
-    unlisted: int
+    map: str
     contents: dict[str, str]  # of small files that the work is about, which saves a step each
-    conventions: str  # the project's AGENTS.md
-
-    @property
-    def all_files(self) -> list[str] | None:
-        """The repository's files, if it is so small that the content of each is shown."""
-        return self.files if not self.unlisted and set(self.files) <= {*self.contents, "AGENTS.md"} else None
+    conventions: dict[str, str]  # each AGENTS.md that applies, the root's first
+    all_files: list[str] | None  # if the repository is so small that the content of each is shown
 
 
-def brief(harness: Harness, about: str, scope: list[str]) -> Briefing:
-    workspace, words = harness.workspace, set(re.findall(r"[\w./-]*\w", about))
-    stems = {word.lower() for word in re.findall(r"[^\W_]{3,}", about)}
+def brief(harness: Harness, about: str, scope: list[str], room: int = 5000, only: list[str] | None = None) -> Briefing:
+    """In about `room` characters, beside AGENTS.md. With `only`, no other files' content is shown."""
+    workspace = harness.workspace
 
-    def rank(path: str) -> tuple[int, int]:
-        name = path.rpartition("/")[2]
-        near = covers(scope, path) + (name.partition(".")[0].removeprefix("test_").lower() in stems)
-        return (-3 if path in words or name in words else -near), path.count("/")
-
-    def text(path: str, limit: int) -> str | None:
-        full = workspace.root / path
-        if not workspace.holds(path) or full.is_symlink() or full.stat().st_size > limit:
+    def read(path: str) -> bytes | None:
+        try:
+            path = harness.resolve(path)
+        except Refused:
             return None
-        content = full.read_text(errors="replace")
-        return None if "\0" in content else content
+        full, denied = workspace.root / path, covers(harness.validator.policy.filesystem.deny, path)
+        return full.read_bytes() if not denied and full.is_file() and full.stat().st_size <= _LARGEST_READ else None
 
-    ranked = sorted(workspace.files(), key=rank)
-    contents, room = {}, _SHOWN_CHARACTERS
-    for path in ranked[:10]:
-        if (
-            (rank(path)[0] < 0 or len(ranked) <= 10)
-            and path != "AGENTS.md"
-            and (content := text(path, room)) is not None
-        ):
-            contents[path] = content
-            room -= len(content)
-    listed = sorted(ranked[:_LISTED_FILES])
-    return Briefing(listed, len(ranked) - len(listed), contents, text("AGENTS.md", 100_000) or "")
+    def text(path: str) -> str | None:
+        source = None if (data := read(path)) is None else SourceText.of(data)
+        return source.shown if source else None
+
+    files = [path for path in workspace.files() if path.isprintable()]
+    relevance = Relevance(workspace, files, about, scope)
+    leading, few = relevance.ranked()[:_FEW_FILES], len(files) <= _FEW_FILES
+    best = max(relevance.scores.values(), default=0)
+    contents, left = {}, _SHOWN_CHARACTERS if few else room * 3 // 5
+    for path in leading:
+        wanted = few or relevance.scores[path] > best / 5
+        wanted &= PurePosixPath(path).name != CONVENTIONS and (only is None or covers(only, path))
+        if wanted and (content := text(path)) is not None and len(content) <= left:
+            contents[path], left = content, left - len(content)
+    places = [*scope, *(path for path in leading[:3] if not scope)]
+    folders = sorted({PurePosixPath(), *(folder for place in places for folder in PurePosixPath(place, "x").parents)})
+    guides = {
+        path: guide for folder in folders if (path := str(folder / CONVENTIONS)) in files and (guide := text(path))
+    }
+    return Briefing(
+        map=draw_map(relevance, read, contents, room - sum(map(len, contents.values()))),
+        contents=contents,
+        conventions={path: _start_of(guide, _CONVENTION_CHARACTERS // len(guides)) for path, guide in guides.items()},
+        all_files=sorted(files) if set(files) <= {*contents, *guides} else None,
+    )
+
+
+def _start_of(guide: str, limit: int) -> str:
+    return guide if len(guide) <= limit else guide[:limit] + "\n[It goes on: read the file for the rest.]"

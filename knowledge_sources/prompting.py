@@ -1,5 +1,6 @@
 """Fills in the templates in `prompts/`."""
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates().get_template(f"{template}.md").render(values).strip()
+    return _templates().get_template(f"{template}.md").render(values).strip().encode(errors="replace").decode()
 
 
 def as_yaml(value: Any) -> str:
@@ -24,11 +25,17 @@ def cut(text: str, limit: int) -> str:
     return f"{text[: limit // 2]}\n[... {len(text) - limit:,} characters cut ...]\n{text[-limit // 2 :]}"
 
 
+def fenced(text: str) -> str:
+    """As a code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
 @cache
 def _templates() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     loader = PackageLoader("knowledge_sources", "prompts")
     templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    templates.filters.update(yaml=as_yaml, cut=cut)
+    templates.filters.update(yaml=as_yaml, cut=cut, fenced=fenced)
     return templates

@@ -1,8 +1,8 @@
 """A run's settings, as `.maestro/config.yaml` states them. They are stored with the run, so they hold no key."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from blackboard.documents import Document
 from blackboard.entity import Name
@@ -15,6 +15,21 @@ PLANNER, REVIEWER, CRITIC, TESTER = "planning_agent", "review_agent", "critic_ag
 BUILT_IN_EXECUTORS = ("backend_agent", "frontend_agent", TESTER)
 
 ToolProtocol = Literal["auto", "native", "text"]
+WorkingTool = Literal["write_file", "edit_file", "delete_file", "move_file", "run", "write_note", "ask_user"]
+
+_INHERITED = ("model", "api_base", "protocol", "fallback_models", "context_tokens")
+
+
+class Endpoint(Document):
+    """A model and its server. A bare name stands for a model at its provider's own address."""
+
+    model: str = Field(min_length=1)
+    api_base: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any) -> Any:
+        return {"model": data} if isinstance(data, str) else data
 
 
 class AgentSettings(ProgramSettings):
@@ -22,7 +37,16 @@ class AgentSettings(ProgramSettings):
     model: str = ""
     api_base: str = ""
     protocol: ToolProtocol | None = None
+    fallback_models: list[Endpoint] = []
+    context_tokens: int | None = Field(default=None, ge=2000)
+    description: str = ""  # what it is for, which the planner and the scheduler go by
     instructions: str = ""  # added to its system prompt
+    without_tools: list[WorkingTool] = []
+
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        """In the order in which they are tried."""
+        return [Endpoint(model=self.model, api_base=self.api_base), *self.fallback_models]
 
 
 class GateBlock(Document, GateSettings):
@@ -40,6 +64,9 @@ class Settings(SandboxSettings):
     model: str = ""
     api_base: str = ""
     protocol: ToolProtocol = "auto"
+    fallback_models: list[Endpoint] = []
+    context_tokens: int | None = Field(default=None, ge=2000)
+    model_retries: int = Field(default=5, ge=0)
     model_timeout: float = Field(default=600, gt=0)
     max_reply_tokens: int = Field(default=8192, gt=0)
     prices: dict[str, Price] = {}
@@ -55,7 +82,7 @@ class Settings(SandboxSettings):
     def agent(self, name: str) -> AgentSettings:
         """With the run's defaults filled in."""
         own = self.agents.get(name) or AgentSettings()
-        defaults = {field: getattr(own, field) or getattr(self, field) for field in ("model", "api_base", "protocol")}
+        defaults = {field: getattr(own, field) or getattr(self, field) for field in _INHERITED}
         return own.model_copy(update=defaults)
 
     def executors(self, policy: Policy) -> list[str]:

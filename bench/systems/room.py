@@ -11,6 +11,7 @@ from harness.budget import BudgetSpent, Meter
 from knowledge_sources.briefing import brief
 from knowledge_sources.llm.conversation import Opening, converse
 from knowledge_sources.prompting import render
+from knowledge_sources.tools.commands import Running
 from knowledge_sources.tools.files import Reading, Writing
 from knowledge_sources.tools.toolbox import Toolbox
 from knowledge_sources.work import Work
@@ -55,10 +56,6 @@ class Room:
         """A role sees the files as they are now and all messages so far, and works until it calls `ending`."""
         requirement = self.work.run.requirement
 
-        def timeout() -> float:
-            self.meter.check_time()
-            return min(self.work.settings.command_timeout, self.meter.seconds_left())
-
         def opening() -> Opening:
             self.harness.tree()  # new files are listed once they are in the checkpoint
             briefing = brief(self.harness, " ".join([requirement, *(said.message for said in self.messages)]), [])
@@ -66,7 +63,10 @@ class Room:
             task = prompt("task", files=files, requirement=requirement, messages=self.messages)
             return Opening(system=prompt("role", role=role), task=task, all_files=briefing.all_files, scope=["**"])
 
-        tools = [*Reading(self.harness).tools(), *(Writing(self.harness, timeout).tools() if writes else [])]
+        tools = Reading(self.harness).tools()
+        if writes:
+            tools += Writing(self.harness).tools()
+            tools += Running(self.harness, self.meter, self.work.settings.command_timeout).tools()
         toolbox = Toolbox(self.work.journal, self.harness, tools, ending)
         return Said(role, **converse(self.work, self.meter, toolbox, opening))
 

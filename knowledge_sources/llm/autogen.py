@@ -2,26 +2,32 @@
 
 The model and the tools block. That is safe, as each agent has a thread and an event loop of its own, and it
 makes the tool calls of one reply run in order.
+
+AutoGen would answer a malformed call itself, unrecorded, or hang on it. So it is handed each call with empty
+arguments and told that the tool exists, and the workbench passes on the call as the model wrote it.
 """
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, cast
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.messages import TextMessage
 from autogen_core import CancellationToken, FunctionCall, models
 from autogen_core.tools import StaticWorkbench, TextResultContent, ToolResult, ToolSchema
 
-from knowledge_sources.llm.messages import Call, Message, Reply, ToolSpec
-from knowledge_sources.tools.toolbox import Toolbox
+from knowledge_sources.llm.messages import Call, Message, Reply
 
-Respond = Callable[[list[Message], list[ToolSpec]], Reply]
+Respond = Callable[[list[Message]], Reply]
+Perform = Callable[[Call, bool], str]  # a call, and whether it was cut off
 
 
 class Assistant:
-    def __init__(self, system: str, respond: Respond, toolbox: Toolbox) -> None:
-        self._client, self._workbench = _Client(respond), _Workbench(toolbox)
+    def __init__(self, system: str, respond: Respond, perform: Perform) -> None:
+        self._client = _Client(respond)
+        self._workbench = _Workbench(self._client, perform)
         self._agent = AssistantAgent("agent", self._client, workbench=self._workbench, system_message=system)
 
     def step(self, said: str) -> Reply:
@@ -34,21 +40,20 @@ class Assistant:
 
 
 class _Workbench(StaticWorkbench):  # not StaticStreamWorkbench, which bypasses an overridden call_tool
-    def __init__(self, toolbox: Toolbox) -> None:
+    def __init__(self, client: "_Client", perform: Perform) -> None:
         super().__init__([])
-        self._toolbox = toolbox
+        self._client, self._perform = client, perform
         self.error: Exception | None = None
 
     async def list_tools(self) -> list[ToolSchema]:
-        return [cast(ToolSchema, spec.model_dump()) for spec in self._toolbox.specs()]
+        return [ToolSchema(name=call.name) for call in self._client.latest.calls]
 
-    async def call_tool(  # type: ignore[override]
-        self, name: str, arguments: Mapping[str, Any] | None = None, **_: Any
-    ) -> ToolResult:
-        text = "Not run."
+    async def call_tool(self, name: str, *_: Any, call_id: str | None = None, **__: Any) -> ToolResult:
+        text, reply = "Not run.", self._client.latest
         try:
             if not self.error:
-                text = self._toolbox.call(name, arguments)
+                call = next(call for call in reply.calls if call.id == call_id)
+                text = self._perform(call, reply.cut_off and call is reply.calls[-1])
         except Exception as error:  # raising here would hang the agent
             self.error = error
         return ToolResult(name=name, result=[TextResultContent(content=text)])
@@ -56,22 +61,32 @@ class _Workbench(StaticWorkbench):  # not StaticStreamWorkbench, which bypasses 
 
 class _Client(models.ChatCompletionClient):
     def __init__(self, respond: Respond) -> None:
-        self._respond = respond
+        self._respond, self._translated_so_far = respond, 0
+        self._history: list[Message] = []
         self.latest = Reply()
 
-    async def create(
-        self, messages: Sequence[models.LLMMessage], *, tools: Sequence[Any] = (), **_: Any
-    ) -> models.CreateResult:
-        history = [ours for message in messages for ours in _translated(message)]
-        reply = self.latest = self._respond(history, [ToolSpec.model_validate(tool) for tool in tools])
-        calls = [FunctionCall(id=call.id, name=call.name, arguments=call.arguments) for call in reply.calls]
+    async def create(self, messages: Sequence[models.LLMMessage], **_: Any) -> models.CreateResult:
+        self._history += [ours for new in messages[self._translated_so_far :] for ours in self._translated(new)]
+        self._translated_so_far = len(messages)
+        reply = self.latest = self._respond(self._history)
+        calls = [FunctionCall(id=call.id, name=call.name, arguments="{}") for call in reply.calls]
         return models.CreateResult(
             finish_reason="function_calls" if calls else "stop",
             content=calls or reply.content,
-            thought=reply.content if calls else None,
             usage=models.RequestUsage(reply.read, reply.written),
             cached=False,
         )
+
+    def _translated(self, message: models.LLMMessage) -> Iterator[Message]:
+        if isinstance(message, models.FunctionExecutionResultMessage):
+            yield from (Message(role="tool", content=each.content, call_id=each.call_id) for each in message.content)
+        elif isinstance(message, models.AssistantMessage):
+            calls = [_presentable(call) for call in self.latest.calls]
+            yield Message(role="assistant", content=self.latest.content, calls=calls)
+        elif isinstance(message, models.SystemMessage):
+            yield Message(role="system", content=message.content)
+        else:
+            yield Message(role="user", content=str(message.content))
 
     @property
     def model_info(self) -> models.ModelInfo:
@@ -86,15 +101,10 @@ class _Client(models.ChatCompletionClient):
     capabilities = property(_unused)
 
 
-def _translated(message: models.LLMMessage) -> Iterator[Message]:
-    if isinstance(message, models.FunctionExecutionResultMessage):
-        yield from (Message(role="tool", content=result.content, call_id=result.call_id) for result in message.content)
-    elif isinstance(message, models.AssistantMessage) and isinstance(message.content, list):
-        calls = [Call(id=call.id, name=call.name, arguments=call.arguments) for call in message.content]
-        yield Message(role="assistant", content=message.thought or "", calls=calls)
-    elif isinstance(message, models.AssistantMessage):
-        yield Message(role="assistant", content=str(message.content))
-    else:
-        yield Message(
-            role="system" if isinstance(message, models.SystemMessage) else "user", content=str(message.content)
-        )
+def _presentable(call: Call) -> Call:
+    """Servers refuse a whole conversation for one call in it that is malformed."""
+    try:
+        arguments = json.dumps(call.parsed(), ensure_ascii=False)
+    except ValueError:
+        arguments = "{}"
+    return Call(id=call.id, name=re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed", arguments=arguments)

@@ -5,13 +5,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from blackboard.events import digest
 from harness.budget import BudgetSpent, Meter
+from knowledge_sources.llm.messages import Message, Reply
 from knowledge_sources.llm.model import Model
 from knowledge_sources.prompting import render
 from knowledge_sources.tools.toolbox import Toolbox
 from knowledge_sources.work import Work
 
-_IDLE_REPLIES = 4  # in a row, with no tool call that reached a tool
+_IDLE_REPLIES = 5  # in a row, with no tool call
 
 
 class Opening(BaseModel):
@@ -19,6 +21,7 @@ class Opening(BaseModel):
     task: str
     all_files: list[str] | None = None  # if it shows the content of every file in the repository
     scope: list[str] = []
+    told: list[str] = []  # the notes in it, which are no news later
 
 
 def converse(work: Work, meter: Meter, toolbox: Toolbox, open_with: Callable[[], Opening]) -> dict[str, Any]:
@@ -26,17 +29,19 @@ def converse(work: Work, meter: Meter, toolbox: Toolbox, open_with: Callable[[],
     from knowledge_sources.llm.autogen import Assistant
 
     opening = work.journal.step(Opening, open_with)
-    assistant = Assistant(opening.system, Model(work, meter, opening.all_files, opening.scope).reply, toolbox)
+    model = Model(work, meter, opening.all_files, opening.scope)
+    toolbox.told.update(map(digest, opening.told))
+    toolbox.withhold(work.settings.agent(work.job.source).without_tools)
+
+    def respond(messages: list[Message]) -> Reply:
+        return model.reply(messages, toolbox.specs(), toolbox.circling)
+
+    assistant = Assistant(opening.system, respond, toolbox.call)
     said, idle = opening.task, 0
     while toolbox.result is None:
-        calls_before = toolbox.calls
         reply = assistant.step(said)
-        idle = idle + 1 if toolbox.calls == calls_before else 0
+        idle = 0 if reply.calls else idle + 1
         if idle == _IDLE_REPLIES:
             raise BudgetSpent(f"it gave {idle} replies in a row with no usable tool call")
-        said = (
-            render("nudge", cut_off=reply.cut_off, ending=toolbox.ending.name)
-            if reply.cut_off or not reply.calls
-            else ""
-        )
+        said = render("nudge", cut_off=reply.cut_off, ending=toolbox.ending.name) if idle else ""
     return toolbox.result

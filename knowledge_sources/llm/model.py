@@ -1,28 +1,32 @@
 """One agent's model. Every call is admitted by the budget, and journalled before it is used."""
 
+import math
 from collections.abc import Sequence
 
 from blackboard.errors import InfrastructureError, UsageError
 from blackboard.events import digest
-from harness.budget import Meter, Price
+from harness.budget import BudgetSpent, Meter, Price
 from knowledge_sources.llm import text_protocol
+from knowledge_sources.llm.backoff import Backoff, Unavailable
+from knowledge_sources.llm.essentials import essential
 from knowledge_sources.llm.messages import Message, Reply, Request, ToolSpec
-from knowledge_sources.settings import Settings
+from knowledge_sources.llm.window import Window
+from knowledge_sources.settings import Endpoint, Settings
 from knowledge_sources.work import Work
 
 
 def check_model(settings: Settings, agent: str) -> None:
-    """Raise UsageError unless this agent's model can be called within the run's cap. Spends nothing."""
+    """Raise UsageError unless this agent's models can be called within the run's cap. Spends nothing."""
     from knowledge_sources.llm import provider
 
-    provider.check(settings.agent(agent))
-    _price(settings, agent)
+    for endpoint in settings.agent(agent).endpoints:
+        provider.check(endpoint)
+        _price(settings, endpoint.model)
 
 
-def _price(settings: Settings, agent: str) -> Price | None:
+def _price(settings: Settings, model: str) -> Price | None:
     from knowledge_sources.llm import provider
 
-    model = settings.agent(agent).model
     price = settings.prices.get(model) or provider.listed_price(model)
     if price is None and settings.max_cost is not None:
         raise UsageError(
@@ -32,46 +36,72 @@ def _price(settings: Settings, agent: str) -> Price | None:
     return price
 
 
+class _Overflow(BudgetSpent):
+    pass
+
+
 class Model:
     def __init__(self, work: Work, meter: Meter, all_files: list[str] | None = None, scope: Sequence[str] = ()) -> None:
-        self._work, self.meter, self._all_files, self._scope = work, meter, all_files, scope
-        self._agent = work.settings.agent(work.job.source)
-        self.native = self._agent.protocol != "text"
+        self._work, self._meter, self._all_files, self._scope = work, meter, all_files, scope
+        settings, self._agent = work.settings, work.settings.agent(work.job.source)
+        self._window = Window(self._agent.context_tokens, settings.max_reply_tokens)
+        self._backoff = Backoff(
+            work.board.redis, settings.model_retries, settings.model_timeout, self._note_failure, meter.check_time
+        )
+        self._refused_tools = False
 
-    def reply(self, messages: list[Message], tools: list[ToolSpec]) -> Reply:
-        if self.native:
+    def reply(self, conversation: list[Message], tools: list[ToolSpec], circling: bool = False) -> Reply:
+        while True:
+            try:
+                return self._reply(self._window.show(conversation), tools, circling)
+            except _Overflow:
+                self._window.overflowed()
+
+    def _reply(self, messages: list[Message], tools: list[ToolSpec], circling: bool) -> Reply:
+        if self._agent.protocol != "text" and not self._refused_tools:
             reply = self.ask(Request(messages=messages, tools=tools))
             if not reply.refused_tools:
                 return reply
             if self._agent.protocol == "native":
                 raise InfrastructureError(f"{self._agent.model} refuses native tool calls. Set `protocol: text`.")
-            self.native = False
-        if self._all_files is not None:
-            tools = text_protocol.essential(messages, tools, self._all_files, self._scope)
+            self._refused_tools = True
+        if self._refused_tools:  # the mark of a small model, which loses its way among choices
+            tools = tools[-1:] if circling else tools
+            if self._all_files is not None:
+                tools = essential(messages, tools, self._all_files, self._scope)
         return text_protocol.reply(self.ask, messages, tools)
 
     def ask(self, request: Request) -> Reply:
-        return self._work.journal.step(Reply, lambda: self._pay_for(request))
+        def call() -> Reply:
+            return self._backoff.call(self._agent.endpoints, lambda endpoint: self._pay_for(endpoint, request))
 
-    def _pay_for(self, request: Request) -> Reply:
+        reply = self._work.journal.step(Reply, call)
+        if reply.overflowed:
+            raise _Overflow("the request does not fit the model's context")
+        return reply
+
+    def _pay_for(self, endpoint: Endpoint, request: Request) -> Reply:
         from knowledge_sources.llm import provider
 
-        work, model, sent = self._work, self._agent.model, request.model_dump_json().encode()
-        price = _price(work.settings, work.job.source)
-        longest = min(work.settings.max_reply_tokens, request.max_tokens or work.settings.max_reply_tokens)
-        longest = self.meter.reserve(len(sent), longest, price)
-        try:
-            timeout = min(work.settings.model_timeout, self.meter.seconds_left())
-            reply = provider.complete(self._agent, request, longest, timeout)
-        except InfrastructureError:
-            self.meter.check_time()  # a call that the task's own clock cut short is no fault of the provider
-            raise
-        if reply.refused_tools:
-            work.journal.log("MODEL_CALL", model, status="refused", note="no native tools; using the text protocol")
+        work, model, sent = self._work, endpoint.model, request.model_dump_json().encode()
+        price, longest = _price(work.settings, model), self._window.reply_tokens
+        longest = self._meter.reserve(len(sent), min(longest, request.max_tokens or longest), price)
+        reply = provider.complete(endpoint, request, longest, self._timeout(), self._agent.context_tokens)
+        if reply.refused_tools or reply.overflowed:
+            why = "the context overflowed; compacting" if reply.overflowed else "no native tools; using text"
+            work.journal.log("MODEL_CALL", model, status="refused", note=why)
             return reply
         if price and (reply.cost is None or model in work.settings.prices):
             reply.cost = price.of(reply.read, reply.written)
-        work.journal.defer(self.meter.settle(reply.read + reply.written, reply.cost))
+        work.journal.defer(self._meter.settle(reply.read + reply.written, reply.cost))
         note = f"{reply.read} tokens in, {reply.written} out"
         work.journal.log("MODEL_CALL", model, note=note, input_hash=digest(sent), output_hash=digest(repr(reply)))
         return reply
+
+    def _timeout(self) -> float:
+        """In round figures, because litellm builds a new HTTP client for each new value."""
+        left = self._meter.seconds_left()
+        return min(self._work.settings.model_timeout, left // 60 * 60 or max(math.ceil(left), 1))
+
+    def _note_failure(self, endpoint: Endpoint, error: Unavailable) -> None:
+        self._work.board.log("MODEL_ERROR", endpoint.model, status="failed", error=str(error))

@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from knowledge_sources.llm.essentials import essential as essential
 from knowledge_sources.llm.messages import Call, Message, Reply, Request, ToolSpec
 from knowledge_sources.prompting import render
 

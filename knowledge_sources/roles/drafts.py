@@ -25,6 +25,7 @@ class TaskDraft(BaseModel):
     description: str = Field(min_length=1)
     assignee: str
     scope: list[Pattern] = Field(min_length=1, description="Gitignore-style patterns of the files that it may write")
+    extended_scope: list[Pattern] = Field(default=[], description="Paths that it needs beyond what its agent may write")
     checks: list[str] = Field(default=[], description="Shell commands that fail now and exit 0 once it is done")
     criteria: list[str] = Field(default=[], description="What no command can check, for a reviewer to judge")
     dependencies: list[str] = Field(default=[], description="Ids of tasks whose code it needs")
@@ -35,13 +36,13 @@ class TaskDraft(BaseModel):
         """Replanning never drops a criterion or grants an exemption."""
         criteria = [Criterion(run=check) for check in self.checks if check.strip()]
         criteria += [Criterion(text=text) for text in self.criteria if text.strip()]
-        own = self.model_dump(include={"id", "description", "assignee", "scope", "dependencies"})
+        own = self.model_dump(include={"id", "description", "assignee", "scope", "extended_scope", "dependencies"})
         if not before:
             exemptions = self.model_dump(include={"changes_tests", "keeps_behaviour"})
             return Requirement(**own, **exemptions, parent=ROOT, acceptance_criteria=criteria)
         added = [criterion for criterion in criteria if criterion not in before.acceptance_criteria]
         node = before.model_copy(update={**own, "acceptance_criteria": before.acceptance_criteria + added})
-        if node != before:
+        if node != before or node.status is Status.BLOCKED:
             node.status, node.kept = Status.PENDING, ""
         return node
 
@@ -84,7 +85,7 @@ class Draft(BaseModel):
             if tree.nodes and (not granted.issuperset(task.changes_tests) or (waives and not before)):
                 raise UsageError(f"{task.id}: a revised plan cannot add changes_tests or keeps_behaviour.")
             allowed = policy.of(task.assignee).filesystem.allow
-            if not any(_within(pattern, allowed) for pattern in task.scope):
+            if not task.extended_scope and not any(_within(pattern, allowed) for pattern in task.scope):
                 raise UsageError(f"{task.id}: {task.assignee} may write only {', '.join(allowed)}.")
         for contract in self.contracts:
             try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from blackboard.memory import Memory
@@ -11,13 +12,19 @@ from blackboard.transaction import Change, Reader, Transaction
 from harness.budget import BudgetSpent, Meter
 from harness.git.patterns import covers
 from harness.policy import Policy
-from knowledge_sources.briefing import brief
+from harness.validator import Refused
 from knowledge_sources.desk import TaskDesk, open_task_desk
 from knowledge_sources.llm.conversation import Opening, converse
-from knowledge_sources.prompting import render
+from knowledge_sources.notes import Concerns
+from knowledge_sources.prompting import cut
+from knowledge_sources.relevance import stems
+from knowledge_sources.roles.assignment import narrowed, opening
 from knowledge_sources.roles.outside import Handover, run_program
+from knowledge_sources.roles.trial import Trial, try_before_the_change
+from knowledge_sources.settings import TESTER, Settings
 from knowledge_sources.source import AGENT_QUEUE, Bid
-from knowledge_sources.tools.board import BoardTools, remember
+from knowledge_sources.tools.board import MAX_NOTE_CHARACTERS, BoardTools, remember
+from knowledge_sources.tools.commands import Running
 from knowledge_sources.tools.contracts import ContractTools
 from knowledge_sources.tools.files import Reading, Writing
 from knowledge_sources.tools.toolbox import Toolbox
@@ -40,17 +47,19 @@ class Executor:
 
     def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
         if run.state is State.ASSIGN:
-            ready = [leaf for leaf in board.tree().ready() if leaf.assignee in ("", self.name)]
-            yield from (Bid(subject=leaf.id, fit=self._fit(leaf)) for leaf in ready)
+            ready = [leaf for leaf in board.ready() if leaf.assignee in ("", self.name)]
+            purpose = stems(Settings.model_validate(run.settings).agent(self.name).description)
+            yield from (Bid(subject=leaf.id, fit=self._fit(leaf, purpose)) for leaf in ready)
         elif run.state is State.EXEC:
             for attempt in board.many(Attempt, list(board.get(Epoch, str(run.epoch)).attempts.values())):
                 if attempt.agent == self.name and attempt.status is AttemptStatus.WORKING:
                     yield Bid(job=attempt.id, subject=attempt.id)
 
-    def _fit(self, leaf: Requirement) -> int:
+    def _fit(self, leaf: Requirement, purpose: frozenset[str]) -> int:
         writable = all(covers(self._allowed, pattern.replace("*", "x")) for pattern in leaf.scope)
-        signs = re.findall(_SIGNS.get(self.name, r"(?!)"), " ".join([leaf.description, *leaf.scope]).lower())
-        return 100 * writable + len(signs)
+        about = " ".join([leaf.description, *leaf.scope])
+        signs = re.findall(_SIGNS.get(self.name, r"(?!)"), about.lower())
+        return 100 * writable + len(signs) + 2 * len(purpose & stems(about))
 
     def act(self, work: Work) -> Change:
         attempt = work.board.get(Attempt, work.job.subject)
@@ -91,22 +100,21 @@ class _Session:
 
     def __init__(self, work: Work, meter: Meter, desk: TaskDesk, attempt: Attempt, node: Requirement) -> None:
         self.work, self.meter, self.harness, self.attempt, self.node = work, meter, desk.harness, attempt, node
-        self.desk = desk
-        self.agent = work.settings.agent(attempt.agent)
+        self.desk, self.tree = desk, work.board.tree()
+        self.concerns = Concerns.of(work.board, self.tree, node, attempt.agent, narrowed(desk.harness.validator.scope))
         self.contracts = ContractTools(work, attempt.id)
 
     def by_model(self) -> Handover:
         def finish(summary: str) -> dict[str, Any]:
             """End your work and send it to the gates. Say what you changed."""
-            return {"summary": summary}
+            summary = cut(summary, MAX_NOTE_CHARACTERS)
+            return {"summary": f"{summary}\n\n{self._trial()}" if self.attempt.agent == TESTER else summary}
 
-        def timeout() -> float:
-            self.meter.check_time()
-            return min(self.work.settings.command_timeout, self.meter.seconds_left())
-
-        groups = Reading(self.harness), Writing(self.harness, timeout), self.contracts, BoardTools(self.work)
+        harness, running = self.harness, Running(self.harness, self.meter, self.work.settings.command_timeout)
+        groups = Reading(harness), Writing(harness), running, self.contracts, BoardTools(self.work)
         tools = [tool for group in groups for tool in group.tools()] + self.desk.tools
-        toolbox = Toolbox(self.work.journal, self.harness, tools, finish, self.contracts.news)
+        others_notes = partial(self.concerns.notes, own=False)
+        toolbox = Toolbox(self.work.journal, harness, tools, finish, self.contracts.news, others_notes)
         return Handover(**converse(self.work, self.meter, toolbox, self._opening))
 
     def by_program(self) -> Handover:
@@ -115,29 +123,15 @@ class _Session:
         )
 
     def _opening(self) -> Opening:
-        board, node, scope = self.work.board, self.node, self.harness.validator.scope
-        tree = board.tree()
-        topics = {node.id, *(leaf.id for leaf in tree.prerequisites(node))}
-        notes = {
-            f"{memory.id} on {topic}": note
-            for memory in board.all(Memory)
-            for topic, note in memory.notes.items()
-            if topic in topics or (memory.id == self.attempt.agent and topic not in tree.nodes)
-        }
-        about = " ".join(
-            [node.description, *map(str, node.acceptance_criteria), *node.feedback, self.work.run.requirement]
-        )
-        briefing = brief(self.harness, about, [] if scope == ["**"] else scope)
-        task = render(
-            "executor_task",
-            goal=node.parent and tree.lineage(node)[-1].description,
-            node=node,
-            attempt=self.attempt,
-            scope=scope,
-            owed=[failure for failure in self.work.run.owed if failure.owed_by == node.id],
-            contracts=self.contracts.unseen(),
-            notes=notes,
-            briefing=briefing,
-        )
-        system = render("executor", name=self.attempt.agent, instructions=self.agent.instructions)
-        return Opening(system=system, task=task, all_files=briefing.all_files, scope=scope)
+        return opening(self.work, self.desk, self.attempt, self.tree, self.contracts.unseen(), self.concerns.notes())
+
+    def _trial(self) -> Trial:
+        """Tests that all pass without the change are sent back once. The agent may insist: they may guard what is."""
+        trial, topic = try_before_the_change(self.work, self.attempt, self.harness.tree()), self.node.id
+        awaited = any(leaf.assignee != TESTER and not leaf.keeps_behaviour for leaf in self.tree.leaves)
+        memory = self.work.board.find(Memory, TESTER) or Memory(id=TESTER)
+        if awaited and trial.passing and not trial.failing and memory.notes.get(topic) != str(trial):
+            self.work.journal.defer(lambda tx: remember(tx, topic, str(trial)))
+            raise Refused(f"{trial}\nSo they prove nothing about it. Test the new behaviour, or call finish to insist.")
+        self.work.journal.log("TEST_TRIAL", self.attempt.id, note=str(trial))
+        return trial

@@ -7,6 +7,8 @@ from pydantic import Field
 
 from blackboard.contracts import Contract
 from blackboard.errors import UsageError
+from blackboard.jobs import Decision
+from blackboard.memory import Memory
 from blackboard.run import Run, State
 from blackboard.transaction import Change, Reader, Transaction
 from harness.budget import BudgetSpent
@@ -20,9 +22,13 @@ from knowledge_sources.roles.drafts import ContractDraft, Draft, task_draft
 from knowledge_sources.settings import PLANNER
 from knowledge_sources.source import AGENT_QUEUE, Bid
 from knowledge_sources.tools.board import BoardTools
+from knowledge_sources.tools.commands import Running
 from knowledge_sources.tools.files import Reading
 from knowledge_sources.tools.toolbox import Toolbox
 from knowledge_sources.work import Work
+
+_BRIEFING = 10_000  # characters
+_LONGEST_QUESTION = 1500
 
 
 class Planner:
@@ -51,7 +57,7 @@ class Planner:
         return write
 
     def _think(self, work: Work) -> dict[str, Any]:
-        run, agents = work.run, work.settings.executors(work.policy)
+        run, agents, meter = work.run, work.settings.executors(work.policy), work.meter(work.job.id)
         tree, contracts_now = work.board.tree(), work.board.all(Contract)
 
         def submit_plan(
@@ -63,24 +69,50 @@ class Planner:
             draft = Draft(tasks=tasks, contracts=contracts, assumptions=assumptions)
             try:
                 draft.check(run, tree, contracts_now, agents, work.policy)
+                for check in (check for task in tasks for check in task.checks):  # none can be taken back later
+                    if not (parsed := harness.shell.run(["bash", "-nc", check], timeout=30)).ok:
+                        raise UsageError(f"The check {check!r} is no shell command: {parsed.tail(200)}.")
             except UsageError as error:
                 raise Refused(f"{error} Mend the plan and submit it again.") from error
             return draft.model_dump(mode="json")
+
+        def ask_user(question: str) -> str:
+            """Ask the person who set the job, who may be away for hours. Only for a contradiction, or a choice that is
+            costly to get wrong. Say what you would do, so that a yes is an answer."""
+            if len(question) > _LONGEST_QUESTION:
+                raise Refused(f"A question has at most {_LONGEST_QUESTION} characters.")
+            approval = work.ask(question)
+            verdict = "Yes." if approval.decision is Decision.APPROVED else "No."
+            answer = approval.answer.strip() or verdict
+
+            def record(tx: Transaction) -> None:
+                tx.run().assumptions.append(f"Asked: {question} The user answered: {answer}")
+
+            work.journal.defer(record)
+            return f"The user answers: {answer}"
 
         with open_desk(work, run.head, scope=[]) as harness:
 
             def opening() -> Opening:
                 system = render(
                     "planner",
-                    agents={name: work.policy.of(name).filesystem.allow for name in agents},
+                    agents={name: work.settings.agent(name) for name in agents},
+                    policy=work.policy,
                     mutation=work.settings.qa_gates.mutation_test,
                     instructions=work.settings.agent(self.name).instructions,
                 )
-                briefing = brief(harness, run.requirement, [])
+                briefing = brief(harness, " ".join([run.requirement, *map(str, run.setback[:20])]), [], _BRIEFING)
                 task = render(
-                    "planner_task", run=run, tree=tree, interfaces=existing_interfaces(work, harness), briefing=briefing
+                    "planner_task",
+                    run=run,
+                    tree=tree,
+                    contracts=contracts_now,
+                    reports={topic: note for each in work.board.all(Memory) for topic, note in each.notes.items()},
+                    interfaces=existing_interfaces(work, harness),
+                    briefing=briefing,
                 )
                 return Opening(system=system, task=task, all_files=briefing.all_files)
 
-            tools = [*Reading(harness).tools(), *BoardTools(work).tools()]
-            return converse(work, work.meter(work.job.id), Toolbox(work.journal, harness, tools, submit_plan), opening)
+            groups = Reading(harness), Running(harness, meter, work.settings.command_timeout), BoardTools(work)
+            tools = [*(tool for group in groups for tool in group.tools()), ask_user]
+            return converse(work, meter, Toolbox(work.journal, harness, tools, submit_plan), opening)

@@ -1,7 +1,7 @@
 """The review agent: judges the merged tree once the gates have passed it. It can block an epoch, never pass one."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -10,10 +10,13 @@ from blackboard.requirements import Requirement, Tree
 from blackboard.run import Attempt, Epoch, Evidence, Failure, Inspection, Run
 from blackboard.transaction import Change, Reader
 from harness.budget import BudgetSpent
+from harness.validator import Refused
 from knowledge_sources.briefing import brief
 from knowledge_sources.desk import open_desk
+from knowledge_sources.diffs import numbered, within
 from knowledge_sources.judging.turns import awaiting, merged_attempts, prose_evidence, record
 from knowledge_sources.llm.conversation import Opening, converse
+from knowledge_sources.llm.window import DEFAULT_CONTEXT_TOKENS
 from knowledge_sources.prompting import render
 from knowledge_sources.settings import REVIEWER
 from knowledge_sources.source import AGENT_QUEUE, Bid
@@ -21,6 +24,8 @@ from knowledge_sources.tools.board import BoardTools
 from knowledge_sources.tools.files import Reading
 from knowledge_sources.tools.toolbox import Toolbox
 from knowledge_sources.work import Work
+
+_DIFF = 60_000  # characters
 
 Prose = list[tuple[Requirement, str]]
 
@@ -33,6 +38,7 @@ class Judgement(BaseModel):
 class Defect(BaseModel):
     path: str
     line: int
+    kind: Literal["contract", "correctness", "security", "quality"] = "correctness"
     message: str
 
 
@@ -64,6 +70,14 @@ class Reviewer:
         return lambda tx: record(tx, epoch.id, inspection)
 
     def _read(self, work: Work, epoch: Epoch, tree: Tree, prose: Prose) -> Review:
+        store = work.exchange.obtain(epoch.base, epoch.merged)
+        changed = store.changed(epoch.base, epoch.merged)
+
+        def read_diff(path: str) -> str:
+            """Read the change to one file or folder."""
+            patch = store.git("diff-tree", "-r", "--patch", epoch.base, epoch.merged, "--", harness.resolve(path))
+            return numbered(patch) or f"{path} is unchanged."
+
         def submit_review(
             criteria: Annotated[list[Judgement], Field(min_length=len(prose), max_length=len(prose))],
             approve: bool,
@@ -71,10 +85,16 @@ class Reviewer:
         ) -> dict[str, Any]:
             """Hand in the review: a judgement for each numbered criterion, in order; whether the change may land;
             and, if it may not, the defects that must be mended first."""
+            for defect in defects:
+                defect.path = harness.resolve(defect.path)
+                if defect.path not in changed and not harness.workspace.holds(defect.path):
+                    raise Refused(f"There is no file {defect.path}. The change is in: {', '.join(changed[:30])}.")
             return Review(criteria=criteria, approve=approve, defects=defects).model_dump()
 
         def opening() -> Opening:
-            briefing = brief(harness, work.run.requirement, [])
+            briefing = brief(harness, work.run.requirement, changed, room=2000)
+            context = work.settings.agent(self.name).context_tokens or DEFAULT_CONTEXT_TOKENS
+            diff, unshown = within(store.diff(epoch.base, epoch.merged, "--patch", "-M"), min(context, _DIFF))
             task = render(
                 "reviewer_task",
                 run=work.run,
@@ -83,15 +103,15 @@ class Reviewer:
                 later=[leaf for leaf in tree.unfinished() if leaf.id not in epoch.merged_tasks],
                 prose=[text for _, text in prose],
                 contracts=work.board.all(Contract),
-                diff=work.exchange.obtain(epoch.base).diff(epoch.base, epoch.merged),
+                diff=diff,
+                unshown=unshown,
             )
             system = render("reviewer", instructions=work.settings.agent(self.name).instructions)
             return Opening(system=system, task=task, all_files=briefing.all_files)
 
         with open_desk(work, epoch.merged, scope=[]) as harness:
-            toolbox = Toolbox(
-                work.journal, harness, [*Reading(harness).tools(), *BoardTools(work).tools()], submit_review
-            )
+            tools = [*Reading(harness, numbered=True).tools(), read_diff, *BoardTools(work).tools()]
+            toolbox = Toolbox(work.journal, harness, tools, submit_review)
             return Review.model_validate(converse(work, work.meter(work.job.id), toolbox, opening))
 
 
@@ -117,7 +137,9 @@ def _inspection(review: Review, prose: Prose, attempts: list[Attempt], tree: Tre
             inspection.failures.append(Failure(source="review", subject=text, message=message, blamed=blamed))
     for defect in review.defects:
         blamed = [attempt.task for attempt in attempts if defect.path in attempt.changed] or everyone
-        inspection.failures.append(Failure(source="review", blamed=blamed, advice=review.approve, **dict(defect)))
+        advice = review.approve and defect.kind != "security"
+        place, message = defect.model_dump(include={"path", "line"}), f"{defect.message} ({defect.kind})"
+        inspection.failures.append(Failure(source="review", message=message, blamed=blamed, advice=advice, **place))
     if not review.approve and not inspection.blocking:
         inspection.failures.append(
             Failure(source="review", message="The reviewer did not approve, and named no defect.")

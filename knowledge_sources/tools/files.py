@@ -1,77 +1,146 @@
-"""Tools for the files and commands of a workspace."""
+"""Tools for the files of a workspace."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import PurePosixPath
 
 from harness.actions import Harness
 from harness.git.command import GitError
+from harness.git.patterns import covers
 from harness.validator import Refused
+from knowledge_sources.prompting import cut
+from knowledge_sources.tools.feedback import near_miss, new_syntax_error
+from knowledge_sources.tools.source_text import SourceText, lines_of
+from knowledge_sources.tools.toolbox import MAX_RESULT_CHARACTERS
 
 _LINES_AT_ONCE = 400
+_LONGEST_LINE = 2000
+_LISTED, _MATCHES = 200, 80
 
 
 @dataclass(frozen=True)
 class Reading:
     harness: Harness
+    numbered: bool = False  # for a role that cites lines; one that edits quotes them, and numbers get in the way
 
     def tools(self) -> list[Callable[..., str]]:
         return [self.read_file, self.list_files, self.search]
 
     def read_file(self, path: str, start: int = 1, end: int = 0) -> str:
         """Read a file, or its lines from start to end."""
-        data = self.harness.read(path)
-        if b"\0" in data[:8000]:
+        data = _read(self.harness, path)
+        if not (text := SourceText.of(data)):
             return f"{path} is binary ({len(data):,} bytes)."
-        lines = data.splitlines(keepends=True)
-        first = max(start, 1)
-        last = min(end or first + _LINES_AT_ONCE - 1, len(lines))
-        text = b"".join(lines[first - 1 : last]).decode(errors="replace") or "(empty)"
-        return text if (first, last) == (1, len(lines)) else f"[lines {first}-{last} of {len(lines)}]\n{text}"
+        lines, first, room = lines_of(text.shown), max(start, 1), MAX_RESULT_CHARACTERS - 200
+        shown: list[str] = []
+        for number, line in enumerate(lines[first - 1 : end if end > 0 else first - 1 + _LINES_AT_ONCE], first):
+            line = f"{number}\t" * self.numbered + cut(line, _LONGEST_LINE)
+            if (room := room - len(line)) < 0:
+                break
+            shown.append(line)
+        if not shown:
+            return f"There are no such lines: {path} has {len(lines)}." if lines else "(empty)"
+        whole = len(shown) == len(lines)
+        return ("" if whole else f"[lines {first}-{first + len(shown) - 1} of {len(lines)}]\n") + "".join(shown)
 
     def list_files(self, folder: str = ".") -> str:
         """List the files under a folder."""
-        git = self.harness.workspace.git
-        paths = git.paths("ls-files", "--cached", "--others", "--exclude-standard", "--", self.harness.resolve(folder))
-        return "\n".join(sorted(paths)) or f"There are no files under {folder}."
+        paths = _files(self.harness, folder := self.harness.resolve(folder))
+        if len(paths) <= _LISTED:
+            return "\n".join(paths) or f"There are no files under {folder}."
+        return "\n".join(top_level(paths, folder))
 
-    def search(self, pattern: str, folder: str = ".") -> str:
-        """Find lines that match an extended regular expression."""
-        options = ["-n", "-I", "-E", "--untracked", "-e", pattern.replace("\0", "")]
+    def search(self, pattern: str, folder: str = ".", glob: str = "", context: int = 0) -> str:
+        """Find lines that match a Perl regular expression, in a folder or file. `glob` is such as *.py; `context`
+        adds that many lines around each."""
+        options = ["-n", "-z", "-I", "--untracked", f"-C{min(max(context, 0), 20)}", "-e", pattern.replace("\0", "")]
         try:
-            return self.harness.workspace.git("grep", *options, "--", self.harness.resolve(folder))
+            found = self.harness.workspace.git("grep", "-P", *options, "--", self.harness.resolve(folder))
         except GitError as error:
-            return str(error).partition("fatal: ")[2] or "Nothing matches."
+            cause = str(error).partition("fatal: ")[2]
+            return f"Error in the pattern: {cause}" if cause else "Nothing matches."
+        rows = [row for line in found.split("\n") if len(row := line.split("\0", 2)) == 3]
+        try:
+            wanted = {path for path in {row[0] for row in rows} if covers([glob or "**"], path)}
+        except ValueError as error:
+            raise Refused(f"{glob!r} is no glob.") from error
+        return _grouped([row for row in rows if row[0] in wanted], _MATCHES * (3 if context else 1))
 
 
 @dataclass(frozen=True)
 class Writing:
     harness: Harness
-    timeout: Callable[[], float]
 
     def tools(self) -> list[Callable[..., str]]:
-        return [self.write_file, self.edit_file, self.delete_file, self.run]
+        return [self.write_file, self.edit_file, self.delete_file, self.move_file]
 
     def write_file(self, path: str, content: str) -> str:
         """Create a file, or replace all of it."""
-        self.harness.write(path, content.encode(errors="replace"))
-        return f"Wrote {path}."
+        before, after = b"", content.encode()
+        full = self.harness.workspace.root / self.harness.resolve(path)
+        if full.is_file() and full.stat().st_size < 2**20 and "\r" not in content:
+            before = full.read_bytes()
+            if text := SourceText.of(before):
+                after = text.replaced([(0, len(text.exact))], content)
+        self.harness.write(path, after)
+        return f"Wrote {path}.{new_syntax_error(path, before, after)}"
 
-    def edit_file(self, path: str, old: str, new: str) -> str:
-        """Replace `old`, which must occur exactly once in the file, with `new`."""
-        data, wanted = self.harness.read(path), old.encode(errors="replace")
-        if not old or (count := data.count(wanted)) != 1:
-            raise Refused(f"`old` occurs {count if old else 0} times in {path}. Quote text that occurs exactly once.")
-        self.harness.write(path, data.replace(wanted, new.encode(errors="replace")))
-        return f"Edited {path}."
+    def edit_file(self, path: str, old: str, new: str, everywhere: bool = False) -> str:
+        """Replace `old` with `new`. It must occur exactly once in the file, unless `everywhere` is true."""
+        before = _read(self.harness, path)
+        if not (text := SourceText.of(before)):
+            raise Refused(f"{path} is binary.")
+        if not old:
+            raise Refused("`old` is empty. To add text, quote a line beside the place and repeat it in `new`.")
+        if not (spans := text.find(old)):
+            raise Refused(f"`old` does not occur in {path}. {near_miss(text.shown, old)}")
+        lines = ", ".join(str(text.line_at(start)) for start, _ in spans[:20])
+        if len(spans) > 1 and not everywhere:
+            raise Refused(f"`old` occurs {len(spans)} times in {path}, at lines {lines}. Quote more around it.")
+        self.harness.write(path, after := text.replaced(spans, new))
+        return f"Edited {path} at line{'s' * (len(spans) > 1)} {lines}.{new_syntax_error(path, before, after)}"
 
     def delete_file(self, path: str) -> str:
         """Delete a file."""
         self.harness.write(path, None)
         return f"Deleted {path}."
 
-    def run(self, command: str) -> str:
-        """Run a shell command in the repository's root, with no network and no input."""
-        ran = self.harness.run(command, self.timeout())
-        return "\n".join(
-            [ran.result.output.rstrip(), f"[{ran.result.ending}]", *(f"Undone: {why}" for why in ran.undone)]
-        )
+    def move_file(self, path: str, to: str) -> str:
+        """Move or rename a file or folder."""
+        self.harness.move(path, to)
+        return f"Moved {path} to {to}."
+
+
+def top_level(paths: list[str], folder: str = ".") -> list[str]:
+    """What lies directly in a folder: first its folders, each with the number of files below it."""
+    start = 0 if folder == "." else len(folder) + 1
+    counts = Counter(path[: path.find("/", start) + 1] or path for path in paths)
+    folders = [f"{name} ({count} file{'s' * (count > 1)})" for name, count in counts.items() if name.endswith("/")]
+    return folders + [name for name in counts if not name.endswith("/")]
+
+
+def _files(harness: Harness, folder: str = ".") -> list[str]:
+    git = harness.workspace.git
+    listed = git.paths("ls-files", "--cached", "--others", "--exclude-standard", "--", folder)
+    return sorted(set(listed) - set(git.paths("ls-files", "--deleted", "--", folder)))
+
+
+def _read(harness: Harness, path: str) -> bytes:
+    if not (harness.workspace.root / harness.resolve(path)).exists():
+        files, name = _files(harness), PurePosixPath(path).name
+        near = [file for file in files if file.rpartition("/")[2] == name] or get_close_matches(path, files[:3000], 2)
+        raise Refused(f"There is no file {path}." + f" Did you mean {' or '.join(near[:3])}?" * bool(near))
+    return harness.read(path)
+
+
+def _grouped(rows: list[list[str]], limit: int) -> str:
+    lines, current = [], ""
+    for path, number, text in rows[:limit]:
+        lines += [path] * (path != current) + [f"{number}: {text.rstrip()[:200]}"]
+        current = path
+    if rest := Counter(row[0] for row in rows[limit:]):
+        places = ", ".join(f"{path} ({count})" for path, count in rest.most_common(15))
+        lines.append(f"[{rest.total()} more lines in {len(rest)} files: {places}. Narrow the search.]")
+    return "\n".join(lines) or "Nothing matches."

@@ -1,70 +1,39 @@
-"""An agent's tools: arguments are checked, results are journalled, and going in circles is noticed."""
+"""An agent's tools: arguments are checked, results are journalled and cut to size, and repeats are noticed."""
 
-import inspect
-import json
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable
+from errno import EACCES, EEXIST, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ValidationError
 
 from blackboard.documents import faults
+from blackboard.errors import suggestion
+from blackboard.events import digest
 from blackboard.journal import Journal
 from harness.actions import FileState, Harness
 from harness.budget import BudgetSpent
 from harness.validator import Refused
-from knowledge_sources.llm.messages import ToolSpec
-from knowledge_sources.prompting import cut, render
+from knowledge_sources.llm.messages import NEWS, Call, ToolSpec
+from knowledge_sources.prompting import render
+from knowledge_sources.tools.repeats import Repeats
+from knowledge_sources.tools.tool import Tool
 
 MAX_RESULT_CHARACTERS = 16_000
-_NUDGE_AT, _ENDING_ONLY_AT, _STOP_AT = 2, 3, 5  # times the same call gave the same result, with no file changed between
+
+_NUDGE_AT, _CIRCLING_AT, _STOP_AT = 2, 3, 5  # repeats
+_NOTES_AT_ONCE = 5
+_BAD_PATH = (EACCES, EEXIST, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR)  # unlike a full disk, the agent can mend it
 
 
 class Outcome(BaseModel):
     """The result of one call, with all that is needed to redo it."""
 
     tool: str
-    text: str
+    text: str  # as the model is shown it
+    whole: str = ""  # the output, if `text` has only its ends
+    told: list[str] = []  # the notes among its news
     files: dict[str, FileState] = {}
     result: dict[str, Any] | None = None  # if it ended the job
-
-
-@dataclass(frozen=True)
-class Tool:
-    """A function that returns text for the model. The tool that ends a job returns a dict instead."""
-
-    function: Callable[..., str | dict[str, Any]]
-
-    @property
-    def name(self) -> str:
-        return self.function.__name__
-
-    @cached_property
-    def arguments(self) -> type[BaseModel]:
-        fields: dict[str, Any] = {
-            name: (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)
-            for name, parameter in inspect.signature(self.function).parameters.items()
-        }
-        return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
-
-    @cached_property
-    def spec(self) -> ToolSpec:
-        schema = self.arguments.model_json_schema()
-        parameters = _inlined(schema, schema.pop("$defs", {}))
-        return ToolSpec(name=self.name, description=inspect.getdoc(self.function) or "", parameters=parameters)
-
-
-def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
-    """Without references, which some servers cannot follow, and without titles, which only cost tokens."""
-    if isinstance(schema, list):
-        return [_inlined(item, definitions) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    if "$ref" in schema:
-        return _inlined(definitions[schema["$ref"].rpartition("/")[2]], definitions)
-    return {k: _inlined(v, definitions) for k, v in schema.items() if not (k == "title" and isinstance(v, str))}
 
 
 class Toolbox:
@@ -75,56 +44,91 @@ class Toolbox:
         tools: Iterable[Callable[..., str]],
         ending: Callable[..., dict[str, Any]],
         news: Callable[[], str] = str,
+        notes: Callable[[], list[str]] = list,
     ) -> None:
-        """`news` gives, once, what has changed on the blackboard that concerns this agent."""
-        self._journal, self._harness, self._news = journal, harness, news
+        """`news` gives, once, what the agent must know before it ends; `notes`, all notes that concern it."""
+        self._journal, self._harness, self._news, self._notes = journal, harness, news, notes
         self.ending = Tool(ending)
-        self._tools = {tool.name: tool for tool in (*map(Tool, tools), self.ending)}
-        self._repeats: Counter[str] = Counter()
-        self.calls = 0
+        self._tools = {tool.name: tool for tool in (*map(Tool, [*tools, self.read_output]), self.ending)}
+        self._repeats, self._long_outputs = Repeats(), list[str]()
+        self.told: set[str] = set()
+        self.circling = False
         self.result: dict[str, Any] | None = None
 
-    def specs(self) -> list[ToolSpec]:
-        circling = max(self._repeats.values(), default=0) >= _ENDING_ONLY_AT
-        return [tool.spec for tool in ([self.ending] if circling else self._tools.values())]
+    def withhold(self, names: Collection[str]) -> None:
+        self._tools = {name: tool for name, tool in self._tools.items() if name not in names}
 
-    def call(self, name: str, arguments: Any) -> str:
+    def specs(self) -> list[ToolSpec]:
+        """The ending tool is the last."""
+        return [tool.spec for tool in self._tools.values()]
+
+    def call(self, call: Call, cut_off: bool = False) -> str:
         if self.result is not None:
             return "Not run: the job has ended."
         replayed = self._journal.replaying
-        outcome = self._journal.step(Outcome, lambda: self._run(self._tools[name], arguments))
+        outcome = self._journal.step(Outcome, lambda: self._outcome(call, cut_off))
         if replayed:
             self._harness.redo(outcome.files)
-        self.calls += 1
         self.result = outcome.result
-        return outcome.text + self._on_repeat(json.dumps([name, arguments, outcome.text]), bool(outcome.files))
+        self.told.update(outcome.told)
+        self._long_outputs += [outcome.whole] * bool(outcome.whole)
+        result, marker, news = outcome.text.partition(NEWS)
+        repeats = self._repeats.count(call.name + call.arguments, result, outcome.files)
+        if repeats >= _STOP_AT:
+            raise BudgetSpent("it kept repeating itself with nothing changing")
+        self.circling = repeats >= _CIRCLING_AT
+        nudge = "\n\n" + render("repeating", ending=self.ending.name) if repeats >= _NUDGE_AT else ""
+        return result + nudge + marker + news
 
-    def _run(self, tool: Tool, arguments: Any) -> Outcome:
-        answer: str | dict[str, Any]
-        try:
-            answer = tool.function(**dict(tool.arguments.model_validate(arguments)))
-        except ValidationError as error:
-            answer = "Error in the arguments: " + "; ".join(cause for _, cause in faults(error))
-        except Refused as refusal:
-            answer = f"Refused: {refusal}"
-            target = str(arguments.get("path") or arguments.get("command") or tool.name)
-            self._journal.log("ACTION_REFUSED", target, status="refused", error=str(refusal))
-        except (IsADirectoryError, NotADirectoryError, FileExistsError, FileNotFoundError, PermissionError) as error:
-            answer = f"Error: {error.strerror}."
-        outcome = Outcome(tool=tool.name, text="", files=self._harness.take_changes())
+    def read_output(self, number: int, offset: int) -> str:
+        """Read the part that was cut from a long result."""
+        if not 1 <= number <= len(self._long_outputs):
+            raise Refused(f"There is no output {number}. A result that was cut names its number.")
+        whole, start = self._long_outputs[number - 1], max(offset, 0)
+        end = start + MAX_RESULT_CHARACTERS - 100
+        return whole[start:end] + (f"\n[more: read_output({number}, {end})]" if end < len(whole) else "\n[the end]")
+
+    def _outcome(self, call: Call, cut_off: bool) -> Outcome:
+        # A server may close the JSON of a call that it cut off, and half a file would then be written.
+        answer = "Not run. " + render("nudge", cut_off=True) if cut_off else self._answer(call)
+        outcome = Outcome(tool=call.name[:100], text="", files=self._harness.take_changes())
         news = self._news()
-        if isinstance(answer, str):
-            outcome.text = f"{cut(answer, MAX_RESULT_CHARACTERS)}\n\n{news}".strip()
-        elif news:
-            outcome.text = f"Not finished yet.\n\n{news}"
-        else:
+        if not isinstance(answer, str) and not news:
             outcome.result = answer
+            return outcome
+        text = answer if isinstance(answer, str) else "Not finished yet."
+        text = text.encode(errors="replace").decode().replace(NEWS, NEWS.lower())  # a file must not pass for news
+        if len(text) > MAX_RESULT_CHARACTERS:
+            outcome.whole, text = text, self._ends_of(text)
+        notes = [note for note in self._notes() if digest(note) not in self.told][:_NOTES_AT_ONCE]
+        outcome.told = [digest(note) for note in notes]
+        outcome.text = text + (NEWS + "\n\n".join(filter(None, [news, *notes])) if news or notes else "")
         return outcome
 
-    def _on_repeat(self, step: str, changed_files: bool) -> str:
-        if changed_files and step not in self._repeats:
-            self._repeats.clear()
-        self._repeats[step] += 1
-        if self._repeats[step] >= _STOP_AT:
-            raise BudgetSpent("it kept repeating itself with nothing changing")
-        return "\n\n" + render("repeating", ending=self.ending.name) if self._repeats[step] >= _NUDGE_AT else ""
+    def _answer(self, call: Call) -> str | dict[str, Any]:
+        if not (tool := self._tools.get(call.name)):
+            name = call.name[:100]
+            return f"Error: there is no tool {name!r}. {suggestion(name, self._tools)}"
+        try:
+            arguments = call.parsed()
+        except ValueError as error:
+            return f"Error: the arguments are not a valid JSON object ({error}). Call {tool.name} again."
+        try:
+            return tool(arguments)
+        except ValidationError as error:
+            causes = "; ".join(cause for _, cause in faults(error))
+            return f"Error in the arguments: {causes}. {tool.name} takes: {', '.join(tool.arguments.model_fields)}."
+        except Refused as refusal:
+            target = str(arguments.get("path") or arguments.get("command") or tool.name)
+            self._journal.log("ACTION_REFUSED", target, status="refused", error=str(refusal))
+            return f"Refused: {refusal}"
+        except OSError as error:
+            if error.errno not in _BAD_PATH:
+                raise
+            return f"Error: {error.strerror}."
+
+    def _ends_of(self, text: str) -> str:
+        """Commands say what they do first, and how it went last."""
+        kept, number = MAX_RESULT_CHARACTERS // 4, len(self._long_outputs) + 1
+        notice = f"[... {len(text) - 2 * kept:,} characters cut: read_output({number}, {kept}) shows them ...]"
+        return f"{text[:kept]}\n{notice}\n{text[-kept:]}"

@@ -1,0 +1,27 @@
+"""A diff as a reviewer is shown it."""
+
+import re
+
+_HUNK = re.compile(r"@@ \S+ \+(\d+)")
+
+
+def numbered(diff: str) -> str:
+    """With each line's number in the new file, which a model cannot count out for itself."""
+    lines, number = [], 0
+    for line in diff.split("\n"):
+        if hunk := _HUNK.match(line):
+            number = int(hunk[1])
+        elif line.startswith("diff --git "):
+            number = 0
+        elif number and line.startswith((" ", "+")):
+            line, number = f"{number} {line}", number + 1
+        lines.append(line.removesuffix("\r"))
+    return "\n".join(lines)
+
+
+def within(diff: str, room: int) -> tuple[str, list[str]]:
+    """As many whole files as fit, the smallest first, so that a generated one hides no other; and those left out."""
+    files = [numbered(part) for part in re.split(r"^(?=diff --git )", diff, flags=re.M) if part]
+    shown = {file for file in sorted(files, key=len) if (room := room - len(file)) >= 0}
+    unshown = [file.partition("\n")[0].rpartition(" b/")[2] for file in files if file not in shown]
+    return "".join(file for file in files if file in shown), unshown
