@@ -1,0 +1,41 @@
+"""The base of a plugin that judges the merged tree."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from blackboard.run import Epoch, Failure, Inspection, Run
+from blackboard.transaction import Change, Reader
+from knowledge_sources.judging.turns import awaiting, merged_attempts, record
+from knowledge_sources.source import GATE_QUEUE, Bid
+from knowledge_sources.work import Work
+
+
+class Judge(ABC):
+    """Takes its turn after the gates and before the reviewer. An epoch cannot commit without its word."""
+
+    name: str
+    judges = True
+    queue = GATE_QUEUE
+    watches: tuple[str, ...] = ("run", "epoch:*")
+    writes = ("epoch:* inspections",)
+
+    @abstractmethod
+    def judge(self, root: Path, changed: list[str]) -> Iterable[tuple[str, int, str]]:
+        """The path, line and message of each fault. `changed` are the files under `root` that the epoch wrote."""
+
+    def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
+        if epoch := awaiting(board, run, self.name):
+            yield Bid(job=f"{self.name}-{epoch.id}", subject=epoch.id)
+
+    def act(self, work: Work) -> Change:
+        epoch, inspection = work.board.get(Epoch, work.job.subject), Inspection()
+        attempts, store = merged_attempts(work.board, epoch.id), work.exchange.obtain(epoch.base, epoch.merged)
+        with store.workspace(epoch.merged) as workspace:
+            written = filter(workspace.holds, store.changed(epoch.base, epoch.merged))
+            files = [path for path in written if not (workspace.root / path).is_symlink()]
+            for path, line, message in self.judge(workspace.root, files):
+                blamed = [attempt.task for attempt in attempts if path in attempt.changed] or epoch.merged_tasks
+                failure = Failure(source=self.name, path=path, line=line, message=message, blamed=blamed)
+                inspection.failures.append(failure)
+        return lambda tx: record(tx, epoch.id, inspection)
