@@ -32,6 +32,7 @@ def shared_home(tmp_path_factory):
             if name.startswith("MAESTRO_") or name.endswith(("_API_KEY", "_AUTH_TOKEN")):
                 patch.delenv(name)
         patch.setenv("MAESTRO_HOME", str(home))
+        patch.setenv("DOCKER_HOST", f"unix://{home}/no-docker.sock")  # a test that wants a daemon starts its own
         programs = [find_program("redis-server", package="redis-server"), find_program("bwrap", package="bubblewrap")]
         patch.setenv("PATH", os.pathsep.join([os.environ["PATH"], *(str(each.parent) for each in programs)]))
         (home / "toolbox").mkdir(parents=True, exist_ok=True)
