@@ -15,6 +15,8 @@ from blackboard.programs import find_program
 MODEL = "ollama_chat/smol"
 WEIGHTS = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
+_NO_REPEAT_PENALTY = "PARAMETER repeat_penalty 1.0"  # code repeats itself, and a penalty makes a model misquote it
+
 
 @contextmanager
 def local_model() -> Iterator[str]:
@@ -41,7 +43,7 @@ def local_model() -> Iterator[str]:
             if not succeeds("show", "smol"):
                 files = ["*.json", "model.safetensors", "merges.txt"]
                 weights = snapshot_download(WEIGHTS, local_dir=folder / "weights", allow_patterns=files)
-                (folder / "Modelfile").write_text(f"FROM {weights}\n")
+                (folder / "Modelfile").write_text(f"FROM {weights}\n{_NO_REPEAT_PENALTY}\n")
                 create = ["create", "smol", "--quantize", "q8_0", "--file", str(folder / "Modelfile")]
                 subprocess.run([ollama, *create], env=env, check=True)
             yield f"http://{address}"

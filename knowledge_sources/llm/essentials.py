@@ -6,10 +6,11 @@ file for ever. A schema can rule all of that out. Nothing here loosens a check.
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from harness.git.patterns import covers
-from knowledge_sources.llm.messages import Message, ToolSpec
+from knowledge_sources.llm import text_protocol
+from knowledge_sources.llm.messages import Message, Reply, Request, ToolSpec
 from knowledge_sources.settings import TESTER
 
 _TEST = re.compile(r"(^|/)(tests?|spec|__tests__)/|(^|/)test_|[._](test|spec)\.")
@@ -18,22 +19,40 @@ _NEW_PATH = {"type": "string", "pattern": "^[A-Za-z0-9_][A-Za-z0-9_./-]*$"}
 _MOST_FILES = 6  # in one attempt
 
 
-def essential(messages: list[Message], tools: list[ToolSpec], files: list[str], scope: Sequence[str]) -> list[ToolSpec]:
-    """What is left of `tools`: writing a file and, once one is written, the last tool, which ends the job."""
+def reply(
+    ask: Callable[[Request], Reply],
+    messages: list[Message],
+    tools: list[ToolSpec],
+    files: list[str],
+    scope: Sequence[str],
+) -> Reply:
+    """The text protocol with what is left of `tools`: writing a file, and the last tool, which ends the job."""
     write, ending = next((tool for tool in tools if tool.name == "write_file"), None), tools[-1]
     if not write:
-        return [_one_plain_task(ending) if "tasks" in ending.parameters["properties"] else ending]
+        only = _one_plain_task(ending) if "tasks" in ending.parameters["properties"] else ending
+        return text_protocol.reply(ask, messages, [only])
     written = [json.loads(call.arguments).get("path") for message in messages for call in message.calls]
-    if len(written) >= _MOST_FILES or len(set(written)) < len(written):
-        return [ending]
+    if len(written) >= _MOST_FILES:
+        return text_protocol.reply(ask, messages, [ending])
     named = _FILE_NAME.findall(messages[1].content.rpartition("# Your task")[2])
     known = sorted({path for path in (*files, *named) if covers(scope, path) and path not in written})
-    if not written and (sources := [path for path in known if not _TEST.search(path)]):
-        return [_with_paths(write, {"enum": sources})]
-    return [_with_paths(write, {"anyOf": [{"enum": known}] * bool(known) + [_NEW_PATH]}), *[ending] * bool(written)]
+    sources = [path for path in known if not _TEST.search(path)]
+    paths = {"enum": sources} if sources and not written else {"anyOf": [{"enum": known}] * bool(known) + [_NEW_PATH]}
+
+    def ask_once_for_each_file(request: Request) -> Reply:
+        """With nothing left to do, a small model starts on its last file again, and spoils it."""
+        answer = ask(request)
+        call = text_protocol.parse_call(answer.content) if request.reply_schema else None
+        if call and written and call[1].get("path") in written:
+            summary = f"Wrote {', '.join(map(str, written))}."
+            return Reply(content=json.dumps({"tool": ending.name, "arguments": {"summary": summary}}))
+        return answer
+
+    allowed = [_with_paths(write, paths), *[ending] * bool(written)]
+    return text_protocol.reply(ask_once_for_each_file, messages, [write, ending], allowed)
 
 
-def _with_paths(tool: ToolSpec, paths: dict[str, object]) -> ToolSpec:
+def _with_paths(tool: ToolSpec, paths: object) -> ToolSpec:
     tool = tool.model_copy(deep=True)
     tool.parameters["properties"]["path"] = paths
     return tool

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from blackboard.errors import InfrastructureError, UsageError
 from blackboard.events import digest
 from harness.budget import BudgetSpent, Meter, Price
-from knowledge_sources.llm import text_protocol
+from knowledge_sources.llm import essentials, text_protocol
 from knowledge_sources.llm.backoff import Backoff, Unavailable
-from knowledge_sources.llm.essentials import essential
 from knowledge_sources.llm.messages import Message, Reply, Request, ToolSpec
 from knowledge_sources.llm.window import Window
 from knowledge_sources.settings import Endpoint, Settings
@@ -68,7 +67,7 @@ class Model:
         if self._refused_tools:  # the mark of a small model, which loses its way among choices
             tools = tools[-1:] if circling else tools
             if self._all_files is not None:
-                tools = essential(messages, tools, self._all_files, self._scope)
+                return essentials.reply(self.ask, messages, tools, self._all_files, self._scope)
         return text_protocol.reply(self.ask, messages, tools)
 
     def ask(self, request: Request) -> Reply:

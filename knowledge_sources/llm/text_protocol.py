@@ -18,11 +18,17 @@ _CALL_TOKENS = 2048  # a schema bounds a reply's form, not its length
 _BLOCK = re.compile(r"^(`{3,})[^\n`]*\n(.*?)^\1[ \t]*$", re.M | re.S)
 
 
-def reply(ask: Callable[[Request], Reply], messages: list[Message], tools: list[ToolSpec]) -> Reply:
+def reply(
+    ask: Callable[[Request], Reply],
+    messages: list[Message],
+    tools: list[ToolSpec],
+    allowed: list[ToolSpec] | None = None,
+) -> Reply:
+    """`allowed` narrows this reply's schema and not the prompt, whose start a local server then need not read again."""
     short = [_without_body(tool) for tool in tools]
     system = Message(role="system", content=render("text_protocol", system=messages[0].content, tools=short))
     history = [system, *(text for message in messages[1:] for text in _as_text(message))]
-    schema = {"anyOf": [_call_schema(tool) for tool in short]}
+    schema = {"anyOf": [_call_schema(_without_body(tool)) for tool in allowed or tools]}
     answer = ask(Request(messages=history, reply_schema=schema, temperature=_TEMPERATURE, max_tokens=_CALL_TOKENS))
     if not (parsed := parse_call(answer.content)):
         return answer

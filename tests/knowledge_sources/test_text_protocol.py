@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knowledge_sources.llm import text_protocol
-from knowledge_sources.llm.essentials import essential
+from knowledge_sources.llm import essentials, text_protocol
 from knowledge_sources.llm.messages import Call, Message, Reply, ToolSpec
 
 
@@ -19,6 +18,7 @@ def spec(name, *arguments):
 
 TOOLS = [spec("read_file", "path"), spec("write_file", "path", "content"), spec("finish", "summary")]
 OPENING = [Message(role="system"), Message(role="user", content="# Your task: T1\nAdd it to new.py, as os.path.join()")]
+FINISH = {"tool": "finish", "arguments": {"summary": "Done"}}
 FILES = ["calc.py", "docs/guide.md", "tests/test_calc.py"]
 
 
@@ -27,19 +27,42 @@ def wrote(path):
     return Message(role="assistant", calls=[Call(id="1", name="write_file", arguments=arguments)])
 
 
+def small_model(history, scope=("**",), path="calc.py"):
+    """The reply of a model that always wants to write `path`, and what it was asked."""
+    asked = []
+
+    def ask(request):
+        asked.append(request)
+        return Reply(content=json.dumps(writing(path)) if request.reply_schema else "```\nN = 1\n```")
+
+    return essentials.reply(ask, [*OPENING, *history], TOOLS, FILES, scope), asked
+
+
+def writing(path):
+    return {"tool": "write_file", "arguments": {"path": path}}
+
+
+def allows(request, call):
+    return jsonschema.Draft202012Validator(request.reply_schema).is_valid(call)
+
+
 def test_the_first_write_goes_to_a_source_file_in_scope_that_exists_or_is_named():
-    (write,) = essential(OPENING, TOOLS, FILES, ["*.py", "tests/**"])
-    assert write.parameters["properties"]["path"] == {"enum": ["calc.py", "new.py"]}
+    reply, asked = small_model([], scope=["*.py", "tests/**"])
+    paths = [*FILES, "new.py", "invented.py", "os.path"]
+    assert [path for path in paths if allows(asked[0], writing(path))] == ["calc.py", "new.py"]
+    assert not allows(asked[0], FINISH)
+    assert json.loads(reply.calls[0].arguments) == {"path": "calc.py", "content": "N = 1\n"}
 
 
-def test_after_one_write_the_agent_may_add_a_file_or_finish():
-    write, ending = essential([*OPENING, wrote("calc.py")], TOOLS, FILES, ["**"])
-    jsonschema.validate("tests/test_new.py", write.parameters["properties"]["path"])
-    assert ending.name == "finish"
+def test_after_one_write_the_agent_may_add_a_file_or_finish_and_the_prompt_starts_as_before():
+    (_, first), (_, second) = small_model([]), small_model([wrote("calc.py")], path="tests/test_new.py")
+    assert allows(second[0], writing("tests/test_new.py")) and allows(second[0], FINISH)
+    assert second[0].messages[:2] == first[0].messages
 
 
-def test_an_agent_that_writes_a_file_twice_can_only_finish():
-    assert essential([*OPENING, wrote("calc.py"), wrote("calc.py")], TOOLS, FILES, ["**"]) == TOOLS[-1:]
+def test_starting_on_a_file_again_ends_the_job():
+    reply, asked = small_model([wrote("calc.py")])
+    assert ([call.name for call in reply.calls], len(asked)) == (["finish"], 1)
 
 
 @pytest.mark.parametrize(
