@@ -1,0 +1,5 @@
+import { Notes } from "./Notes";
+
+export function App() {
+  return <Notes />;
+}

@@ -1,0 +1,5 @@
+from conf.options import OPTIONS
+
+
+def test_kinds():
+    assert {option.kind for option in OPTIONS.values()} == {bool, str, int, list}

@@ -1,0 +1,21 @@
+import express from "express";
+
+import { rateLimit } from "./limit.mjs";
+
+const CENTS = new Map([
+  ["OAK", 1250],
+  ["ELM", 310],
+  ["FIR", 99],
+]);
+
+export function createApp({ limit = 60, windowMs = 60000, now = Date.now } = {}) {
+  const app = express();
+  app.get("/health", (request, response) => response.json({ ok: true }));
+  app.use("/quotes", rateLimit({ limit, windowMs, now }));
+  app.get("/quotes/:symbol", (request, response) => {
+    const { symbol } = request.params;
+    if (CENTS.has(symbol)) response.json({ symbol, cents: CENTS.get(symbol) });
+    else response.status(404).json({ error: "unknown symbol" });
+  });
+  return app;
+}

@@ -1,0 +1,8 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reading:
+    sensor: str
+    time: int
+    value: float
