@@ -61,10 +61,15 @@ class Rule:
         raise ValueError(f"{text!r} is no host. Leave out the scheme and path, as in {forms}")
 
     @classmethod
-    def of_url(cls, url: str) -> Self:
-        """For a server that the user's own tools are set to use, which is often on a private network."""
-        parts = urlsplit(url)
-        return replace(cls.parse(parts.hostname or ""), port=parts.port or WEB_PORTS[parts.scheme], trusted=True)
+    def of_urls(cls, urls: Iterable[str]) -> list[Self]:
+        """For servers that the user's own tools are set to use, which are often on a private network."""
+        rules = set()
+        for url in urls:
+            with suppress(ValueError):  # such as a host that is a ${VARIABLE}
+                parts = urlsplit(url)
+                port = parts.port or WEB_PORTS[parts.scheme]
+                rules.add(replace(cls.parse(parts.hostname or ""), port=port, trusted=True))
+        return list(rules)
 
     def opens(self, port: int) -> bool:
         return port == self.port if self.port else port in WEB_PORTS.values()

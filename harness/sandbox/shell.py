@@ -2,13 +2,16 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Self
 
 from harness.git.workspace import Workspace
-from harness.sandbox.environment import VENVS, Environment
-from harness.sandbox.machine import interpreter_folders, machine
+from harness.sandbox.environment import MODULES, VENVS, Environment
+from harness.sandbox.lending import Lender
+from harness.sandbox.machine import machine
 from harness.sandbox.network import Network
 from harness.sandbox.protocol import Command, Mount, Result, Sandbox
 from harness.sandbox.toolbox import site_packages
@@ -23,7 +26,11 @@ class Shell:
         """`tree` and `scratch` are writable, `visible` folders read-only. `root` is the tree as commands see it."""
         self.sandbox, self.environment, self.tree, self.scratch = sandbox, environment, tree, scratch
         self.root = environment.origin if sandbox.confines else tree
-        self._visible, self.network = visible, Network()
+        self.visible = list(visible)
+        self.programs: list[Path] = []  # more folders for the end of PATH
+        self.network = Network()
+        self.renew: Callable[[], Environment] | None = None  # for a tree that an agent is changing
+        self._lender, self._lending = Lender(tree, self.root), threading.Lock()
 
     @classmethod
     def on(cls, workspace: Workspace, sandbox: Sandbox, environment: Environment) -> Self:
@@ -33,9 +40,16 @@ class Shell:
         self, command: str | Sequence[str], *, timeout: float, cwd: str = ".", env: Mapping[str, str] | None = None
     ) -> Result:
         """A string goes through a shell; a list is a program and its arguments."""
+        if self.renew:
+            self.environment = self.renew()
+        elif self.environment.problem:  # a check must not pass on other dependencies than the tree asks for
+            return Result(1, "", stopped=f"was not run. {self.environment.problem}")
         argv = [self.which("bash") or "sh", "-c", command] if isinstance(command, str) else list(command)
         variables = self._variables(cwd) | dict(env or {})
-        return self.network.run(self.sandbox, Command(argv, self.root / cwd, variables, self._mounts(), timeout))
+        result = self.network.run(self.sandbox, Command(argv, self.root / cwd, variables, self._mounts(), timeout))
+        if self.environment.problem:
+            return replace(result, output=f"{result.output}\n[{self.environment.problem}]")
+        return result
 
     def which(self, program: str, cwd: str = ".") -> str | None:
         """The program as a command in `cwd` would find it."""
@@ -43,6 +57,9 @@ class Shell:
             if shutil.which(program, path=outside):
                 return f"{inside}/{program}"
         return None
+
+    def search_path(self, cwd: str = ".") -> str:
+        return os.pathsep.join(inside for _, inside in self._path(cwd))
 
     def relative(self, path: str, cwd: str = ".") -> str:
         """A path that a command in `cwd` printed, relative to the tree if it lies there."""
@@ -74,23 +91,23 @@ class Shell:
 
     def _path(self, cwd: str) -> list[tuple[str, str]]:
         """Each folder of PATH, as it is seen outside the sandbox and inside."""
-        folders = [(place, ".bin") for place in self.environment.nearest(cwd, ["node_modules"])]
-        folders += [(venv, "bin")] if (venv := self._venv(cwd)) else []
-        own = [
-            (f"{self.environment.dependencies[place]}/{name}", f"{self.root / place}/{name}") for place, name in folders
-        ]
-        rest = machine().path + ([] if self.sandbox.confines else os.get_exec_path())
-        return own + [(folder, folder) for folder in dict.fromkeys(rest)]
+        lent = self.environment.dependencies
+        own = [(lent[place] / ".bin", self.root / place / ".bin") for place in self.environment.nearest(cwd, [MODULES])]
+        if venv := self._venv(cwd):
+            own.append((lent[venv] / "bin", (self.root / venv if self.sandbox.confines else lent[venv]) / "bin"))
+        rest = [*machine().path, *map(str, self.programs), *([] if self.sandbox.confines else os.get_exec_path())]
+        return [(str(outside), str(inside)) for outside, inside in own] + [(each, each) for each in dict.fromkeys(rest)]
 
     def _variables(self, cwd: str) -> dict[str, str]:
         sources = [source for source in self.environment.sources if (self.tree / source).is_dir()]
         own = [source for source in sources if PurePosixPath(source).parent == PurePosixPath(cwd)]
-        python_path = [self.root / source for source in own or sources]
         venv = self._venv(cwd)
+        installed = [folder for folder in self.environment.imports.get(venv or "", []) if (self.tree / folder).is_dir()]
+        python_path = [self.root / folder for folder in dict.fromkeys([*(own or sources), *installed])]
         if venv and not any(self.environment.dependencies[venv].glob("lib/*/site-packages/pytest")):
             python_path.append(site_packages(machine().toolbox))
         return {
-            "PATH": os.pathsep.join(inside for _, inside in self._path(cwd)),
+            "PATH": self.search_path(cwd),
             "HOME": str(self.scratch),
             "TMPDIR": "/tmp" if self.sandbox.confines else str(self.scratch),
             "LANG": "C.UTF-8",
@@ -100,6 +117,7 @@ class Shell:
             "GIT_OPTIONAL_LOCKS": "0",
             "PYTHONDONTWRITEBYTECODE": "1",
             "NPM_CONFIG_UPDATE_NOTIFIER": "false",
+            "UV_NO_SYNC": "1",  # `uv run` would try to write the environment
             **({"PYTHONPATH": os.pathsep.join(map(str, python_path))} if python_path else {}),
             **machine().env,
         }
@@ -108,15 +126,8 @@ class Shell:
         mounts = [Mount(self.tree, self.root, writable=True), Mount(self.scratch, self.scratch, writable=True)]
         if (self.tree / ".git").exists():
             mounts.append(Mount(self.tree / ".git", self.root / ".git"))
-        folders = [*self._visible, *machine().folders]
-        for place, source in self.environment.dependencies.items():
-            inside = self.tree / place
-            if not inside.parent.is_dir() or inside.resolve() not in (inside, source.resolve()):
-                continue  # its project is gone, or a link that a command made would lead the mount astray
-            if not self.sandbox.confines and not inside.exists():
-                inside.symlink_to(source)
-            mounts.append(Mount(source, self.root / place))
-            folders += interpreter_folders(source)
-        return mounts + [
-            Mount(folder, folder) for folder in dict.fromkeys(folders) if not folder.is_relative_to("/usr")
-        ]
+        with self._lending:
+            mounts += self._lender.lend(self.environment)
+        folders = dict.fromkeys([*self.visible, *self.programs, *machine().folders, *self.environment.interpreters])
+        # The workspace stands where the user's repository is, and no folder may cover it.
+        return [*(Mount(folder, folder) for folder in folders), *mounts]

@@ -49,7 +49,7 @@ def test_a_private_address_must_be_listed_for_that_port_or_be_the_users_own_inde
     inside = ip_address("10.0.0.5")
     assert Rules(["wiki.example", "10.0.0.0/24"]).admits("wiki.example", 443, inside)
     assert not Rules(["wiki.example", "10.0.0.5:22"]).admits("wiki.example", 443, inside)
-    index = Rules(["wiki.example", Rule.of_url("https://user:word@index.example/simple")])
+    index = Rules(["wiki.example", *Rule.of_urls(["https://user:word@index.example/simple", "https://${HOST}/"])])
     assert index.admits("index.example", 443, inside) and not index.admits("wiki.example", 443, inside)
 
 
