@@ -15,6 +15,7 @@ from harness.egress.rules import Rules
 from harness.exchange import Exchange
 from harness.git.workspace import Workspace
 from harness.policy import Policy
+from harness.sandbox.dependencies import Dependencies
 from harness.sandbox.environment import Environment
 from harness.sandbox.kinds import open_sandbox
 from harness.sandbox.network import Network
@@ -41,13 +42,23 @@ class Work:
     def bench(self) -> Bench:
         return open_bench(self)
 
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        def log(action_type: str, target: str, **fields: str) -> None:
+            """At once, not with the next step: a person who waits should see why."""
+            self.board.write(lambda tx: tx.log(action_type, target, **fields))
+
+        store, origin, round = self.exchange.store, Path(self.run.repo), f"{self.run.id} {self.run.epoch}"
+        return Dependencies(store, origin, self.run.base, self.sandbox, self.settings, log, round)
+
     def environment(self, commit: str) -> Environment:
-        return Environment.discover(Path(self.run.repo), self.exchange.store.files(commit))
+        return self.dependencies.environment(commit)
 
     def shell(self, workspace: Workspace, commit: str) -> Shell:
         """For this job's agent, in a workspace that holds `commit`."""
         shell = Shell.on(workspace, self.sandbox, self.environment(commit))
         shell.network = Network(Rules(self.policy.of(self.job.source).network.allow), self.journal.log)
+        shell.renew = self.dependencies.following(workspace, commit)
         return shell
 
     def meter(self, account: str) -> Meter:

@@ -76,11 +76,9 @@ class Installer:
         if recipe.python is not None:
             access = (pip := indexes.of_pip()) | indexes.of_uv(pip)
         if any("uv" in command.split() for command in recipe.commands):
-            uv = find_program("uv", package="uv")
-            shell.programs.append(shell.scratch / "programs")
-            shell.programs[-1].mkdir()
-            shell.visible.append(uv.resolve())
-            (shell.programs[-1] / "uv").symlink_to(uv.resolve())
+            uv = find_program("uv", package="uv").resolve()
+            shell.visible.append(uv)
+            shell.add_program("uv", [str(uv)])
         if recipe.tool not in ("pip", "uv") and shell.which("npm"):
             folder = self.origin / recipe.folder
             access |= indexes.of_npm(next((each for each in (folder, self.origin) if each.is_dir()), Path("/")))

@@ -1,6 +1,7 @@
 """Runs commands on one tree, in a sandbox, with the project's own environment."""
 
 import os
+import shlex
 import shutil
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -27,9 +28,9 @@ class Shell:
         self.sandbox, self.environment, self.tree, self.scratch = sandbox, environment, tree, scratch
         self.root = environment.origin if sandbox.confines else tree
         self.visible = list(visible)
-        self.programs: list[Path] = []  # more folders for the end of PATH
         self.network = Network()
         self.renew: Callable[[], Environment] | None = None  # for a tree that an agent is changing
+        self._added = scratch / "programs"
         self._lender, self._lending = Lender(tree, self.root), threading.Lock()
 
     @classmethod
@@ -57,6 +58,12 @@ class Shell:
             if shutil.which(program, path=outside):
                 return f"{inside}/{program}"
         return None
+
+    def add_program(self, name: str, argv: Sequence[str]) -> None:
+        """Put a name for `argv` at the end of PATH. Only before the first command, which could leave a link there."""
+        self._added.mkdir(exist_ok=True)
+        (self._added / name).write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
+        (self._added / name).chmod(0o755)
 
     def search_path(self, cwd: str = ".") -> str:
         return os.pathsep.join(inside for _, inside in self._path(cwd))
@@ -95,7 +102,7 @@ class Shell:
         own = [(lent[place] / ".bin", self.root / place / ".bin") for place in self.environment.nearest(cwd, [MODULES])]
         if venv := self._venv(cwd):
             own.append((lent[venv] / "bin", (self.root / venv if self.sandbox.confines else lent[venv]) / "bin"))
-        rest = [*machine().path, *map(str, self.programs), *([] if self.sandbox.confines else os.get_exec_path())]
+        rest = [*machine().path, str(self._added), *([] if self.sandbox.confines else os.get_exec_path())]
         return [(str(outside), str(inside)) for outside, inside in own] + [(each, each) for each in dict.fromkeys(rest)]
 
     def _variables(self, cwd: str) -> dict[str, str]:
@@ -128,6 +135,6 @@ class Shell:
             mounts.append(Mount(self.tree / ".git", self.root / ".git"))
         with self._lending:
             mounts += self._lender.lend(self.environment)
-        folders = dict.fromkeys([*self.visible, *self.programs, *machine().folders, *self.environment.interpreters])
-        # The workspace stands where the user's repository is, and no folder may cover it.
+        folders = dict.fromkeys([*self.visible, *machine().folders, *self.environment.interpreters])
+        # Of two mounts at one place the later stands, and that must be the workspace.
         return [*(Mount(folder, folder) for folder in folders), *mounts]

@@ -33,4 +33,4 @@ class Variables:
         return text
 
     def redact(self, result: Result) -> Result:
-        return replace(result, output=self.hidden(result.output))
+        return replace(result, output=self.hidden(result.output), stopped=self.hidden(result.stopped))

@@ -1,10 +1,23 @@
 """An outside program as an execution agent."""
 
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
 from pydantic import BaseModel
 
+from blackboard.errors import UsageError
 from blackboard.run import Attempt, Failure
-from harness.actions import FileState, Harness
+from harness.actions import MAX_FILE_BYTES, FileState, Harness
 from harness.budget import Meter
+from harness.edits import read_entry
+from harness.egress.rules import Rules
+from harness.sandbox.machine import machine
+from harness.sandbox.network import Network
+from harness.sandbox.programs import lend_program, programs_of
+from harness.sandbox.protocol import Result
+from harness.sandbox.variables import Variables
 from knowledge_sources.work import Work
 
 
@@ -16,23 +29,70 @@ class Handover(BaseModel):
     files: dict[str, FileState] = {}
 
 
+class Program:
+    def __init__(self, work: Work, agent: str) -> None:
+        """Raises UsageError if this machine lacks something that the agent's settings name."""
+        self._settings, self._block = work.settings.agent(agent), f"agents.{agent}"
+        self._variables = Variables.named(self._settings.env, f"{self._block}.env")
+        self._journal = work.journal
+        self._rules = Rules([*self._settings.hosts, *work.policy.of(agent).network.allow])
+        self._mounts = [Path(os.path.normpath(Path(mount).expanduser())) for mount in self._settings.mounts]
+        for mount in self._mounts:
+            if not mount.exists():
+                raise UsageError(f"{self._block}.mounts names {mount}, which does not exist where the worker runs.")
+        name, lent = self._settings.command[0], work.environment(work.run.base).dependencies.values()
+        path = [*os.get_exec_path(), *machine().path, *(str(each / end) for each in lent for end in ("bin", ".bin"))]
+        in_project = "/" in name and not name.startswith("/")
+        if not in_project and not shutil.which(name, path=os.pathsep.join(path)):
+            raise UsageError(f"{self._block}.command starts {name}, which is not installed where the worker runs.")
+
+    def run(self, harness: Harness, attempt: Attempt, prompt: str, seconds: float) -> Result:
+        shell = harness.shell
+        shell.network = Network(self._rules, self._log, f"{self._block}.hosts in the config")
+        shell.visible += self._mounts
+        for name in programs_of(self._settings.command):
+            lend_program(shell, name)
+        task = {
+            "MAESTRO_TASK_ID": attempt.task,
+            "MAESTRO_ATTEMPT": str(attempt.number),
+            "MAESTRO_PROMPT_FILE": str(shell.give("prompt.md", prompt + "\n")),
+        }
+        result = shell.run(self._settings.command, timeout=seconds, env=self._variables.values | task)
+        if leaks := self._leaks(harness):
+            harness.workspace.restore(leaks)
+            result = replace(result, stopped=f"the value of one of its variables in {', '.join(leaks)} (undone)")
+        return self._variables.redact(result)
+
+    def _log(self, action_type: str, target: str, **fields: str) -> None:
+        """Some providers take the key in the path."""
+        hidden = self._variables.hidden
+        self._journal.log(action_type, hidden(target), **{name: hidden(text) for name, text in fields.items()})
+
+    def _leaks(self, harness: Harness) -> list[str]:
+        """The changed files that hold one of its keys. They must reach neither the record nor a commit."""
+        secrets, workspace = [os.fsencode(secret) for secret in self._variables.secrets.values()], harness.workspace
+        leaks = []
+        for path in filter(workspace.holds, workspace.touched() if secrets else []):
+            full = workspace.root / path
+            if full.is_symlink() or (os.access(full, os.R_OK) and full.stat().st_size <= MAX_FILE_BYTES):
+                new, old = os.fsencode(path) + read_entry(full)[1], workspace.checkpointed(path) or b""
+                leaks += [path] * any(secret in new and secret not in old for secret in secrets)
+        return leaks
+
+
 def run_program(work: Work, meter: Meter, harness: Harness, attempt: Attempt, prompt: str) -> Handover:
-    command = work.settings.agent(attempt.agent).command
+    name = work.settings.agent(attempt.agent).command[0]
 
     def run() -> Handover:
         meter.check_time()
-        env = {
-            "MAESTRO_TASK_ID": attempt.task,
-            "MAESTRO_ATTEMPT": str(attempt.number),
-            "MAESTRO_PROMPT_FILE": str(harness.shell.give("prompt.md", prompt + "\n")),
-        }
-        ran = harness.run(command, meter.seconds_left(), env)
+        program, title = Program(work, attempt.agent), " ".join(work.settings.agent(attempt.agent).command)
+        ran = harness.admit(title, lambda: program.run(harness, attempt, prompt, meter.seconds_left()))
         meter.check_time()
         failures = [Failure(source="harness", message=f"Undone: {why}", advice=True) for why in ran.undone]
         if not ran.result.ok:
-            message = f"{command[0]} ended with {ran.result.ending}:\n{ran.result.tail()}"
+            message = f"{name} ended with {ran.result.ending}:\n{ran.result.tail()}"
             failures.append(Failure(source="agent", message=message))
-        summary = ran.result.tail(500) or f"{command[0]} ran, and printed nothing."
+        summary = ran.result.tail(500) or f"{name} ran, and printed nothing."
         return Handover(summary=summary, failures=failures, files=harness.take_changes())
 
     replayed = work.journal.replaying
