@@ -52,7 +52,11 @@ class Dependencies:
         for recipe in recipes:
             outer = [other.folder for other in recipes if _kind(other) == _kind(recipe)]
             inner = any(str(parent) in outer for parent in PurePosixPath(recipe.folder).parents)
-            if not self._user_has(recipe, own) and (why := self._obtain(recipe, self._base, True)[1].failure) and not inner:
+            if (
+                not self._user_has(recipe, own)
+                and (why := self._obtain(recipe, self._base, True)[1].failure)
+                and not inner
+            ):
                 fix = "Install them in the repository yourself, or set `setup` or `install: false` in the config."
                 raise UsageError(f"{_problem(recipe, why)}\n{fix}")
 

@@ -33,7 +33,9 @@ _PIP_OPTIONS = {
     "cert": "CERT",
     "client_cert": "CLIENT_CERT",
 }
-_UV_VARIABLES = re.compile(r"UV_(DEFAULT_INDEX|INDEX.*|EXTRA_INDEX_URL|FIND_LINKS|INSECURE_HOST|NATIVE_TLS|SYSTEM_CERTS)")
+_UV_VARIABLES = re.compile(
+    r"UV_(DEFAULT_INDEX|INDEX.*|EXTRA_INDEX_URL|FIND_LINKS|INSECURE_HOST|NATIVE_TLS|SYSTEM_CERTS)"
+)
 _URL = re.compile(r"(?:https?|file)://[^\s\"',]+")
 
 
@@ -74,7 +76,9 @@ def of_pip() -> Access:
 def of_uv(pip: Access) -> Access:
     """uv's own settings. Where they name no index, pip's."""
     env = {name: value for name, value in os.environ.items() if _UV_VARIABLES.fullmatch(name)}
-    files = [file for folder in (user_config_path("uv"), site_config_path("uv")) if (file := folder / "uv.toml").exists()]
+    files = [
+        file for folder in (user_config_path("uv"), site_config_path("uv")) if (file := folder / "uv.toml").exists()
+    ]
     places = _URL.findall(" ".join([*env.values(), *(file.read_text(errors="replace") for file in files[:1])]))
     if files:
         env["XDG_CONFIG_DIRS"] = str(files[0].parent.parent)

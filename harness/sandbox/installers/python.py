@@ -50,7 +50,10 @@ class _Project:
         self._tree, self._folder = tree, folder
         self._data = tomllib.loads(tree.text(folder / "pyproject.toml"))
         self._project, self._tools = self._data.get("project", {}), self._data.get("tool", {})
-        self._extras, self._groups = self._project.get("optional-dependencies", {}), self._data.get("dependency-groups", {})
+        self._extras, self._groups = (
+            self._project.get("optional-dependencies", {}),
+            self._data.get("dependency-groups", {}),
+        )
         legacy = tree.present(folder, ["setup.py", "setup.cfg"] if tree.present(folder, ["setup.py"]) else [])
         self._legacy = {file: tree.text(file) for file in legacy}
 
@@ -102,7 +105,9 @@ class _Project:
     def _requirements(self) -> list[str]:
         """What pyproject.toml lists, with groups and the project's own extras spelt out."""
         poetry = self._tools.get("poetry", {})
-        groups = poetry.get("group", {}) | ({"dev": {"dependencies": old}} if (old := poetry.get("dev-dependencies")) else {})
+        groups = poetry.get("group", {}) | (
+            {"dev": {"dependencies": old}} if (old := poetry.get("dev-dependencies")) else {}
+        )
         pending: list[Any] = [
             *self._project.get("dependencies", []),
             *(entry for name in _for_tests(self._extras) for entry in self._extras[name]),
@@ -139,7 +144,9 @@ class _Project:
         return texts
 
     def _compiles(self) -> bool:
-        return bool(_COMPILES.search("".join([self._tree.text(self._folder / "pyproject.toml"), *self._legacy.values()])))
+        return bool(
+            _COMPILES.search("".join([self._tree.text(self._folder / "pyproject.toml"), *self._legacy.values()]))
+        )
 
     def _state(self) -> dict[str, str]:
         """Without the settings of linters and test runners, which agents often change."""

@@ -40,15 +40,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.reply(200, self.rfile.read(int(self.headers["Content-Length"])))
 
-    def do_CONNECT(self):
-        self.do_GET()
+    do_CONNECT = do_HEAD = do_GET
 
     def reply(self, status, body):
         self.send_response(status)
         self.send_header("Content-Type", "application/json" if body.startswith(b"{") else "text/html")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def log_message(self, *_):
         pass
