@@ -105,7 +105,7 @@ def test_dependencies_are_installed_once_and_each_workspace_imports_its_own_code
     shell = desk.shell()
     desk.change({"lib/mine/__init__.py": "N = 2\n", "web/packages/own/index.js": "module.exports = 2;\n"})
     python = "left && python -c 'import mine._version; print(mine.N)'"
-    node = "cd web && touch node_modules/.cache node_modules/.vite-temp && node -p \"require('right') + require('@web/own')\""
+    node = "cd web && touch node_modules/.cache && node -p \"require('right') + require('@web/own')\""
     assert said(shell, f"{python} && {node}") == "left\n2\nright2\n"
     assert sorted(desk.log) == [("npm", "web", "ok"), ("pip", ".", "ok")]
     assert desk.workspace.touched() == [] and project.git("status", "--porcelain", "--ignored") == ""
