@@ -2,11 +2,19 @@
 
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from redis import BusyLoadingError, ConnectionPool, Redis, RedisError, UnixDomainSocketConnection
+from redis import (
+    AuthenticationError,
+    BusyLoadingError,
+    ConnectionPool,
+    Redis,
+    RedisError,
+    ResponseError,
+    UnixDomainSocketConnection,
+)
 from redis.backoff import ExponentialBackoff, NoBackoff
 from redis.retry import Retry
 
@@ -36,7 +44,7 @@ def connect(url: str | None = None) -> Iterator[Redis]:
     class Reviving(UnixDomainSocketConnection):
         def _connect(self) -> socket.socket:
             if in_use:
-                server.start()
+                server.revive()
             return super()._connect()  # type: ignore[no-any-return,no-untyped-call]
 
     pool = ConnectionPool(connection_class=Reviving, path=str(server.socket), **_options())
@@ -55,13 +63,26 @@ def _probe(url: str) -> None:
         parts = urlsplit(url)
         with Redis.from_url(url, protocol=2, socket_timeout=5, retry=Retry(NoBackoff(), 0)) as redis:
             redis.ping()
+            _refuse_forgetful(redis)
     except ValueError as error:
         raise UsageError("The Redis URL is not valid. It looks like redis://host:6379/0.") from error
     except BusyLoadingError:
         pass
+    except AuthenticationError as error:
+        raise UsageError("Redis refused the password. Give it as in redis://:PASSWORD@host:6379/0.") from error
     except RedisError as error:
         place = parts.netloc.rpartition("@")[2] or parts.path
         raise InfrastructureError(
             f"Cannot reach Redis at {place}: {str(error).rstrip('.')}. "
             "Check --redis-url, or leave it out to use Maestro's private server."
         ) from error
+
+
+def _refuse_forgetful(redis: Redis) -> None:
+    with suppress(ResponseError):  # a managed server may forbid INFO
+        memory = redis.info("memory")
+        if memory.get("maxmemory") and (policy := memory["maxmemory_policy"]).startswith("allkeys"):
+            raise UsageError(
+                f"This Redis drops keys when it is full (maxmemory-policy {policy}), so it could lose part of a run. "
+                "Set its maxmemory-policy to noeviction."
+            )

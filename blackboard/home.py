@@ -1,9 +1,14 @@
 """Where Maestro keeps its own files."""
 
 import os
+import shutil
 from pathlib import Path
 
 from platformdirs import user_data_path
+
+from blackboard.errors import InfrastructureError
+
+ROOM_BYTES = 16 * 2**20
 
 
 def home() -> Path:
@@ -15,3 +20,11 @@ def home_folder(*parts: str) -> Path:
     folder = home().joinpath(*parts)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def need_room(folder: Path) -> None:
+    """Raise if its disk is all but full. What a command or test says then is no evidence about the code."""
+    if (free := shutil.disk_usage(folder).free) < ROOM_BYTES:
+        raise InfrastructureError(
+            f"The disk that holds {folder} is full ({free // 2**20} MiB free). Make room, then run `maestro resume`."
+        )

@@ -29,6 +29,10 @@ class Job(Entity):
     exit_code: int = 0
 
 
+def job_lease(job_id: str) -> str:
+    return f"job:{job_id}"
+
+
 class Decision(Word):
     PENDING = "PENDING"
     APPROVED = "APPROVED"

@@ -33,7 +33,7 @@ class Journal:
         return self.position < len(self._recorded)
 
     def step(self, kind: type[M], produce: Callable[[], M]) -> M:
-        if self.replaying:
+        if self.position < len(self._recorded):
             recorded = self._recorded[self.position]
             if recorded["kind"] != kind.__name__:
                 raise InfrastructureError(

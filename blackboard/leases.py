@@ -1,7 +1,7 @@
 """Leases with heartbeats and fencing tokens. RQ alone takes 13 minutes to notice a dead worker."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import cast
@@ -14,6 +14,7 @@ from blackboard.errors import InfrastructureError
 from blackboard.transaction import Transaction
 
 LEASE_SECONDS = 8.0
+CONTROLLER = "controller"  # the lease of whoever drives a run
 
 # Taking is safe to repeat after a lost reply: the holder gets its own token back.
 _TAKE = """
@@ -66,7 +67,12 @@ def heartbeat(beat: Callable[[], object], seconds: float) -> Iterator[None]:
 
 
 def is_held(board: Blackboard, name: str) -> bool:
-    return bool(board.redis.exists(board.key(f"lease:{name}")))
+    return are_held(board, [name])[0]
+
+
+def are_held(board: Blackboard, names: Sequence[str]) -> list[bool]:
+    leases = [f"lease:{name}" for name in names]
+    return list(map(bool, board.read(leases, ["MGET", *map(board.key, leases)])[0])) if names else []
 
 
 def revoke(board: Blackboard, name: str) -> None:

@@ -15,6 +15,7 @@ class Rights:
     """Each grant is a key pattern, then perhaps the only fields that may change: `req:* status feedback`."""
 
     grants: tuple[str, ...]
+    denied: frozenset[str] = frozenset()  # keys that no grant reaches
 
     def check(self, agent: str, name: str, fields: Collection[str]) -> None:
         """Raise Forbidden unless these fields of the entity at `name` may be written."""
@@ -22,7 +23,7 @@ class Rights:
             return
         beyond = set(fields)
         for pattern, *allowed in map(str.split, self.grants):
-            if fnmatchcase(name, pattern):
+            if name not in self.denied and fnmatchcase(name, pattern):
                 beyond = beyond - set(allowed) if allowed else set()
         if beyond:
             raise Forbidden(

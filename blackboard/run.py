@@ -89,6 +89,7 @@ class Run(Entity):
     base: str
     head: str  # the latest committed epoch
     left_out: list[str] = []  # the user's uncommitted files
+    notices: list[str] = []  # what else its checkouts lack
     settings: dict[str, Any] = {}
     policy: dict[str, Any] = {}
     pool: str = SHARED_POOL  # names the RQ queues that carry its jobs

@@ -14,7 +14,7 @@ from typing import IO
 
 from blackboard.errors import InfrastructureError
 from blackboard.events import digest
-from blackboard.home import home_folder
+from blackboard.home import home_folder, need_room
 from blackboard.programs import find_program
 
 _MAX_SOCKET_PATH = 100
@@ -39,6 +39,12 @@ class PrivateServer:
                 fcntl.flock(users, fcntl.LOCK_UN)
                 with suppress(BlockingIOError), self._lock("users", fcntl.LOCK_EX | fcntl.LOCK_NB):
                     self._stop()
+
+    def revive(self) -> None:
+        """Start it again if it has died, as it does when it cannot write its file."""
+        if not self._listening():
+            need_room(self.folder)
+            self.start()
 
     def start(self) -> None:
         """Start it unless it is up."""

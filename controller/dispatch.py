@@ -2,24 +2,26 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 
 from blackboard import agenda
 from blackboard.board import Blackboard
-from blackboard.jobs import Job, JobStatus
-from blackboard.leases import is_held
-from blackboard.run import Run
+from blackboard.jobs import Job, JobStatus, job_lease
+from blackboard.leases import are_held
+from blackboard.presence import present
+from blackboard.run import SHARED_POOL, Run
 from blackboard.subscription import matching
 from blackboard.transaction import Transaction
 from controller.phases import OFFER
-from knowledge_sources.job import lease_name
 from knowledge_sources.queues import enqueue, open_queue
 from knowledge_sources.registry import sources_of
-from knowledge_sources.source import Bid
+from knowledge_sources.settings import Settings
+from knowledge_sources.source import AGENT_QUEUE, Bid
 
 JOB_BID = {"type": "job"}
 MAX_CLAIMS = 20  # a job that kills every worker that takes it must not do so for ever
 
-_CLAIM_SECONDS = 3  # between a worker taking a job off the queue and claiming it
+_CLAIM_SECONDS = 2  # between a worker taking a job off the queue and claiming it
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,11 @@ class _Sent:
 class Dispatcher:
     def __init__(self, board: Blackboard, run: Run) -> None:
         self._board, self._pool, self._sources = board, run.pool, sources_of(run)
-        self._known = set(board.ids(Job))
-        self._open = set(self._known)
-        self._sent: dict[str, _Sent] = {}
+        self._agents = Settings.model_validate(run.settings).workers
+        self._open = board.ids(Job)  # oldest first
+        self._known = set(self._open)
+        self._sent: dict[tuple[str, str], _Sent] = {}  # by job and queue
+        self._unserved: set[str] = set()
         self.watches = [pattern for source in self._sources.values() for pattern in source.watches]
 
     def wake(self, run: Run, changed: set[str] | None) -> None:
@@ -49,41 +53,60 @@ class Dispatcher:
         if bids:
             self._board.write(lambda tx: _post(tx, bids))
         if changed is None or any(bid.job for bid in bids):
-            accepted = self._board.write(self._accept)
-            self._known |= accepted
-            self._open |= accepted
+            accepted = [id for id in self._board.write(self._accept) if id not in self._known]
+            self._known.update(accepted)
+            self._open += accepted
 
     def tend(self) -> list[Job]:
         """See that each queued job is on its queue, and each running one has a worker. Returns the open jobs."""
-        jobs = [job for job in self._board.many(Job, sorted(self._open)) if job.status is not JobStatus.DONE]
-        self._open = {job.id for job in jobs}
-        for job in jobs:
-            if job.status is JobStatus.QUEUED:
-                self._keep_queued(job)
-            elif job.status is JobStatus.RUNNING and not is_held(self._board, lease_name(job.id)):
-                self._board.write(lambda tx, job=job: _take_back(tx, job))  # type: ignore[misc]
+        jobs = [job for job in self._board.many(Job, self._open) if job.status is not JobStatus.DONE]
+        self._open = [job.id for job in jobs]
+        running = [job for job in jobs if job.status is JobStatus.RUNNING]
+        for job, held in zip(running, are_held(self._board, [job_lease(job.id) for job in running]), strict=True):
+            if not held:
+                self._board.write(partial(_take_back, seen=job))
+        queued = [job for job in jobs if job.status is JobStatus.QUEUED]
+        if self._pool != SHARED_POOL:
+            for job in queued:
+                self._keep_queued(job, job.queue)
+        elif queued:
+            self._share(queued, room=self._agents - sum(job.queue == AGENT_QUEUE for job in running))
         return jobs
 
-    def _accept(self, tx: Transaction) -> set[str]:
-        bids = [Bid.model_validate(values) for values in agenda.take(tx, JOB_BID)]
-        for bid in bids:
-            tx.ensure(Job(id=bid.job, source=bid.source, subject=bid.subject, queue=self._sources[bid.source].queue))
-            tx.log("JOB_QUEUE", bid.job, note=bid.source)
-        return {bid.job for bid in bids}
+    def _share(self, queued: list[Job], room: int) -> None:
+        """Each source has one job in line at a time, so runs take turns, however many tasks one of them has."""
+        workers = [each for each in present(self._board.redis) if each.service == "worker" and each.pool == self._pool]
+        for job in {job.source: job for job in reversed(queued)}.values():
+            served = any(not each.roles or {job.queue, job.source} & set(each.roles) for each in workers)
+            if not served and job.source not in self._unserved:
+                self._unserved.add(job.source)
+                self._board.log("JOB_WAIT", job.id, note=f"No worker takes {job.source} yet. Start `maestro worker`.")
+            if job.queue == AGENT_QUEUE and served:
+                if room <= 0:
+                    continue
+                room -= 1
+            self._keep_queued(job, job.queue)
+            if any(job.source in each.roles for each in workers):  # whoever claims it first has it
+                self._keep_queued(job, job.source)
 
-    def _keep_queued(self, job: Job) -> None:
-        queue, sent, now = (
-            open_queue(self._board.redis, self._pool, job.queue),
-            self._sent.get(job.id),
-            time.monotonic(),
-        )
-        if not sent or sent.revision != job.revision:
-            self._sent[job.id] = _Sent(job.revision, enqueue(queue, self._board.run_id, job.id), now)
-        elif now - sent.seen > _CLAIM_SECONDS:
-            waiting = queue.get_job_position(sent.rq_id) is not None
-            self._sent[job.id] = _Sent(
-                job.revision, sent.rq_id if waiting else enqueue(queue, self._board.run_id, job.id), now
-            )
+    def _accept(self, tx: Transaction) -> list[str]:
+        bids, epoch = [Bid.model_validate(values) for values in agenda.take(tx, JOB_BID)], tx.run().epoch
+        tx.many(Job, [bid.job for bid in bids])  # in one round trip
+        for bid in bids:
+            queue = self._sources[bid.source].queue
+            tx.ensure(Job(id=bid.job, source=bid.source, subject=bid.subject, queue=queue, epoch=epoch))
+            tx.log("JOB_QUEUE", bid.job, note=bid.source)
+        return [bid.job for bid in bids]
+
+    def _keep_queued(self, job: Job, name: str) -> None:
+        sent, now = self._sent.get((job.id, name)), time.monotonic()
+        if sent and sent.revision == job.revision and now - sent.seen < _CLAIM_SECONDS:
+            return
+        queue = open_queue(self._board.redis, self._pool, name)
+        if sent and queue.get_job_position(sent.rq_id) is not None:
+            self._sent[job.id, name] = _Sent(job.revision, sent.rq_id, now)
+        else:
+            self._sent[job.id, name] = _Sent(job.revision, enqueue(queue, self._board.run_id, job.id), now)
 
 
 def _post(tx: Transaction, bids: list[Bid]) -> None:

@@ -1,8 +1,17 @@
 """Where a process's structlog events go: for people on a terminal, else as JSON lines."""
 
+from contextlib import suppress
 from typing import TextIO
 
 import structlog
+
+
+class _Logger(structlog.WriteLogger):
+    def msg(self, message: str) -> None:
+        with suppress(OSError, ValueError):  # a full disk must not turn a log line into a failure
+            super().msg(message)
+
+    debug = info = warning = error = critical = msg
 
 
 def log_to(stream: TextIO) -> None:
@@ -15,5 +24,5 @@ def log_to(stream: TextIO) -> None:
             structlog.processors.TimeStamper(fmt="iso"),
             *(readable if stream.isatty() else as_json),
         ],
-        logger_factory=structlog.WriteLoggerFactory(stream),
+        logger_factory=lambda *_: _Logger(stream),
     )

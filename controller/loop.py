@@ -7,10 +7,12 @@ import structlog
 from blackboard.board import Blackboard
 from blackboard.errors import LeaseLost, MaestroError, NeedsPerson
 from blackboard.jobs import Job, JobStatus
-from blackboard.leases import lease
+from blackboard.leases import CONTROLLER, lease
 from blackboard.run import State
-from blackboard.subscription import Subscription
+from blackboard.snapshots import Snapshot, take_snapshot
+from blackboard.subscription import Subscription, matching
 from blackboard.transaction import Transaction
+from controller.archive import archive
 from controller.dispatch import Dispatcher
 from controller.notify import notify
 from controller.phases import PHASES, Rules
@@ -19,9 +21,7 @@ from harness.exchange import Exchange
 from harness.policy import Policy
 from knowledge_sources.settings import Settings
 
-CONTROLLER = "controller"
-
-_WATCHES = ("run", "job:*", "attempt:*", "epoch:*", "verdict:*")
+_WATCHES = ("run", "job:*", "attempt:*", "epoch:*", "verdict:*", "snapshot:*")
 _TEND_SECONDS = 1  # a lease that runs out rings no bell
 
 log = structlog.get_logger()
@@ -51,26 +51,44 @@ def drive(board: Blackboard, stop: threading.Event) -> bool:
 
 
 def _loop(board: Blackboard, rules: Rules, stop: threading.Event) -> None:
-    dispatcher = Dispatcher(board, board.run())
+    dispatcher, waiting = Dispatcher(board, board.run()), set[str]()
     with Subscription(board, [*_WATCHES, *dispatcher.watches]) as subscription:
         changed: set[str] | None = None
+        unarchived = True
         while not stop.is_set() and not (run := board.run()).state.stopped:
             dispatcher.wake(run, changed)
             jobs = dispatcher.tend()
-            if state := board.write(lambda tx: _advance(tx, rules)):
+            if state := board.write(lambda tx: advance(tx, rules)):
                 log.info("phase", state=str(state), epoch=run.epoch)
             # `jobs` was read before this, so with no change since, it is the whole truth.
             changed = subscription.changes()
-            if not changed and not _stop_if_stuck(board, rules, jobs):
-                changed = subscription.changes(wait=_TEND_SECONDS)
+            unarchived |= bool(matching(changed, [Snapshot.key_of("*")]))
+            if changed or _stop_if_stuck(board, rules, jobs):
+                continue
+            if unarchived:  # only now, when nobody waits for the controller
+                archive(board, rules.exchange)
+                unarchived = False
+            before, waiting = waiting, {job.id for job in jobs if job.status is JobStatus.WAITING}
+            if waiting - before:
+                notify(board)
+            changed = subscription.changes(wait=_TEND_SECONDS)
+    archive(board, rules.exchange)
 
 
-def _advance(tx: Transaction, rules: Rules) -> State | None:
+def advance(tx: Transaction, rules: Rules) -> State | None:
+    """One turn of the state machine."""
     run = tx.run()
-    if run.state.stopped or not (state := PHASES[run.state](tx, rules)):
+    left = run.state
+    if left.stopped or not (state := PHASES[left](tx, rules)):
         return None
-    tx.tree().settle_parents()
+    if left is not State.ASSIGN:  # which must not grow with the tree, and sees to its own parents
+        tx.tree().settle_parents()
     enter(tx, state, rules.exchange)
+    if left is State.COMMIT or (state is State.ASSIGN and not run.epoch and not run.rewinds):
+        take_snapshot(tx, str(run.epoch))
+    if state is State.ASSIGN and run.plan_only:
+        run.plan_only = False
+        suspend(tx, State.WAITING, "The plan is ready, and no task has been started.", 0, rules.exchange)
     return state
 
 

@@ -49,19 +49,23 @@ def plan(tx: Transaction, rules: Rules) -> State | None:
 
 
 def assign(tx: Transaction, rules: Rules) -> State | None:
-    run, ready = tx.run(), tx.tree().ready()
+    run, ready = tx.run(), tx.ready()
     if not ready:
         return State.CHECK
-    if run.epoch >= rules.settings.max_epochs:
-        return _fail(tx, f"Work is left after max_epochs ({run.epoch}).")
+    if run.epoch - run.epochs_undone >= rules.settings.max_epochs:
+        return _fail(tx, f"Work is left after max_epochs ({rules.settings.max_epochs}).")
     if not (assignments := schedule(ready, map(Bid.model_validate, agenda.take(tx, OFFER)), rules.policy)):
         return None
     epochs.begin(tx, assignments)
+    for node, _ in assignments:
+        for ancestor in tx.many(Requirement, tx.path_of(node)[1:-1]):
+            ancestor.status = Status.IN_PROGRESS
     return State.EXEC
 
 
 def execute(tx: Transaction, rules: Rules) -> State | None:
     epoch, under_way = epochs.current_epoch(tx), False
+    tx.many(Requirement, list(epoch.attempts))  # in one round trip
     for attempt in epochs.attempts_of(tx, epoch):
         node = tx.get(Requirement, attempt.task)
         if attempt.status in (AttemptStatus.WORKING, AttemptStatus.SUBMITTED):

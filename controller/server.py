@@ -1,33 +1,43 @@
 """`maestro serve`: drives every submitted run, each in a thread. A second server stands by, and takes over."""
 
 import threading
+from typing import Any, cast
 
 import structlog
 from redis import Redis, RedisError
 
-from blackboard.board import Blackboard, run_ids
+from blackboard.board import ARRIVALS, Blackboard, run_ids
 from blackboard.errors import MaestroError
+from blackboard.presence import Presence, announced
 from blackboard.run import SHARED_POOL
+from controller.housekeeping import clear_workspaces
 from controller.loop import drive
 
-_LOOK_SECONDS = 0.3
+_LOOK_SECONDS = 1  # the lease of a controller that died rings no bell
+
+_KNOWN = (MaestroError, RedisError, OSError)
 
 log = structlog.get_logger()
 
 
 def serve(redis: Redis, stop: threading.Event) -> None:
     threads: dict[str, threading.Thread] = {}
-    log.info("controller_ready")
-    while not stop.wait(_LOOK_SECONDS):
-        threads = {id: thread for id, thread in threads.items() if thread.is_alive()}
-        try:
-            for id in _open_runs(redis) - threads.keys():
-                threads[id] = threading.Thread(target=_drive, args=[Blackboard(redis, id), stop], daemon=True)
-                threads[id].start()
-        except RedisError as error:
-            log.warning("redis_unreachable", cause=str(error))
-    for thread in threads.values():
-        thread.join()
+    cursor = b"0"
+    with announced(redis, Presence(service="controller")):
+        log.info("controller_ready")
+        while not stop.is_set():
+            threads = {id: thread for id, thread in threads.items() if thread.is_alive()}
+            try:
+                for id in _open_runs(redis) - threads.keys():
+                    threads[id] = threading.Thread(target=_drive, args=[Blackboard(redis, id), stop], daemon=True)
+                    threads[id].start()
+                for _, entries in cast(list[Any], redis.xread({ARRIVALS: cursor}, block=_LOOK_SECONDS * 1000)):
+                    cursor = entries[-1][0]
+            except (RedisError, MaestroError) as error:
+                log.warning("redis_unreachable", cause=str(error))
+                stop.wait(_LOOK_SECONDS)
+        for thread in threads.values():
+            thread.join()
 
 
 def _open_runs(redis: Redis) -> set[str]:
@@ -43,7 +53,8 @@ def _open_runs(redis: Redis) -> set[str]:
 
 def _drive(board: Blackboard, stop: threading.Event) -> None:
     try:
-        drive(board, stop)
+        if drive(board, stop):
+            clear_workspaces(board)
     except Exception as error:  # one run must not take the others down
-        log.error("run_dropped", run=board.run_id, cause=str(error), exc_info=not isinstance(error, MaestroError))
+        log.error("run_dropped", run=board.run_id, cause=str(error), exc_info=not isinstance(error, _KNOWN))
         stop.wait(5)

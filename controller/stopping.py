@@ -3,8 +3,10 @@
 import time
 from pathlib import Path
 
-from blackboard.errors import UsageError
-from blackboard.jobs import Approval, Decision, Job, JobStatus
+from blackboard.board import call_servers
+from blackboard.errors import InfrastructureError, UsageError
+from blackboard.jobs import Approval, Decision, Job, JobStatus, job_lease
+from blackboard.leases import fence_out
 from blackboard.run import SHARED_POOL, State, Verdict
 from blackboard.transaction import Reader, Transaction
 from harness.exchange import Exchange
@@ -12,6 +14,7 @@ from harness.git.command import GitError
 from harness.git.repository import Repository
 
 EXIT_CODES = {State.DONE: 0, State.FAIL: 1, State.WAITING: 4}
+UNDELIVERED = "\nThe branch could not be updated: "
 
 
 def enter(tx: Transaction, state: State, exchange: Exchange, exit_code: int | None = None) -> None:
@@ -19,11 +22,20 @@ def enter(tx: Transaction, state: State, exchange: Exchange, exit_code: int | No
     run.state = state
     if state.stopped:
         run.exit_code, run.ended = EXIT_CODES[state] if exit_code is None else exit_code, time.time()
+        _stop_jobs(tx)
         deliver(tx, exchange)  # first, so that whoever sees the state finds the branch
     failed = state is State.FAIL
     tx.log(
         "PHASE", state, status="failed" if failed else "ok", note=run.reason if state.stopped else f"epoch {run.epoch}"
     )
+
+
+def _stop_jobs(tx: Transaction) -> None:
+    """Their workers can write no more, and end their commands at the next heartbeat."""
+    for job in tx.all(Job):
+        if job.status in (JobStatus.QUEUED, JobStatus.RUNNING):
+            job.status = JobStatus.QUEUED
+            fence_out(tx, job_lease(job.id))
 
 
 def suspend(tx: Transaction, state: State, reason: str, exit_code: int, exchange: Exchange) -> None:
@@ -37,12 +49,15 @@ def suspend(tx: Transaction, state: State, reason: str, exit_code: int, exchange
 def reopen(tx: Transaction) -> None:
     """Undo `suspend`, and give out again the jobs that had stopped."""
     run = tx.run()
+    if run.exit_code == InfrastructureError.exit_code:  # a full disk, say, may have spoilt what the gates found
+        tx.also("DEL", tx.key("cache"))
     if run.resumes_at:
         run.state, run.resumes_at, run.reason, run.exit_code, run.ended = run.resumes_at, None, "", 0, 0
     for job in tx.all(Job):
         if job.status in (JobStatus.WAITING, JobStatus.FAILED):
             job.status, job.claims = JobStatus.QUEUED, 0
     tx.log("RUN_RESUME", run.id)
+    call_servers(tx)
 
 
 def cancel(tx: Transaction, exchange: Exchange) -> None:
@@ -50,6 +65,8 @@ def cancel(tx: Transaction, exchange: Exchange) -> None:
     run = tx.run()
     if run.state is State.WAITING and run.resumes_at:
         run.state = run.resumes_at
+    if run.state.stopped:
+        raise UsageError(f"Run {run.id} has stopped already ({run.state}), so there is nothing to cancel.")
     suspend(tx, State.FAIL, "Cancelled.", EXIT_CODES[State.FAIL], exchange)
 
 
@@ -70,13 +87,15 @@ def deliver(reader: Reader, exchange: Exchange) -> None:
     """Add the branch to the user's repository, if that is on this machine."""
     run = reader.run()
     commit = run.branch_commit(reader.all(Verdict))
-    if not Path(run.repo).is_dir() or (commit == run.base and run.exit_code not in EXIT_CODES.values()):
+    untouched = commit == run.base and not run.rewinds and run.exit_code != EXIT_CODES.get(run.state)
+    if untouched or not Path(run.repo).is_dir():
         return
     store = exchange.obtain(commit)
+    run.reason, failed_before, _ = run.reason.partition(UNDELIVERED)
+    if failed_before and not run.resumes_at:
+        run.exit_code = EXIT_CODES[run.state]
     try:
         Repository(Path(run.repo)).deliver(store, run.branch, commit)
     except (GitError, UsageError) as error:
-        run.reason += (
-            f"\nThe branch could not be updated: {error}. Mend that, then `maestro resume {run.id}` updates it."
-        )
+        run.reason += f"{UNDELIVERED}{error}. Mend that, then `maestro resume {run.id}` updates it."
         run.exit_code = run.exit_code or GitError.exit_code

@@ -11,9 +11,10 @@ from blackboard.contracts import Contract
 from blackboard.errors import UsageError
 from blackboard.requirements import Requirement, Tree
 from blackboard.run import SHARED_POOL, Run
+from blackboard.snapshots import START, take_snapshot
 from blackboard.transaction import Transaction
 from controller.config import FOLDER
-from harness.exchange import Exchange, store_of
+from harness.exchange import Exchange, shelf_of, store_of
 from harness.git.repository import Repository
 from harness.policy import Policy
 from knowledge_sources.roles.preflight import agents_with_models
@@ -31,10 +32,16 @@ class Submission:
     settings: Settings
     policy: Policy
     include_dirty: bool = False
+    plan_only: bool = False
 
     def __post_init__(self) -> None:
         """Refuse all that can be refused before anything is started or spent."""
         self.repository.head()
+        if self.repository.resolve("refs/heads/maestro"):
+            raise UsageError(
+                "git cannot hold the branch maestro/RUN beside your branch `maestro`. "
+                "Rename that: git branch --move maestro NEW-NAME"
+            )
         if len(self.requirement) > MAX_REQUIREMENT:
             raise UsageError(f"The requirement is longer than the limit of {MAX_REQUIREMENT:,} characters.")
         if not self.requirement.strip():
@@ -43,8 +50,7 @@ class Submission:
             raise UsageError("Every execution agent is disabled. Enable one under `agents` in the config.")
         if not self.nodes and not self.settings.agent(PLANNER).enabled:
             raise UsageError(f"{PLANNER} is disabled, so the run needs --plan FILE.")
-        leaves = Tree(self.nodes).unfinished() if self.nodes else None
-        for agent in agents_with_models(self.settings, self.policy, leaves):
+        for agent in self.agents_with_models():
             if not self.settings.agent(agent).model:
                 other = f", or turn it off with `agents: {{{agent}: {{enabled: false}}}}`" * (agent == REVIEWER)
                 raise UsageError(
@@ -52,10 +58,15 @@ class Submission:
                     f"ollama_chat/NAME, or set MAESTRO_MODEL, or `model` in {FOLDER}/config.yaml{other}."
                 )
 
+    def agents_with_models(self) -> list[str]:
+        return agents_with_models(self.settings, self.policy, Tree(self.nodes).unfinished() if self.nodes else None)
+
     def create(self, redis: Redis, id: str, pool: str) -> Blackboard:
         repository, store = self.repository, store_of(id)
         base, dirty = repository.head(), repository.dirty()
-        store.add_base(base, repository.git.pack_without_history(base))
+        store.share_shelf(shelf_of(str(repository.root)))
+        if not store.borrow_base(base):
+            store.add_base(base, repository.git.pack_without_history(base))
         if self.include_dirty and dirty:
             base, dirty = repository.snapshot(store), []
         run = Run(
@@ -70,14 +81,17 @@ class Submission:
             pool=pool,
             user_planned=bool(self.nodes),
             plan_wanted=not self.nodes,
+            plan_only=self.plan_only,
+            notices=repository.caveats(),
         )
         board = Blackboard(redis, id)
         share_base = Exchange(board, base).publish(base) if pool == SHARED_POOL else None
 
         def write(tx: Transaction) -> None:
             create_run(tx, run)
-            for entity in (*self.nodes, *self.contracts):
-                tx.put(entity)
+            tx.put_all(self.nodes)
+            tx.put_all(self.contracts)
+            take_snapshot(tx, START)
             if share_base:
                 share_base(tx)
 

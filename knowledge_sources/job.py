@@ -1,27 +1,29 @@
 """What an RQ job does: claim a blackboard job under a lease, let its source act, and record the end."""
 
-import os
-import socket
 import time
+from dataclasses import replace
 
 import structlog
 from redis import RedisError
 from rq import get_current_job
 
 from blackboard.board import Blackboard
-from blackboard.errors import LeaseLost, MaestroError, NeedsPerson
-from blackboard.jobs import Approval, Decision, Job, JobStatus
+from blackboard.errors import LeaseLost, MaestroError, NeedsPerson, UsageError
+from blackboard.home import home_folder, need_room
+from blackboard.jobs import Approval, Decision, Job, JobStatus, job_lease
 from blackboard.leases import lease
+from blackboard.presence import process_id
 from blackboard.transaction import Transaction
 from harness.budget import release
+from harness.halt import Halt
 from knowledge_sources.registry import sources_of
+from knowledge_sources.rehearsal import Rehearsal
+from knowledge_sources.rights import rights_of
 from knowledge_sources.work import AwaitsApproval, Work
 
 log = structlog.get_logger()
 
-
-def lease_name(job_id: str) -> str:
-    return f"job:{job_id}"
+_under_way: set[Halt] = set()
 
 
 def perform(run_id: str, job_id: str) -> None:
@@ -29,24 +31,35 @@ def perform(run_id: str, job_id: str) -> None:
     current = get_current_job()
     assert current
     board = Blackboard(current.connection, run_id)
-    if not (job := board.find(Job, job_id)):
+    if not (job := board.find(Job, job_id)) or job.status is not JobStatus.QUEUED:
         return
+    halt = Halt()
     with (
         structlog.contextvars.bound_contextvars(run=run_id, job=job_id, source=job.source),
-        lease(board.acting_as(job.source, job_id), lease_name(job_id)) as fenced,
+        lease(board.acting_as(job.source, job_id), job_lease(job_id), on_loss=halt) as fenced,
+        halt.scope(),
     ):
         try:
+            _under_way.add(halt)
             if fenced and fenced.write(lambda tx: _claim(tx, job_id)):
                 _work(fenced, job)
         except (LeaseLost, RedisError) as error:  # the controller gives the job out again
             log.warning("job_abandoned", cause=str(error))
+        finally:
+            _under_way.remove(halt)
+
+
+def halt_all() -> None:
+    """End the commands of every job of this process, which is about to exit."""
+    for halt in _under_way.copy():
+        halt()
 
 
 def _claim(tx: Transaction, job_id: str) -> bool:
-    job = tx.get(Job, job_id)
-    if job.status is not JobStatus.QUEUED or tx.run().state.stopped:
+    job = tx.find(Job, job_id)
+    if not job or job.status is not JobStatus.QUEUED or tx.run().state.stopped:
         return False
-    job.status, job.worker = JobStatus.RUNNING, f"{socket.gethostname()}:{os.getpid()}"
+    job.status, job.worker = JobStatus.RUNNING, process_id()
     job.claims += 1
     job.started = job.started or time.time()
     release(tx, job_id)
@@ -57,15 +70,21 @@ def _claim(tx: Transaction, job_id: str) -> bool:
 def _work(board: Blackboard, job: Job) -> None:
     log.info("job_started")
     try:
-        work = Work(board, job)
-        work.journal.defer(sources_of(work.run)[job.source].act(work))
+        if not (source := sources_of(board.run()).get(job.source)):
+            raise UsageError(f"The worker {process_id()} has no knowledge source {job.source}. Install it there.")
+        work = Work(replace(board, rights=rights_of(source, job, board)), job)
+        if work.run.replays:
+            work.journal = Rehearsal(work.board, job.id, work.run.replays)
+        work.journal.defer(source.act(work))
+        need_room(home_folder())
         work.journal.flush(lambda tx: _end(tx, job.id, None))
         log.info("job_done")
     except (LeaseLost, RedisError):
         raise
     except Exception as error:
         log.warning("job_stopped", cause=str(error), exc_info=not isinstance(error, MaestroError))
-        cause = error if isinstance(error, MaestroError) else MaestroError(f"{job.source} failed: {error!r}")
+        what = f"{job.source} failed: {error if isinstance(error, OSError) else repr(error)}"
+        cause = error if isinstance(error, MaestroError) else MaestroError(what)
         board.write(lambda tx: _end(tx, job.id, cause))
 
 

@@ -4,9 +4,13 @@ Waiting for a model costs no core, and litellm takes seconds and hundreds of meg
 share one warm process, and nothing forks.
 """
 
+import gc
 import os
 import threading
+from collections.abc import Callable, Sequence
+from importlib import import_module
 
+import structlog
 from redis import Redis
 from rq import SimpleWorker
 from rq.job import Job
@@ -14,53 +18,87 @@ from rq.queue import Queue
 from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
-from knowledge_sources.queues import open_queue
+from blackboard.presence import Presence, announced
+from knowledge_sources.job import halt_all
+from knowledge_sources.queues import enqueue, open_queue
 from knowledge_sources.source import AGENT_QUEUE, GATE_QUEUE
 
-_POLL_SECONDS = 15  # RQ blocks on the queue for its `worker_ttl` less 15 s
+# A paused or cut-off worker swallows jobs for as long as it blocks on a queue, so this bounds a takeover.
+_BLOCK_SECONDS = 4
+
+log = structlog.get_logger()
 
 
 class _Slot(SimpleWorker):
     death_penalty_class = TimerDeathPenalty  # the default needs signals, which only the main thread gets
     pool: "Worker"
+    busy: threading.Lock
+
+    @property
+    def dequeue_timeout(self) -> int:
+        return _BLOCK_SECONDS
 
     def _install_signal_handlers(self) -> None:
         pass
+
+    def procline(self, message: str) -> None:
+        """One thread must not rename the whole process."""
 
     def subscribe(self) -> None:
         """RQ's commands to stop a job need a forked child. Revoking the job's lease does that here."""
 
     def execute_job(self, job: Job, queue: Queue) -> None:
-        with self.pool.busy[self.name]:
+        with self.busy:
             if self.pool.draining.is_set():
-                self._stop_requested = True  # the controller finds the job gone, and gives it out again
+                self._stop_requested = True
+                enqueue(queue, *job.args)
+                job.delete()
             else:
                 super().execute_job(job, queue)
 
 
 class Worker:
-    def __init__(self, redis: Redis, pool: str, agents: int) -> None:
+    def __init__(self, redis: Redis, pool: str, agents: int, roles: Sequence[str] = ()) -> None:
+        """A role is a knowledge source's name, or a whole queue's."""
         self.draining = threading.Event()
-        self.busy: dict[str, threading.Lock] = {}
-        gates = max(2, os.cpu_count() or 1)
-        self._queues = [open_queue(redis, pool, name) for name in [AGENT_QUEUE] * agents + [GATE_QUEUE] * gates]
+        self._redis, self._presence = redis, Presence(service="worker", pool=pool, roles=list(roles), slots=agents)
+        taken = [open_queue(redis, pool, name) for name in roles or [AGENT_QUEUE] if name != GATE_QUEUE]
+        self._slots = [(taken, threading.Lock()) for _ in range(agents) if taken]
+        if not roles or GATE_QUEUE in roles:
+            cores = max(2, len(os.sched_getaffinity(0)))
+            self._slots += [([open_queue(redis, pool, GATE_QUEUE)], threading.Lock()) for _ in range(cores)]
 
-    def start(self) -> None:
-        for queue in self._queues:
-            threading.Thread(target=self._serve, args=[queue], daemon=True).start()
+    def work(self, until: Callable[[], object], drain: bool = True) -> None:
+        """Take jobs until `until` returns. Then wait for those under way, or without `drain` end their commands."""
+        with announced(self._redis, self._presence) as announce:
+            for slot in self._slots:
+                threading.Thread(target=self._serve, args=slot, daemon=True).start()
+            log.info("worker_ready", agents=self._presence.slots, roles=self._presence.roles)
+            until()
+            self.draining.set()
+            if not drain:
+                halt_all()
+                return
+            self._presence.draining = True
+            announce()
+            log.info("worker_draining")
+            for _, busy in self._slots:
+                with busy:
+                    pass
 
-    def drain(self) -> None:
-        """Take no more jobs, and return when those under way have ended."""
-        self.draining.set()
-        for lock in list(self.busy.values()):
-            with lock:
-                pass
-
-    def _serve(self, queue: Queue) -> None:
+    def _serve(self, queues: list[Queue], busy: threading.Lock) -> None:
         while not self.draining.is_set():  # RQ's worker quits on errors that a new one outlives
             try:
-                slot = _Slot([queue], serializer=JSONSerializer, worker_ttl=_POLL_SECONDS + 15)
-                slot.pool, self.busy[slot.name] = self, threading.Lock()
+                slot = _Slot(queues, serializer=JSONSerializer, worker_ttl=60)
+                slot.pool, slot.busy = self, busy
                 slot.work(logging_level="CRITICAL")
-            except Exception:
-                self.draining.wait(1)
+            except Exception as error:
+                log.warning("queue_unreachable", cause=str(error))
+            self.draining.wait(0.5)
+
+
+def warm_up() -> None:
+    """Load the model libraries now, so that no job waits for them."""
+    for module in ("provider", "autogen"):
+        import_module(f"knowledge_sources.llm.{module}")
+    gc.freeze()

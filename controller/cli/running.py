@@ -1,19 +1,13 @@
 """Commands that start a run, or take one further."""
 
-import signal
-import sys
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 from blackboard.errors import UsageError
 from controller.cli import options as o
-
-if TYPE_CHECKING:
-    from blackboard.board import Blackboard
-    from blackboard.transaction import Transaction
-    from controller.local import LocalWorker
 
 app = typer.Typer()
 
@@ -35,42 +29,48 @@ def run(
     sandbox: o.SandboxKind = None,
     max_cost: o.MaxCost = None,
     include_dirty: Annotated[bool, typer.Option("--include-dirty", help="Start from uncommitted work too.")] = False,
+    plan_only: Annotated[bool, typer.Option("--plan-only", help="Print a plan to edit and pass to --plan.")] = False,
     as_json: o.AsJson = False,
 ) -> None:
     """Take a requirement to a checked branch.
 
     Example: maestro run "Add order totals to the API" --repo shop --model anthropic/NAME
     """
-    from blackboard.connection import connect
-    from blackboard.documents import read_text
-    from blackboard.run import SHARED_POOL
-    from controller.config import load_policy, load_settings
-    from controller.local import local_worker
-    from controller.plans import read_plan
-    from controller.submission import MAX_REQUIREMENT, Submission, new_run_id
-    from controller.views.summary import summarise
-    from harness.git.repository import Repository
-    from harness.sandbox.kinds import open_sandbox
+    from controller.local_worker import LocalWorker
 
     if text and file:
         raise UsageError("Give the requirement as TEXT or as -f FILE, not both.")
-    repository = Repository(repo)
-    flags = {"model": model, "api_base": api_base, "workers": workers, "sandbox": sandbox, "max_cost": max_cost}
-    settings, rules = load_settings(repository.root, config, **flags), load_policy(repository.root, policy)
-    nodes, contracts = read_plan(plan, repository.root, settings.executors(rules))
-    roots = "\n\n".join(node.description for node in nodes if not node.parent)
-    requirement = (read_text(file, MAX_REQUIREMENT) if file else text or roots).strip()
-    submission = Submission(repository, requirement, nodes, contracts, settings, rules, include_dirty)
-    id = new_run_id()
-    with connect(redis_url) as redis:
-        if context.command.name == "submit":
-            board = submission.create(redis, id, SHARED_POOL)
-            _announce(board)
-            o.print_json(summarise(board)) if as_json else print(id)
-            return
-        open_sandbox(settings.sandbox)
-        with local_worker(id, settings.workers, redis_url) as worker:
-            _see_through(submission.create(redis, id, pool=id), worker, as_json)
+    with ExitStack() as stack:
+        # First of all, so that it loads its libraries while this process loads its own.
+        worker = None if context.command.name == "submit" else stack.enter_context(LocalWorker(redis_url))
+
+        from blackboard.connection import connect
+        from blackboard.documents import read_text
+        from blackboard.run import SHARED_POOL
+        from controller.config import load_policy, load_settings
+        from controller.foreground import announce, see_through
+        from controller.plans import read_plan
+        from controller.submission import MAX_REQUIREMENT, Submission, new_run_id
+        from controller.views.summary import summarise
+        from harness.git.repository import Repository
+        from harness.sandbox.kinds import open_sandbox
+
+        repository = Repository(repo)
+        flags = {"model": model, "api_base": api_base, "workers": workers, "sandbox": sandbox, "max_cost": max_cost}
+        settings, rules = load_settings(repository.root, config, **flags), load_policy(repository.root, policy)
+        nodes, contracts = read_plan(plan, repository.root, settings.executors(rules))
+        roots = "\n\n".join(node.description for node in nodes if not node.parent)
+        requirement = (read_text(file, MAX_REQUIREMENT) if file else text or roots).strip()
+        submission = Submission(repository, requirement, nodes, contracts, settings, rules, include_dirty, plan_only)
+        id = new_run_id()
+        if worker:
+            worker.assign(id, settings.workers, warm=bool(submission.agents_with_models()))
+            open_sandbox(settings.sandbox)
+        board = submission.create(stack.enter_context(connect(redis_url)), id, id if worker else SHARED_POOL)
+        if worker:
+            raise typer.Exit(see_through(board, worker, as_json))
+        announce(board)
+        o.print_json(summarise(board)) if as_json else print(id)
 
 
 @app.command()
@@ -81,73 +81,24 @@ def resume(
     redis_url: o.RedisUrl = None,
     as_json: o.AsJson = False,
 ) -> None:
-    """Go on with a run that crashed, was interrupted or waits. No stored model reply is paid for again."""
-    from controller.local import local_worker
-    from controller.stopping import deliver, reopen
-    from harness.exchange import Exchange
+    """Go on with a run that crashed, was interrupted or waits. No stored model reply is paid for again.
 
-    def take_over(tx: "Transaction") -> None:
-        stored = tx.run()
-        if stored.state.stopped and not stored.resumes_at:
-            return deliver(tx, Exchange(board, stored.base))
-        stored.pool = stored.id
-        stored.settings |= {name: value for name, value in {"max_cost": max_cost, "workers": workers}.items() if value}
-        return reopen(tx)
+    A submitted run stays with its server: this follows it to its end, and then fetches its branch.
 
-    with o.opened(run, redis_url) as board:
-        _await_controller(board)
-        board.write(take_over)
-        with local_worker(board.run_id, board.run().settings["workers"], redis_url) as worker:
-            _see_through(board, worker, as_json)
+    Example: maestro resume --max-cost 20
+    """
+    from controller.local_worker import LocalWorker
 
+    with LocalWorker(redis_url) as worker, o.opened(run, redis_url) as board:
+        from controller.foreground import see_through
+        from controller.steering import take_up
 
-def _await_controller(board: "Blackboard") -> None:
-    """One that crashed holds its lease a little longer; one that lives keeps renewing it."""
-    import time
-
-    from blackboard.leases import LEASE_SECONDS, is_held
-    from controller.loop import CONTROLLER
-
-    deadline = time.monotonic() + LEASE_SECONDS + 1
-    while is_held(board, CONTROLLER):
-        if time.monotonic() > deadline:
-            raise UsageError(f"Run {board.run_id} is being driven by another process. See `maestro status`.")
-        time.sleep(0.1)
-
-
-def _announce(board: "Blackboard") -> None:
-    from controller.views.summary import left_out_notice
-
-    stored = board.run()
-    notices = [f"Run {stored.id} on {stored.repo}, from {stored.base[:12]}."]
-    notices += [left_out_notice(stored.left_out)] * bool(stored.left_out)
-    notices += ["No sandbox: agents' commands can reach all that you can."] * (stored.settings["sandbox"] == "none")
-    print("\n".join(notices), file=sys.stderr)
-
-
-def _see_through(board: "Blackboard", worker: "LocalWorker", as_json: bool) -> NoReturn:
-    from controller.attending import attend
-    from controller.local import carry_out
-    from controller.views.progress import progress
-    from controller.views.summary import as_message, summarise
-
-    _announce(board)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        while True:
-            with progress(board, sys.stderr if as_json else sys.stdout) as watch:
-                carry_out(board, worker, watch)
-            if not attend(board):
-                break
-        summary = summarise(board)
-    except KeyboardInterrupt:
-        reason = f"Interrupted. Nothing is lost: `maestro resume {board.run_id}` goes on."
-        summary = summarise(board) | {"reason": reason, "exit_code": 130}
-    if as_json:
-        o.print_json(summary)
-    if not as_json or summary["exit_code"]:
-        print(f"\n{as_message(summary)}", file=sys.stderr if as_json or summary["exit_code"] in (2, 3) else sys.stdout)
-    raise typer.Exit(summary["exit_code"])
+        changes = {name: value for name, value in {"max_cost": max_cost, "workers": workers}.items() if value}
+        if not take_up(board, changes):
+            worker.end()
+            raise typer.Exit(see_through(board, None, as_json))
+        worker.assign(board.run_id, board.run().settings["workers"])
+        raise typer.Exit(see_through(board, worker, as_json))
 
 
 @app.command()

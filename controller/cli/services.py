@@ -15,42 +15,53 @@ app = typer.Typer()
 
 @app.command()
 def serve(redis_url: o.RedisUrl = None) -> None:
-    """Be the controller of every submitted run."""
+    """Be the controller of every submitted run. A second one stands by, and takes over.
+
+    Example: maestro serve --redis-url redis://:PASSWORD@HOST:6379
+    """
+    stop = _stop_on_signal()
+
     from blackboard.connection import connect
     from controller import server
     from controller.logs import log_to
 
     log_to(sys.stderr)
     with connect(redis_url) as redis:
-        server.serve(redis, _stop_on_signal())
+        server.serve(redis, stop)
 
 
 @app.command()
 def worker(
     workers: Annotated[int, typer.Option(metavar="N", min=1, envvar="MAESTRO_WORKERS", help="Agents at once.")] = 8,
     redis_url: o.RedisUrl = None,
-    pool: Annotated[str, typer.Option(hidden=True)] = "",
+    role: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", envvar="MAESTRO_ROLES", help="Take only this agent's jobs, `agents` or `gates`."),
+    ] = None,
 ) -> None:
     """Run the jobs of submitted runs. Model keys come from this process's environment.
 
     On SIGTERM or Ctrl-C it finishes the jobs that it has. A second signal ends it at once.
+
+    Example: maestro worker --redis-url rediss://:PASSWORD@HOST:6379 --role gates
     """
-    import structlog
+    from controller.local_worker import collect_rarely
+
+    collect_rarely()
+    stop = _stop_on_signal()
 
     from blackboard.connection import connect
     from blackboard.run import SHARED_POOL
+    from controller.housekeeping import keep_tidy
     from controller.logs import log_to
-    from knowledge_sources.worker import Worker
+    from knowledge_sources.source import GATE_QUEUE
+    from knowledge_sources.worker import Worker, warm_up
 
     log_to(sys.stderr)
-    if pool:  # started by `maestro run`, which holds the other end of standard input
-        threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()
     with connect(redis_url) as redis:
-        stop, process = _stop_on_signal(), Worker(redis, pool or SHARED_POOL, workers)
-        process.start()
-        structlog.get_logger().info("worker_ready", agents=workers)
-        stop.wait()
-        process.drain()
+        if role != [GATE_QUEUE]:
+            warm_up()
+        Worker(redis, SHARED_POOL, workers, role or []).work(until=lambda: keep_tidy(redis, stop))
 
 
 @app.command("redis-cli", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})

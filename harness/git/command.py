@@ -71,7 +71,8 @@ class Git:
         return self.raw("pack-objects", "--revs", "--stdout", "-q", input=f"{commit}\n^{since}\n".encode())
 
     def pack_without_history(self, commit: str) -> bytes:
-        return self.raw("pack-objects", "--revs", "--stdout", "-q", input=f"--shallow {commit}\n{commit}\n".encode())
+        revisions = f"--shallow {commit}\n{commit}\n".encode()
+        return self.raw("pack-objects", "--revs", "--stdout", "-q", "--window=0", input=revisions)
 
     def unpack(self, pack: bytes) -> None:
         self.raw("index-pack", "--stdin", input=pack)

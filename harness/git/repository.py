@@ -38,6 +38,17 @@ class Repository:
         lines = self.git.paths("status", "--porcelain", "--untracked-files=all", "--no-renames", "--ignore-submodules")
         return sorted({line[3:] for line in lines if not line.endswith("/")})
 
+    def caveats(self) -> list[str]:
+        """What a run's checkouts lack, beside the user's."""
+        folders = self.git.paths("ls-tree", "-r", "-d", "HEAD")
+        submodules = [entry.partition("\t")[2] for entry in folders if entry.startswith("160000")]
+        notes = [f"Submodules stay as they are, and are empty for agents and gates: {', '.join(submodules)}."]
+        notes *= bool(submodules)
+        attributes = self.root / ".gitattributes"
+        if attributes.is_file() and b"filter=lfs" in attributes.read_bytes():
+            notes.append("Agents and gates see Git LFS files as their pointers.")
+        return notes
+
     def snapshot(self, store: Store) -> str:
         """The work tree as a commit in the store, which must hold HEAD."""
         head = self.resolve("HEAD")
@@ -50,6 +61,8 @@ class Repository:
     def lend_objects(self, store: Store) -> None:
         """Let a short-lived store read every commit here without copying it."""
         objects = self.git.raw("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        if self.git("rev-parse", "--show-object-format") == "sha256":
+            store.use_sha256()
         (store.path / "objects" / "info" / "alternates").write_bytes(objects)
 
     def deliver(self, store: Store, branch: str, commit: str) -> None:
@@ -60,5 +73,7 @@ class Repository:
         if current and not store.has(current):
             raise GitError(f"{branch} has commits that Maestro did not make")
         if not self.resolve(commit):
+            if not self.resolve(store.oldest):
+                raise GitError(f"{self.root} lacks the commit {store.oldest[:12]}, from which the run started")
             self.git.unpack(store.git.pack(commit, since=store.oldest))
         self.git("branch", "--force", "--no-track", branch, commit)

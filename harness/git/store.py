@@ -1,20 +1,28 @@
 """A run's own bare repository. It holds the base without its history, and every commit made since."""
 
-import shutil
+import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
-from filelock import FileLock
-
 from harness.git.command import ISOLATED, Git, GitError
+from harness.git.shelf import Shelf
 from harness.git.workspace import Workspace, remove_tree
 
 _NEVER_COMMITTED = [
     *("__pycache__/", "*.egg-info/", ".pytest_cache/", ".ruff_cache/", ".mypy_cache/", ".hypothesis/", ".coverage"),
     *(".venv", "node_modules"),
 ]
+_LAYOUT = {
+    "HEAD": "ref: refs/heads/main\n",
+    "config": "[core]\n\tbare = true\n\tfsync = objects,pack-metadata\n\tfsyncMethod = batch\n[gc]\n\tauto = 0\n",
+    "info/exclude": "\n".join(_NEVER_COMMITTED) + "\n",
+    # Files go in and out byte for byte, whatever .gitattributes asks for.
+    "info/attributes": "* -text -filter -ident -working-tree-encoding\n",
+}
+_SHA256 = "[core]\n\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256\n"
 
 
 class MergeConflict(Exception):
@@ -27,19 +35,49 @@ class Store:
         self.folder = folder
         self.path = folder / "code.git"
         self.git = Git(folder, ISOLATED).using(GIT_DIR=self.path)
-        self.lock = FileLock(folder / "code.lock")
-        attributes = self.path / "info" / "attributes"
-        with self.lock:
-            if not attributes.exists():
-                self.git("init", "--bare", "--quiet", "--template=")
-                attributes.parent.mkdir(exist_ok=True)
-                (self.path / "info" / "exclude").write_text("\n".join(_NEVER_COMMITTED) + "\n")
-                # Files go in and out byte for byte, whatever .gitattributes asks for.
-                attributes.write_text("* -text -filter -ident -working-tree-encoding\n")
+        self._shelf = Shelf(folder / "shelf")
+        if not self.path.exists():
+            self._create()
+
+    def _create(self) -> None:
+        """In one rename. No step of a store takes a lock, which a paused or killed process could keep."""
+        draft = Path(tempfile.mkdtemp(dir=self.folder))
+        for name in ("objects/info", "objects/pack", "refs/tags", "info"):
+            (draft / name).mkdir(parents=True)
+        for name, text in _LAYOUT.items():
+            _write_whole(draft / name, text)
+        with suppress(OSError):  # another process was first
+            draft.rename(self.path)
+        remove_tree(draft)
+
+    def share_shelf(self, shelf: Path) -> None:
+        """Keep spare checkouts and the base's objects there, for other runs of the same repository."""
+        with suppress(FileExistsError):
+            (self.folder / "shelf").symlink_to(shelf)
+
+    def use_sha256(self) -> None:
+        _write_whole(self.path / "config", _LAYOUT["config"] + _SHA256)
 
     def add_base(self, commit: str, pack: bytes) -> None:
+        self._start_at(commit)
         self.git.unpack(pack)
-        (self.path / "shallow").write_text(f"{commit}\n")
+        self._shelf.keep_base(commit, self.path / "objects" / "pack")
+
+    def borrow_base(self, commit: str) -> bool:
+        """As `add_base`, from the shelf. False if it is not there."""
+        self._start_at(commit)
+        return self._shelf.lend_base(commit, self.path / "objects" / "pack")
+
+    def _start_at(self, commit: str) -> None:
+        if len(commit) > 40:
+            self.use_sha256()
+        _write_whole(self.path / "shallow", f"{commit}\n")  # first: whoever finds the commit needs this
+
+    def tag(self, name: str, commit: str) -> None:
+        _write_whole(self.path / "refs" / "tags" / name, f"{commit}\n")
+
+    def tagged(self, name: str) -> bool:
+        return (self.path / "refs" / "tags" / name).exists()
 
     @property
     def oldest(self) -> str:
@@ -53,7 +91,7 @@ class Store:
         return self.git("rev-parse", f"{commit}^{{tree}}")
 
     def files(self, commit: str) -> list[str]:
-        return self.git.paths("ls-tree", "-r", "--name-only", commit)
+        return list(_files(self.path, commit))
 
     def read(self, commit: str, path: str) -> bytes | None:
         try:
@@ -94,10 +132,28 @@ class Store:
         (self.folder / "workspaces").mkdir(exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=self.folder / "workspaces"))
         try:
-            yield Workspace(self.path, folder, base, files or base)
+            self._shelf.take_spare(folder)
+            workspace = Workspace(self.path, folder, base, files or base)
+            yield workspace
+            self._shelf.keep_spare(workspace)
         finally:
             remove_tree(folder)
 
     def remove_workspaces(self) -> None:
         """Clear away those that killed processes left."""
-        shutil.rmtree(self.folder / "workspaces", ignore_errors=True)
+        remove_tree(self.folder / "workspaces")
+
+
+@lru_cache(maxsize=16)
+def _files(store: Path, commit: str) -> list[str]:
+    return Git(store, ISOLATED).using(GIT_DIR=store).paths("ls-tree", "-r", "--name-only", commit)
+
+
+def _write_whole(path: Path, text: str) -> None:
+    """After a crash or a power cut the file is the old one or the new one."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=".", delete=False) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    Path(file.name).chmod(0o644)
+    Path(file.name).replace(path)

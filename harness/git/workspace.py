@@ -3,8 +3,10 @@
 import os
 import shutil
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
+from blackboard.home import need_room
 from harness.git.command import ISOLATED, Git, GitError, nul_separated
 
 
@@ -19,31 +21,50 @@ class Workspace:
         self.root = folder / "tree"
         self.scratch = folder / "scratch"
         git_folder = folder / "git"
+        need_room(folder)
         for path in (self.root, self.scratch, git_folder):
-            path.mkdir()
+            path.mkdir(exist_ok=True)  # the folder may hold a spare checkout
+        self.root.chmod(0o755)
+        _remove(self.root / ".git")
         (git_folder / "HEAD").write_text(f"{base}\n")
         (git_folder / "commondir").write_text(f"{store}\n")
         (self.root / ".git").write_text(f"gitdir: {git_folder}\n")
         self.git_folders = [store, git_folder]
-        checkpoint = git_folder / "checkpoint"
+        self.index = git_folder / "checkpoint"
         self.git = Git(self.root, ISOLATED).using(
-            GIT_DIR=git_folder, GIT_WORK_TREE=self.root, GIT_INDEX_FILE=checkpoint
+            GIT_DIR=git_folder, GIT_WORK_TREE=self.root, GIT_INDEX_FILE=self.index
         )
-        self.reset(files)
-        shutil.copy2(checkpoint, git_folder / "index")
+        try:
+            self.reset(files)
+        except GitError:  # a power cut can leave a spare with half an index
+            self.index.unlink(missing_ok=True)
+            self.reset(files)
+        shutil.copy2(self.index, git_folder / "index")
         if files != base:
             self.git.using(GIT_INDEX_FILE=git_folder / "index")("read-tree", "--reset", base)
 
     def reset(self, commit: str) -> None:
         """Hold exactly the files of `commit`."""
+        if any(path.name != ".git" for path in self.root.iterdir()):
+            wanted = self.git.raw("ls-tree", "-r", "-t", "-z", "--name-only", commit).split(b"\0")
+            _sweep(os.fsencode(self.root), b"", {b".git", *wanted})
         self.git("read-tree", "--reset", "-u", commit)
-        self.git("clean", "-ffdxq")
+
+    def submodule_of(self, path: str) -> str | None:
+        """The submodule that `path` lies in. Its folder is empty here, and a file in it cannot be committed."""
+        return next((name for name in self._submodules if f"{path}/".startswith(f"{name}/")), None)
+
+    @cached_property
+    def _submodules(self) -> list[str]:
+        entries = self.git.paths("ls-tree", "-r", "-d", self.base)
+        return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
 
     def files(self) -> list[str]:
         return self.git.paths("ls-files")
 
     def touched(self) -> list[str]:
         """Paths that differ from the checkpoint. A repository nested in the tree ends in a slash."""
+        need_room(self.root)
         return sorted(set(self.git.paths("ls-files", "--modified", "--others", "--exclude-standard")))
 
     def checkpointed(self, path: str) -> bytes | None:
@@ -81,6 +102,27 @@ class Workspace:
     def tree(self) -> str:
         """The checkpoint as a git tree."""
         return self.git("write-tree")
+
+
+def _sweep(folder: bytes, prefix: bytes, wanted: set[bytes]) -> None:
+    """Remove all but the wanted files and folders. `git clean` would leave pipes, a nested `.git` and modes."""
+    for entry in list(os.scandir(folder)):
+        name = prefix + entry.name
+        if name in wanted and entry.is_file(follow_symlinks=False):
+            continue
+        if name in wanted and entry.is_dir(follow_symlinks=False):
+            os.chmod(entry.path, 0o755)  # noqa: PTH101
+            _sweep(entry.path, name + b"/", wanted)
+        else:  # links too: git makes the wanted ones again
+            _remove(Path(os.fsdecode(entry.path)))
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        path.chmod(0o700)
+        remove_tree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def remove_tree(folder: Path) -> None:

@@ -1,0 +1,80 @@
+"""Stays with a run until it stops, shows how it goes, and says how it ended."""
+
+import json
+import signal
+import sys
+from typing import Any, TextIO
+
+from blackboard.board import Blackboard
+from blackboard.home import home_folder
+from controller.attending import attend
+from controller.local import carry_out
+from controller.local_worker import LocalWorker
+from controller.plan_file import plan_text
+from controller.replay import judge_replay
+from controller.stopping import deliver
+from controller.views.progress import progress
+from controller.views.summary import as_message, left_out_notice, summarise
+from controller.views.text import inert
+from harness.exchange import Exchange
+
+INTERRUPTED = 130
+
+
+def announce(board: Blackboard) -> None:
+    run = board.run()
+    notices = [f"Run {run.id} on {run.repo}, from {run.base[:12]}.", *run.notices]
+    notices += [left_out_notice(run.left_out)] * bool(run.left_out)
+    notices += ["No sandbox: agents' commands can reach all that you can."] * (run.settings["sandbox"] == "none")
+    print(inert("\n".join(notices)), file=sys.stderr)
+
+
+def see_through(board: Blackboard, worker: LocalWorker | None, as_json: bool) -> int:
+    """Drive it with this worker; with none, follow whoever does. Returns the exit code."""
+    announce(board)
+    run = board.run()
+    stream = sys.stderr if as_json or run.plan_only else sys.stdout
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # not under nohup
+            signal.signal(number, signal.default_int_handler)
+    try:
+        if worker:
+            _drive(board, worker, stream)
+        else:
+            _follow(board, stream)
+        summary = summarise(board) | (judge_replay(board) if run.replays else {})
+    except KeyboardInterrupt:
+        reason = f"Interrupted. Nothing is lost: `maestro resume {board.run_id}` goes on."
+        summary = summarise(board) | {"reason": reason, "exit_code": INTERRUPTED}
+    code: int = summary["exit_code"]
+    if run.plan_only and not code:
+        summary |= _hand_over_plan(board, as_json)
+    if as_json:
+        print(json.dumps(summary, indent=2))
+    if not as_json or code:
+        print(f"\n{as_message(summary)}", file=sys.stderr if code in (2, 3) else stream)
+    return code
+
+
+def _drive(board: Blackboard, worker: LocalWorker, stream: TextIO) -> None:
+    while True:
+        with progress(board, stream) as watch:
+            carry_out(board, worker, watch)
+        if not attend(board):
+            return
+
+
+def _follow(board: Blackboard, stream: TextIO) -> None:
+    with progress(board, stream) as watch:
+        while not board.run().state.stopped:
+            watch(5)
+    board.write(lambda tx: deliver(tx, Exchange(board, tx.run().base)))
+
+
+def _hand_over_plan(board: Blackboard, as_json: bool) -> dict[str, Any]:
+    text, file = plan_text(board), home_folder("runs", board.run_id) / "plan.yaml"
+    file.write_text(text, encoding="utf-8")
+    if not as_json:
+        print(text, end="")
+    reason = f"The plan is in {file}. Edit it and pass it to `maestro run --plan`, or go on with it as it is."
+    return {"plan_file": str(file), "reason": reason}

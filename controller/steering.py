@@ -1,0 +1,89 @@
+"""What a person can do to a run from outside its controller: cancel it, or take it up again."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from blackboard.board import Blackboard
+from blackboard.errors import UsageError
+from blackboard.leases import CONTROLLER, LEASE_SECONDS, is_held, lease
+from blackboard.presence import present
+from blackboard.run import SHARED_POOL, Run
+from blackboard.transaction import Transaction
+from controller.stopping import cancel, reopen
+from harness.exchange import Exchange
+
+
+def is_driven(board: Blackboard) -> bool:
+    return is_held(board, CONTROLLER)
+
+
+def cancel_run(board: Blackboard) -> None:
+    """Its jobs can write no more from this moment, and their commands are ended. It can be resumed."""
+    board.write(lambda tx: cancel(tx, Exchange(board, tx.run().base)))
+
+
+@contextmanager
+def undriven(board: Blackboard) -> Iterator[Blackboard]:
+    """Keep controllers away from the run. A dead one's lease lasts a little longer; a live one's is renewed."""
+    deadline = time.monotonic() + LEASE_SECONDS + 1
+    while time.monotonic() < deadline:
+        with lease(board, CONTROLLER) as fenced:
+            if fenced:
+                yield fenced
+                return
+        time.sleep(0.1)
+    raise UsageError(f"Run {board.run_id} is being driven by another process. `maestro cancel` stops it.")
+
+
+def take_up(board: Blackboard, settings: dict[str, Any]) -> bool:
+    """Open the run again, with these settings changed. Returns whether the caller must drive it."""
+    run = board.run()
+    if _has_ended(run):
+        return False
+    served = _is_served(board, run)
+
+    def open_again(tx: Transaction) -> None:
+        stored = tx.run()
+        if not _has_ended(stored):
+            stored.settings |= settings
+            stored.pool = SHARED_POOL if served else stored.id
+            reopen(tx)
+
+    if served:
+        board.write(open_again)
+    else:
+        with undriven(board) as fenced:
+            fenced.write(open_again)
+    return not served
+
+
+def resume_in_background(board: Blackboard, redis_url: str | None) -> None:
+    run = board.run()
+    if _has_ended(run):
+        raise UsageError(f"Run {run.id} has ended ({run.state}), so there is nothing to resume.")
+    if _is_served(board, run):
+        take_up(board, {})
+    elif is_driven(board) and not run.state.stopped:
+        raise UsageError(f"Run {run.id} is going on already.")
+    else:
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "controller", "resume", run.id],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"MAESTRO_REDIS_URL": redis_url or ""},
+            start_new_session=True,
+        )
+
+
+def _has_ended(run: Run) -> bool:
+    return run.state.stopped and not run.resumes_at
+
+
+def _is_served(board: Blackboard, run: Run) -> bool:
+    return run.pool == SHARED_POOL and any(each.service == "controller" for each in present(board.redis))

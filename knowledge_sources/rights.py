@@ -1,0 +1,32 @@
+"""What each role may write on the blackboard. Every write of a job is checked against this."""
+
+from blackboard.contracts import Contract
+from blackboard.jobs import Job
+from blackboard.rights import Rights
+from blackboard.run import Attempt
+from blackboard.transaction import Reader
+from knowledge_sources.judging.turns import GATEKEEPER, VALIDATOR
+from knowledge_sources.roles.executor import Executor
+from knowledge_sources.settings import CRITIC, PLANNER, REVIEWER
+from knowledge_sources.source import KnowledgeSource
+
+_EVERYONE = ("job:{job}", "memory:{agent}")
+_EXECUTOR = ("attempt:{subject}", "req:{task} status extended_scope", "contract:*")
+_ROLES = {
+    "preflight": ("run prepared",),
+    PLANNER: ("req:*", "contract:*", "run plans plan_wanted assumptions reason"),
+    GATEKEEPER: ("attempt:{subject} status inspection", "epoch:* inspections", "verdict:*", "contract:* status"),
+    VALIDATOR: ("epoch:* inspections", "contract:* status"),
+    REVIEWER: ("epoch:* inspections",),
+    CRITIC: ("req:* feedback extended_scope",),
+}
+
+
+def rights_of(source: KnowledgeSource, job: Job, board: Reader) -> Rights:
+    """A source that is not built in declares its own, as `writes`."""
+    grants, task, denied = _ROLES.get(source.name) or getattr(source, "writes", ()), "", []
+    if isinstance(source, Executor):
+        grants, task = _EXECUTOR, board.get(Attempt, job.subject).task
+        denied = [Contract.key_of(each.id) for each in board.all(Contract) if each.owner != source.name]
+    names = {"job": job.id, "agent": source.name, "subject": job.subject, "task": task}
+    return Rights(tuple(grant.format(**names) for grant in (*_EVERYONE, *grants)), frozenset(denied))
