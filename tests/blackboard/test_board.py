@@ -1,11 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import fakeredis
 import pytest
 from redis import ConnectionError
 
+import blackboard
 from blackboard.agenda import Agenda
 from blackboard.board import Blackboard
+from blackboard.connection import connect
 from blackboard.errors import LeaseLost, UsageError
 from blackboard.journal import Journal
 from blackboard.leases import lease, revoke
@@ -13,6 +16,7 @@ from blackboard.memory import Memory
 from blackboard.requirements import Requirement
 from blackboard.subscription import Subscription
 from blackboard.wire import Wire
+from tests.kit import wait_until
 
 NODE = Requirement(id="R1", description="Größe 大", acceptance_criteria=["Reads well", {"run": "true"}])
 
@@ -101,3 +105,35 @@ def test_a_newer_format_is_refused(board):
     board.redis.hset(board.key("run"), "format", 99)
     with pytest.raises(UsageError, match="Upgrade Maestro"):
         board.run()
+
+
+def test_a_subscription_wakes_on_a_server_that_forbids_config(board, redis_url):
+    board.redis.config_set("notify-keyspace-events", "")
+    board.redis.execute_command("ACL", "SETUSER", "tenant", "on", ">word", "~*", "&*", "+@all", "-@admin", "-config")
+    with (
+        connect(redis_url.replace("://", "://tenant:word@")) as managed,
+        Subscription(Blackboard(managed, board.run_id), ["req:*"]) as subscription,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        woken = pool.submit(subscription.changes, wait=30)
+        wait_until(lambda: board.redis.info("clients")["blocked_clients"])
+        board.write(lambda tx: tx.put(NODE))
+        assert woken.result() == {"req:R1"}
+    assert board.redis.config_get("notify-keyspace-events") == {"notify-keyspace-events": ""}
+
+
+def test_a_server_that_evicts_keys_is_refused(redis, redis_url):
+    redis.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
+    try:
+        with pytest.raises(UsageError, match="noeviction"), connect(redis_url):
+            pass
+    finally:
+        redis.config_set("maxmemory", "0", "maxmemory-policy", "noeviction")
+
+
+def test_the_library_example_in_the_docs_runs(redis, redis_url, capsys):
+    example = (Path(__file__).parents[2] / "docs" / "redis.md").read_text().split("```python\n")[1].split("```")[0]
+    exec(example.replace("connect()", f"connect({redis_url!r})"), {})
+    said = [line.partition("# prints ")[2] for line in example.splitlines() if "# prints " in line]
+    assert said and capsys.readouterr().out.splitlines() == said
+    assert all(getattr(blackboard, name).__name__ == name for name in blackboard.__all__)
