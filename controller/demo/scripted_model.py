@@ -21,8 +21,16 @@ class HttpError:
     headers: dict[str, str] = field(default_factory=dict)
 
 
-Answer = Json | HttpError
-"""An assistant message, or a refusal."""
+@dataclass(frozen=True)
+class Verbatim:
+    """A whole response, in any provider's format. With no body, the connection is dropped."""
+
+    body: Json | None
+    status: int = 200
+
+
+Answer = Json | HttpError | Verbatim
+"""An assistant message, or what a server does instead."""
 
 Script = Callable[[Json], Answer]
 
@@ -70,8 +78,12 @@ class ScriptedModel:
                 time.sleep(delay)
                 if isinstance(answer, HttpError):
                     self._send(answer.status, {"error": {"message": answer.message}}, answer.headers)
-                else:
+                elif not isinstance(answer, Verbatim):
                     self._send(200, _completion(number, answer, len(raw) // 4), {})
+                elif answer.body is None:
+                    self.close_connection = True
+                else:
+                    self._send(answer.status, answer.body, {})
 
             def _send(self, status: int, body: Json, headers: dict[str, str]) -> None:
                 data = json.dumps(body).encode()

@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
+from os.path import commonprefix
 from typing import Self
 
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -18,6 +19,7 @@ _SHOWN = {0xDC00 + byte: bytes([byte]).decode("cp1252", errors="replace") for by
 _HELD = {shown: chr(held) for held, shown in _SHOWN.items() if shown != _UNKNOWN}
 _STRAY = re.compile("[\udc80-\udcff]")
 _WIDE = re.compile("[^\0-\x7f\udc80-\udcff]")
+_UNIT = re.compile(r"\r\n|.", re.S)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -67,15 +69,26 @@ class SourceText:
         return self.bom + text.removeprefix("\ufeff").encode(_BOMS.get(self.bom, "utf-8"), errors="surrogateescape")
 
     def _fitted(self, start: int, end: int, new: str) -> str:
-        """`new` in the manner of the text that it replaces. Lines that it repeats keep their bytes."""
+        """`new` in the manner of the text that it replaces. What it repeats keeps its bytes."""
         old, fresh, pieces = lines_of(self.exact[start:end]), lines_of(new), []
         alike = SequenceMatcher(None, [_shown(line) for line in old], fresh)
-        for kind, first, last, new_first, new_last in alike.get_opcodes():
-            before = "".join(old[first:last])
-            after = "".join(fresh[new_first:new_last])
-            pieces.append(before if kind == "equal" else self._encoded(after, before).replace("\n", self._eol(start)))
-            start += len(before)
+        for _, first, last, new_first, new_last in alike.get_opcodes():
+            before, after = old[first:last], fresh[new_first:new_last]
+            if len(before) != len(after):
+                before, after = ["".join(before)], ["".join(after)]
+            for was, becomes in zip(before, after, strict=True):
+                pieces.append(self._changed(was, becomes, start))
+                start += len(was)
         return "".join(pieces)
+
+    def _changed(self, was: str, becomes: str, offset: int) -> str:
+        if (shown := _shown(was)) == becomes:
+            return was
+        head = len(commonprefix([shown, becomes]))
+        tail = len(commonprefix([shown[head:][::-1], becomes[head:][::-1]]))
+        units = _UNIT.findall(was)  # one for each character shown
+        middle = self._encoded(becomes[head : len(becomes) - tail], was).replace("\n", self._eol(offset))
+        return "".join([*units[:head], middle, *units[len(units) - tail :]])
 
     def _encoded(self, text: str, before: str) -> str:
         strays = _STRAY.findall(before)

@@ -1,0 +1,33 @@
+"""The command that opens Maestro to other agents."""
+
+from pathlib import Path
+
+import typer
+
+from controller.cli import options as o
+
+app = typer.Typer()
+
+
+@app.command()
+def mcp(
+    repo: o.Repo = Path(),
+    config: o.ConfigFile = None,
+    model: o.ModelName = None,
+    api_base: o.ApiBase = None,
+    sandbox: o.SandboxKind = None,
+    max_cost: o.MaxCost = None,
+    redis_url: o.RedisUrl = None,
+) -> None:
+    """Serve runs, the blackboard and the gates to an MCP client, over stdio.
+
+    Example: maestro mcp --repo shop --max-cost 5
+    """
+    from blackboard.connection import connect
+    from controller.mcp.commands import Commands
+    from controller.mcp.server import build_server
+
+    place = {"repo": repo.resolve(), "config": config and config.resolve(), "sandbox": sandbox}
+    commands = Commands(place, {"model": model, "api-base": api_base, "max-cost": max_cost}, redis_url)
+    with connect(redis_url) as redis:
+        build_server(redis, commands).run("stdio")

@@ -1,0 +1,132 @@
+"""The MCP server's tools. There is none to approve an action: a human gate is for a person."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+from redis import Redis, RedisError
+
+from blackboard.board import Blackboard, run_ids
+from blackboard.contracts import Contract
+from blackboard.errors import MaestroError
+from blackboard.memory import Memory
+from controller.mcp.commands import Commands
+from controller.views.summary import summarise
+from harness.exchange import Exchange
+from knowledge_sources.prompting import cut
+
+Json = dict[str, Any]
+RunId = Annotated[str, Field(description="A run's id, or its start. Default: the latest.")]
+
+_INSTRUCTIONS = (
+    "Maestro takes a requirement to a checked git branch, and never touches the work tree. Call submit_run, then "
+    "watch_run until its state is DONE, FAIL or WAITING. WAITING needs the user: pass the reason on."
+)
+_EVENTS = 40
+_DIFF_CHARACTERS = 60_000
+_BOOKKEEPING = {"revision", "updated_by"}
+
+
+def build_server(redis: Redis, commands: Commands) -> MCPServer:
+    server = MCPServer("maestro", instructions=_INSTRUCTIONS, version=version("maestro-blackboard"), log_level="ERROR")
+    tools = _Tools(redis, commands)
+    reading = tools.watch_run, tools.list_runs, tools.read_tree, tools.read_contracts, tools.read_notes, tools.read_diff
+    for tool in (tools.submit_run, tools.resume_run, tools.cancel_run, tools.run_gates, *reading):
+        server.add_tool(_explaining(tool), annotations=ToolAnnotations(read_only_hint=tool in reading))
+    return server
+
+
+def _explaining(tool: Callable[..., Json]) -> Callable[..., Json]:
+    @wraps(tool)
+    def call(**arguments: Any) -> Json:
+        try:
+            return tool(**arguments)
+        except (MaestroError, RedisError, ValueError) as error:
+            raise ToolError(str(error)) from error
+
+    return call
+
+
+@dataclass(frozen=True)
+class _Tools:
+    redis: Redis
+    commands: Commands
+    submitting: threading.Lock = field(default_factory=threading.Lock)
+
+    def submit_run(self, requirement: str = "", plan: str = "", include_dirty: bool = False) -> Json:
+        """Start a run from the repository's HEAD, and return at once. `plan` is an optional plan in YAML; without one a
+        planner writes it. `include_dirty` starts from uncommitted work too."""
+
+        def new() -> list[Blackboard]:
+            boards = [Blackboard(self.redis, id) for id in run_ids(self.redis) if id not in known]
+            return [board for board in boards if wanted in ("", board.run().requirement)]
+
+        wanted = requirement.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").strip()
+        with self.submitting:
+            known = set(run_ids(self.redis))
+            self.commands.run(requirement, plan, include_dirty, started=new)
+            return summarise(new()[0])
+
+    def watch_run(self, run: RunId = "", wait_seconds: Annotated[float, Field(ge=0, le=600)] = 30) -> Json:
+        """Wait until the run stops, but no longer than `wait_seconds`. Returns its state, tasks and latest events."""
+        board, deadline = self._open(run), time.monotonic() + wait_seconds
+        while not board.run().state.stopped and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, 0.25))
+        shown = {"timestamp", "agent_id", "action_type", "target", "status", "error", "note"}
+        events = [event.model_dump(include=shown, exclude_defaults=True) for event in board.latest_events(_EVENTS)]
+        return summarise(board) | {"latest_events": events}
+
+    def resume_run(self, run: RunId = "") -> Json:
+        """Go on with a run that was interrupted, or that waited for an answer which the user has now given."""
+        board = self._open(run)
+        self.commands.detach("resume", {}, board.run_id, started=lambda: not board.run().state.stopped)
+        return summarise(board)
+
+    def cancel_run(self, run: str) -> Json:
+        """Stop a run."""
+        return self.commands.answer("cancel", {}, self._open(run).run_id)
+
+    def list_runs(self) -> Json:
+        """The 20 latest runs, newest first."""
+        runs = [Blackboard(self.redis, id).run() for id in reversed(run_ids(self.redis)[-20:])]
+        rows = [(run.id, run.state, run.repo, cut(run.requirement, 300)) for run in runs]
+        return {"runs": [dict(zip(("run_id", "state", "repo", "requirement"), row, strict=True)) for row in rows]}
+
+    def read_tree(self, run: RunId = "") -> Json:
+        """The requirements tree: each node's status, assignee, criteria, and why its last attempt was sent back."""
+        return {"requirements": [node.model_dump(mode="json", exclude=_BOOKKEEPING) for node in self._open(run).tree()]}
+
+    def read_contracts(self, run: RunId = "") -> Json:
+        """The contracts between tasks, with their schemas, versions and consumers."""
+        return {
+            "contracts": [each.model_dump(mode="json", exclude=_BOOKKEEPING) for each in self._open(run).all(Contract)]
+        }
+
+    def read_notes(self, run: RunId = "") -> Json:
+        """Each agent's notes, by topic."""
+        return {"notes": {memory.id: memory.notes for memory in self._open(run).all(Memory)}}
+
+    def read_diff(self, run: RunId = "") -> Json:
+        """What the run's committed epochs have changed."""
+        stored = (board := self._open(run)).run()
+        store = Exchange(board, stored.base).obtain(stored.head)
+        diff = cut(store.diff(stored.base, stored.head), _DIFF_CHARACTERS)
+        return {"branch": stored.branch, "files": store.changed(stored.base, stored.head), "diff": diff}
+
+    def run_gates(self, base: str = "", only: list[str] = []) -> Json:  # noqa: B006
+        """Check the work tree: syntax, lint, build, tests, secrets, invented names, contracts. With `base`, a git
+        revision, only what is new since is judged. `only` names gates, such as lint or test_runner."""
+        return self.commands.answer(
+            "gates", self.commands.place | {"base": base or None, "only": ",".join(only) or None}
+        )
+
+    def _open(self, run: str) -> Blackboard:
+        return Blackboard.open(self.redis, run or None)

@@ -1,0 +1,3 @@
+from tests.harness.conftest import desk
+
+__all__ = ["desk"]
