@@ -133,7 +133,7 @@ def _storable(text: str | None) -> str:
 
 
 def _explained(model: str, status: int, error: Exception) -> Exception:
-    said = re.sub(r"litellm\.\w+: ", "", str(error)).strip().partition("\n")[0][:300]
+    said = re.sub(r"litellm\.\w+: ", "", str(error)).strip().partition("\n")[0].partition(" Traceback")[0][:300]
     if status in (401, 403) or _BAD_KEY.search(str(error)):  # the answer may quote the key, so it is left out
         return UsageError(f"The provider of {model} refused the key (HTTP {status}). Check its key variable.")
     if status == 404:

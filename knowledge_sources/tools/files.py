@@ -78,6 +78,7 @@ class Writing:
 
     def write_file(self, path: str, content: str) -> str:
         """Create a file, or replace all of it."""
+        _refuse_submodule(self.harness, path)
         before, after = b"", content.encode()
         full = self.harness.workspace.root / self.harness.resolve(path)
         if full.is_file() and full.stat().st_size < 2**20 and "\r" not in content:
@@ -109,6 +110,7 @@ class Writing:
 
     def move_file(self, path: str, to: str) -> str:
         """Move or rename a file or folder."""
+        _refuse_submodule(self.harness, to)
         self.harness.move(path, to)
         return f"Moved {path} to {to}."
 
@@ -127,8 +129,19 @@ def _files(harness: Harness, folder: str = ".") -> list[str]:
     return sorted(set(listed) - set(git.paths("ls-files", "--deleted", "--", folder)))
 
 
+def _refuse_submodule(harness: Harness, path: str) -> None:
+    """A file written there would replace the submodule in the commit."""
+    workspace, parents = harness.workspace, PurePosixPath(harness.resolve(path)).parents
+    nearest = next((parent for parent in parents if (workspace.root / parent).is_dir()), None)
+    if nearest and not any((workspace.root / nearest).iterdir()):  # a submodule is laid out as an empty folder
+        entries = workspace.git.paths("ls-files", "--stage", "--", str(nearest))
+        if any(entry.startswith("160000 ") for entry in entries):
+            raise Refused(f"{nearest} is a submodule: another repository, whose files cannot be read or changed here.")
+
+
 def _read(harness: Harness, path: str) -> bytes:
     if not (harness.workspace.root / harness.resolve(path)).exists():
+        _refuse_submodule(harness, path)
         files, name = _files(harness), PurePosixPath(path).name
         near = [file for file in files if file.rpartition("/")[2] == name] or get_close_matches(path, files[:3000], 2)
         raise Refused(f"There is no file {path}." + f" Did you mean {' or '.join(near[:3])}?" * bool(near))
