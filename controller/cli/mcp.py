@@ -24,10 +24,10 @@ def mcp(
     Example: maestro mcp --repo shop --max-cost 5
     """
     from blackboard.connection import connect
-    from controller.mcp.commands import Commands
+    from controller.mcp.commands import Commands, Flags
     from controller.mcp.server import build_server
 
-    place = {"repo": repo.resolve(), "config": config and config.resolve(), "sandbox": sandbox}
+    place: Flags = {"repo": repo.resolve(), "config": config and config.resolve(), "sandbox": sandbox}
     commands = Commands(place, {"model": model, "api-base": api_base, "max-cost": max_cost}, redis_url)
     with connect(redis_url) as redis:
         build_server(redis, commands).run("stdio")

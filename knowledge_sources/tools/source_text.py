@@ -9,7 +9,6 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
-from os.path import commonprefix
 from typing import Self
 
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -84,8 +83,8 @@ class SourceText:
     def _changed(self, was: str, becomes: str, offset: int) -> str:
         if (shown := _shown(was)) == becomes:
             return was
-        head = len(commonprefix([shown, becomes]))
-        tail = len(commonprefix([shown[head:][::-1], becomes[head:][::-1]]))
+        head = _alike(shown, becomes)
+        tail = _alike(shown[head:][::-1], becomes[head:][::-1])
         units = _UNIT.findall(was)  # one for each character shown
         middle = self._encoded(becomes[head : len(becomes) - tail], was).replace("\n", self._eol(offset))
         return "".join([*units[:head], middle, *units[len(units) - tail :]])
@@ -106,6 +105,12 @@ class SourceText:
         """That of the line at `offset`, or else of the last line that has one."""
         end = found if (found := self.exact.find("\n", offset)) >= 0 else self.exact.rfind("\n")
         return "\r\n" if end > 0 and self.exact[end - 1] == "\r" else "\n"
+
+
+def _alike(one: str, other: str) -> int:
+    """The length of their common start."""
+    differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 def _pattern(character: str) -> str:

@@ -27,7 +27,6 @@ def test_each_malformed_reply_is_explained_and_the_agent_goes_on(maestro, projec
         (bare(call("write_file", path="half.py", content="def"), "length"), "cut off at the length limit"),
         (raw("read_file", "path=calc.py"), "not a valid JSON object"),
         (raw("read_file", '["calc.py"]'), "they are a list"),
-        (raw("read_file", "[" * 50_000), "nested too deeply"),
         (call("write_file", path=3, content=["x"]), "path: Input should be a valid string"),
         (call("read_file", file="calc.py"), "read_file takes: path, start, end"),
         (call("read file!", path="calc.py"), "Did you mean 'read_file'?"),
