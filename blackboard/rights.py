@@ -1,32 +1,46 @@
 """What a knowledge source may write."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from blackboard.errors import Forbidden
 
-GUARDED = frozenset({"run", "req", "contract", "epoch", "attempt", "verdict", "memory", "job", "snapshot"})
+_RULINGS = {"approval", "scope", "appeal", "verdict"}
+GUARDED = frozenset({"run", "req", "contract", "memory", "epoch", "attempt", "job", "snapshot", *_RULINGS})
 """The kinds that decide a run. All others, such as spending and a plugin's own, are open to every source."""
 
 
 @dataclass(frozen=True)
 class Rights:
-    """Each grant is a key pattern, then perhaps the only fields that may change: `req:* status feedback`."""
+    """Each grant is a key pattern, then perhaps the only fields that may change: `req:* status feedback`.
+
+    `status=A|B` allows only those values, and `*` stands for the fields that the grant does not name.
+    """
 
     grants: tuple[str, ...]
-    denied: frozenset[str] = frozenset()  # keys that no grant reaches
+    owned: tuple[str, ...] = ()  # key patterns, of entities that it may write while it is their `owner`
 
-    def check(self, agent: str, name: str, fields: Collection[str]) -> None:
-        """Raise Forbidden unless these fields of the entity at `name` may be written."""
+    def check(self, agent: str, name: str, fields: Mapping[str, str], stored: Mapping[str, str]) -> None:
+        """Raise Forbidden unless the entity at `name`, which holds `stored`, may be given these fields."""
         if name.partition(":")[0] not in GUARDED:
             return
+        owners = {stored.get("owner", agent), fields.get("owner", agent)}
+        if owners == {agent} and any(fnmatchcase(name, pattern) for pattern in self.owned):
+            return
         beyond = set(fields)
-        for pattern, *allowed in map(str.split, self.grants):
-            if name not in self.denied and fnmatchcase(name, pattern):
-                beyond = beyond - set(allowed) if allowed else set()
+        for pattern, *terms in map(str.split, self.grants):
+            if fnmatchcase(name, pattern):
+                beyond = {field for field in beyond if not _allows(terms or ["*"], field, fields[field])}
         if beyond:
             raise Forbidden(
                 f"{agent} has no right to write {', '.join(sorted(beyond))} of {name}, so nothing was written. "
                 "A source declares its rights in `writes`."
             )
+
+
+def _allows(terms: list[str], field: str, value: str) -> bool:
+    for name, limited, values in (term.partition("=") for term in terms):
+        if name == field:
+            return not limited or value in values.split("|")
+    return "*" in terms

@@ -189,7 +189,7 @@ class Transaction(Reader):
     def _check_rights(self, changes: dict[str, dict[str, str]]) -> None:
         if rights := self._board.rights:
             for name, fields in changes.items():
-                rights.check(self.agent, name, fields)
+                rights.check(self.agent, name, fields, self._stored[name])
 
     def _check_locks(self, names: Iterable[str]) -> None:
         if not (self._locks and self._locks.root):

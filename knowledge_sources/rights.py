@@ -10,23 +10,29 @@ from knowledge_sources.roles.executor import Executor
 from knowledge_sources.settings import CRITIC, PLANNER, REVIEWER
 from knowledge_sources.source import KnowledgeSource
 
-_EVERYONE = ("job:{job}", "memory:{agent}")
-_EXECUTOR = ("attempt:{subject}", "req:{task} status extended_scope", "contract:*")
+_EVERYONE = ("job:{job}", "memory:{agent}", "approval:* * decision=PENDING answer=")
+_EXECUTOR = (
+    "attempt:{subject} * status=SUBMITTED|REJECTED|STOPPED",
+    "req:{task} status=REVIEW",
+    "scope:{task}-????????",
+)
+_REPLAY = "approval:*"  # a replay copies the decisions on record
 _ROLES = {
     "preflight": ("run prepared",),
-    PLANNER: ("req:*", "contract:*", "run plans plan_wanted assumptions reason"),
+    PLANNER: ("req:* * status=PENDING", "contract:*", "run plans plan_wanted assumptions reason"),
     GATEKEEPER: ("attempt:{subject} status inspection", "epoch:* inspections", "verdict:*", "contract:* status"),
     VALIDATOR: ("epoch:* inspections", "contract:* status"),
     REVIEWER: ("epoch:* inspections",),
-    CRITIC: ("req:* feedback extended_scope",),
+    CRITIC: ("scope:{subject}", "appeal:{subject}", "job:* status=QUEUED"),
 }
 
 
 def rights_of(source: KnowledgeSource, job: Job, board: Reader) -> Rights:
     """A source that is not built in declares its own, as `writes`."""
-    grants, task, denied = _ROLES.get(source.name) or getattr(source, "writes", ()), "", []
+    grants, task, owned = _ROLES.get(source.name) or getattr(source, "writes", ()), "", []
     if isinstance(source, Executor):
         grants, task = _EXECUTOR, board.get(Attempt, job.subject).task
-        denied = [Contract.key_of(each.id) for each in board.all(Contract) if each.owner != source.name]
+        owned = [Contract.key_of("*")]
     names = {"job": job.id, "agent": source.name, "subject": job.subject, "task": task}
-    return Rights(tuple(grant.format(**names) for grant in (*_EVERYONE, *grants)), frozenset(denied))
+    grants = (*_EVERYONE, *grants, *[_REPLAY] * bool(board.run().replays))
+    return Rights(tuple(grant.format(**names) for grant in grants), tuple(owned))

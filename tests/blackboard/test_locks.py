@@ -94,7 +94,7 @@ def test_the_locks_of_a_silent_holder_lapse_and_it_can_write_no_more(agents):
     ],
 )
 def test_a_write_beyond_its_rights_is_refused_whole(agents, change):
-    board = replace(agents[0], rights=Rights(("req:C assignee", "memory:first", "contract:*"), {"contract:R"}))
+    board = replace(agents[0], rights=Rights(("req:C assignee", "memory:first"), owned=("contract:*",)))
     with pytest.raises(Forbidden, match="first has no right to write"):
         board.write(lambda tx: (assign(tx), change(tx)))
     assert not board.get(Requirement, "C").assignee
