@@ -1,0 +1,77 @@
+"""Extracts the interfaces of a tree."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from gates.contracts.frameworks import FRAMEWORKS
+from gates.contracts.paths import is_catch_all
+from gates.contracts.reading.machine import Machine
+from gates.contracts.requesting import collect_requests
+from gates.contracts.routing import collect_routes
+from gates.contracts.sources import Sources, is_source
+from gates.contracts.surface import ANY, SOCKET, Request, Route, Traffic
+from gates.contracts.symbols import exported_symbols
+
+
+def marked_files(sources: Sources, paths: Iterable[str]) -> list[str]:
+    """Those of the files in which something may be served or called. Nothing is parsed to find them."""
+    machine = Machine(sources, FRAMEWORKS)
+    return [path for path in paths if is_source(path) and machine.walker_of(path).has_marks(sources.code(path) or b"")]
+
+
+def extract_traffic(sources: Sources, marked: list[str] | None = None) -> Traffic:
+    traffic = Traffic(marked=sorted(marked_files(sources, sources.files) if marked is None else marked))
+    machine = Machine(sources, FRAMEWORKS)
+    machine.survey(traffic.marked)
+    collect_routes(machine, traffic)
+    collect_requests(machine, traffic)
+    known = {(each.file, each.line) for each in (*traffic.routes, *traffic.unmounted)}
+    known |= {site for each in machine.found for site in getattr(each, "trail", ())}
+    traffic.unresolved += [each for each in machine.unresolved if (each.file, each.line) not in known]
+    traffic.unresolved = sorted(set(traffic.unresolved), key=lambda each: (each.file, each.line, each.reason))
+    traffic.blind, traffic.read = sorted(set(traffic.blind)), sorted(sources.asked)
+    return traffic
+
+
+def extract(sources: Sources) -> dict[str, list[dict[str, Any]]]:
+    """As `maestro contracts extract --json` prints it."""
+    traffic = extract_traffic(sources)
+    symbols = exported_symbols(sources, sorted(filter(is_source, sources.files)))
+    return {
+        "provides": [
+            *(_endpoint(route) | _shapes(route) for route in traffic.routes),
+            *({name: getattr(symbol, name) for name in symbol.__slots__} for symbol in symbols),
+        ],
+        "consumes": [_endpoint(request) | {"origin": request.origin} for request in traffic.requests],
+        "unresolved": [asdict(each) for each in traffic.unresolved],
+    }
+
+
+def _shapes(route: Route) -> dict[str, Any]:
+    return {place: shape for place, shape in route.shapes.items() if shape.get("properties", shape)}
+
+
+def _endpoint(each: Route | Request) -> dict[str, Any]:
+    kind = {"kind": "websocket"} if each.method == SOCKET else {"kind": "http", "method": each.method}
+    return {**kind, "path": each.path, "file": each.file, "line": each.line}
+
+
+def new_since(
+    before: dict[str, list[dict[str, Any]]], now: dict[str, list[dict[str, Any]]]
+) -> dict[str, list[dict[str, Any]]]:
+    """What is new or has changed. To move within its file is no change."""
+
+    def identity(item: dict[str, Any]) -> str:
+        return str(item | {"line": 0})
+
+    old = {identity(item) for items in before.values() for item in items}
+    return {title: [item for item in items if identity(item) not in old] for title, items in now.items()}
+
+
+def served_endpoints(sources: Sources) -> list[dict[str, Any]]:
+    """The routes, as a contract writes them."""
+    routes = [route for route in extract_traffic(sources).routes if route.method != ANY and not is_catch_all(route)]
+    return list(
+        {str(route): {"method": route.method, "path": route.path} | _shapes(route) for route in routes}.values()
+    )

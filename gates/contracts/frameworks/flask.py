@@ -1,0 +1,104 @@
+"""Flask, with the resources of Flask-RESTful and Flask-RESTX."""
+
+import re
+from functools import partial
+
+from gates.contracts.annotations import literal_response
+from gates.contracts.paths import Template
+from gates.contracts.reading.machine import Framework
+from gates.contracts.reading.scopes import Call, Class, Function, Instance
+from gates.contracts.reading.values import UNKNOWN, Builtin, Value
+from gates.contracts.routing import Router
+from gates.contracts.surface import METHODS, REST, Route
+
+_CONVERTERS = {"int": r"\d+", "float": r"[\d.]+", "uuid": r"[0-9a-fA-F-]{36}", "path": REST}
+_PARAMETER = re.compile(r"<(?:(\w+)(?:\(.*?\))?:)?(\w+)>")
+
+
+def angled(path: str) -> list[Template]:
+    """From /items/<int:id>, as Django writes it too. A converter of the project's own is not taken for a plain one."""
+    typed = [(name, kind) for kind, name in _PARAMETER.findall(path) if kind not in ("", "str", "string")]
+    return [
+        (_PARAMETER.sub(r"{\2}", path), {name: _CONVERTERS.get(kind, f"(?P<{kind}>[^/]+)") for name, kind in typed})
+    ]
+
+
+def handled(view: Class) -> list[str]:
+    return [method for method in METHODS if view.find(method.lower()) is not None]
+
+
+def _describe(view: Value, route: Route) -> None:
+    handler = view.find(route.method.lower()) if type(view) is Class else view
+    if type(handler) is Function:
+        route.shapes = {"response": literal_response(handler)}
+
+
+class Blueprint(Router):
+    order = "equals"  # Werkzeug tries the most specific rule first
+
+    def templates(self, path: str) -> list[Template]:
+        return angled(path)
+
+    def invoke(self, name: str, call: Call) -> Value:
+        if name == "route" or name.upper() in METHODS:
+            methods = call.arg(None, "methods") if name == "route" else [name]
+            return Builtin(lambda applied: self._rule(call, call.arg(0, "rule"), applied.arg(0), methods))
+        if name == "add_url_rule":
+            self._rule(call, call.arg(0, "rule"), call.arg(2, "view_func"), call.arg(None, "methods"))
+        elif name in ("register_blueprint", "register_blueprints"):
+            prefix = call.arg(None, "url_prefix")
+            self.mount(call, prefix or "", call.arg(0, "blueprint"), own_prefix=prefix is None)
+        return UNKNOWN
+
+    def _rule(self, call: Call, path: Value, handler: Value, methods: Value) -> Value:
+        view = handler.of if type(handler) is Instance else handler
+        if not methods and type(view) is Class:
+            methods = view.find("methods") or handled(view)
+        elif not methods and type(view) is not Function and view is not None:
+            methods = UNKNOWN
+        self.add(call, path, methods or ["GET"], describe=partial(_describe, view))
+        return handler
+
+
+class Resources(Blueprint):
+    """An `Api`, or one of its namespaces."""
+
+    def invoke(self, name: str, call: Call) -> Value:
+        if name == "route":
+            return Builtin(lambda applied: self._rule(call, call.values(), applied.arg(0), call.arg(None, "methods")))
+        if name == "add_resource":
+            self._rule(call, call.values(1), call.arg(0), call.arg(None, "methods"))
+        elif name == "init_app" and isinstance(app := call.arg(0, "app"), Router):
+            app.mount(call, "", self)
+        elif name in ("add_namespace", "register_blueprint"):
+            path = call.arg(1, "path", "url_prefix")
+            self.mount(call, path or "", call.arg(0, "ns"), own_prefix=path is None)
+        elif name == "namespace":
+            self.mount(call, "", namespace := _namespace(call))
+            return namespace
+        return UNKNOWN
+
+
+def _api(call: Call) -> Resources:
+    api = Resources(call, call.arg(None, "prefix"))
+    api.invoke("init_app", call)
+    return api
+
+
+def _namespace(call: Call) -> Resources:
+    return Resources(call, call.arg(2, "path") or call.arg(0, "name"))
+
+
+FLASK = Framework(
+    "python",
+    r"\b(?:Flask|Blueprint|Namespace)\b|\.(?:route|register_blueprint|add_url_rule|add_resource|add_namespace)\(",
+    {
+        **dict.fromkeys(("flask.Flask", "flask.app.Flask", "quart.Quart"), partial(Blueprint, is_app=True)),
+        **dict.fromkeys(
+            ("flask.Blueprint", "flask.blueprints.Blueprint", "flask_smorest.Blueprint", "quart.Blueprint"),
+            lambda call: Blueprint(call, call.arg(5, "url_prefix")),
+        ),
+        **{f"flask_{name}.Api": _api for name in ("restful", "restx", "restplus", "smorest")},
+        **{f"flask_{name}.Namespace": _namespace for name in ("restx", "restplus")},
+    },
+)

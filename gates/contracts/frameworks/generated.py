@@ -1,0 +1,59 @@
+"""Clients generated from OpenAPI. Their plumbing is too deep to follow, but each operation states its own path."""
+
+import re
+from collections.abc import Iterator
+
+from gates.contracts.reading.machine import Framework
+from gates.contracts.reading.scopes import Call, Unit
+from gates.contracts.reading.values import Text, Unknown, Value, force
+from gates.contracts.requesting import Client, send
+from gates.contracts.surface import METHODS
+
+_NOTICE = re.compile(rb"generated|do not edit|openapi", re.I)
+_NAME = re.compile(r"\.gen\.|generated|(^|/)sdk[./]|(^|/)client/(sdk|services)\b")
+_BASE = Client(Unknown("api"))
+
+
+def _is_generated(unit: Unit) -> bool:
+    memo = unit.walker.machine.memo
+    if unit not in memo:
+        notice = b"".join(line for line in unit.source[:1200].split(b"\n") if not re.match(rb"\s*(from|import)", line))
+        memo[unit] = bool(_NAME.search(unit.path) or _NOTICE.search(notice[:600]))
+    return bool(memo[unit])
+
+
+def _is_path(value: Value) -> bool:
+    start = value.parts[0] if type(value) is Text else value
+    return type(start) is str and start.startswith("/")
+
+
+def _candidates(call: Call) -> Iterator[tuple[Value, Value]]:
+    """Each method and path that the call may state."""
+    values = call.values()
+    for options in (call.keywords, *(each for each in values if type(each) is dict)):
+        for key in ("url", "path", "resource_path"):
+            yield force(options.get("method", call.name)), force(options.get(key))
+    if len(values) > 1:
+        yield values[1], values[0]  # call_api("/pets", "GET")
+    names = call.scope.names
+    if call.name == "URL" and "localVarPath" in names:  # typescript-axios names its method a few lines on
+        method = re.compile(rb"method: '(\w+)'").search(call.scope.unit.source, call.node.end_byte)
+        yield method and method[1].decode(), force(names["localVarPath"])
+
+
+def _claim(call: Call) -> bool:
+    if call.name in METHODS and _is_path(call.arg(0)):  # openapi-fetch: client.GET("/pets/{id}")
+        stated = [(call.name, call.arg(0))]
+    elif (call.args or call.keywords) and _is_generated(call.scope.unit):
+        stated = [(m, path) for m, path in _candidates(call) if _is_path(path) and str(m).upper() in METHODS]
+    else:
+        return False
+    for method, path in stated[:1]:
+        send(call, method, path, _BASE).generated = True
+    return bool(stated)
+
+
+SCRIPTS = Framework(
+    "javascript", r"\.(?:GET|POST|PUT|PATCH|DELETE)\(|localVarPath|path: [`'\"]/[^\n]*\n\s*method", claim=_claim
+)
+PYTHON = Framework("python", r"resource_path\s*=|call_api\(", claim=_claim)

@@ -1,0 +1,43 @@
+"""The parameters of a function, as it is written."""
+
+from tree_sitter import Node
+
+from gates.contracts.reading.scopes import Parameter, text
+
+
+def python_parameters(function: Node) -> list[Parameter]:
+    found, keyword_only = [], False
+    listed = function.child_by_field_name("parameters")
+    for node in listed.named_children if listed else ():
+        written = text(node.child(0) if node.type.startswith(("typed", "default")) else node)
+        name = written.lstrip("*")
+        if name.isidentifier():
+            default, stars = node.child_by_field_name("value"), len(written) - len(name)
+            annotation = node.child_by_field_name("type")
+            found.append(Parameter(name, None, annotation, default, stars, keyword_only, bool(default or stars)))
+        keyword_only = keyword_only or written.startswith("*")
+    return found
+
+
+def script_parameters(function: Node) -> list[Parameter]:
+    if only := function.child_by_field_name("parameter"):
+        return [Parameter(text(only))]
+    found = []
+    listed = function.child_by_field_name("parameters")
+    for node in listed.named_children if listed else ():
+        target = node.child_by_field_name("pattern") or node.child_by_field_name("left") or node
+        default = node.child_by_field_name("value") or node.child_by_field_name("right")
+        annotation, stars = node.child_by_field_name("type"), int(target.type == "rest_pattern")
+        if not node.is_extra and target.type != "this":
+            found.append(
+                Parameter(
+                    text(target).lstrip("."),
+                    target if target.type in ("object_pattern", "array_pattern") else None,
+                    annotation and annotation.named_child(0) if annotation and annotation.named_child_count else None,
+                    default,
+                    stars,
+                    optional=bool(default or stars) or node.type == "optional_parameter",
+                    is_attribute=any(each.type in ("accessibility_modifier", "readonly") for each in node.children),
+                )
+            )
+    return found

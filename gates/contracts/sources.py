@@ -1,0 +1,75 @@
+"""The files of one tree, as extraction reads them."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from tree_sitter import Node
+
+from gates.grammars import parse
+
+MAX_BYTES = 2 * 2**20
+SUFFIXES = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
+
+# Tests set up routes that are never served and call paths that must not be; the rest is not the project's own.
+_SET_ASIDE = re.compile(
+    r"(^|/)(tests?|__tests__|__mocks__|e2e|cypress|node_modules|bower_components|site-packages|\.?venv|vendor|dist"
+    r"|\.next|\.nuxt|\.yarn|\.maestro)/"
+    r"|(^|/)(test_[^/]*|conftest|tests|[^/]*_test)\.py$|[.-](test|spec|cy|stories|min|bundle|chunk)\.\w+$"
+)
+_OUTSIDE_SCRIPT = re.compile(rb"(?:\A|</script>).*?(?:<script\b[^>]*>|\Z)", re.S)
+_MINIFIED = 500  # bytes to a line, on average
+
+
+def is_source(path: str) -> bool:
+    return path.endswith(SUFFIXES) and not _SET_ASIDE.search(path)
+
+
+class Sources:
+    def __init__(self, files: Collection[str], read: Callable[[str], bytes | None]) -> None:
+        self.files, self._read = files, read
+        self.asked: set[str] = set()
+        self._parsed: dict[str, tuple[bytes, Node] | None] = {}
+
+    @classmethod
+    def in_folder(cls, root: Path, files: Iterable[str]) -> Self:
+        def read(path: str) -> bytes | None:
+            full = root / path  # a link may lead anywhere, and a deleted file is still in git's list
+            return (
+                full.read_bytes()
+                if not full.is_symlink() and full.is_file() and full.stat().st_size <= MAX_BYTES
+                else None
+            )
+
+        return cls(sorted(set(files)), read)
+
+    @cached_property
+    def file_set(self) -> frozenset[str]:
+        return frozenset(self.files)
+
+    def read(self, path: str) -> bytes | None:
+        self.asked.add(path)
+        return self._read(path) if path in self.file_set else None
+
+    def code(self, path: str) -> bytes | None:
+        """None for what is too large or minified. Of a component, only the script, on its own lines."""
+        source = self._read(path) if path.endswith(SUFFIXES) and path in self.file_set else None
+        if source is None or len(source) > MAX_BYTES or len(source) > _MINIFIED * (source.count(b"\n") + 10):
+            return None
+        source = source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+        if path.endswith((".vue", ".svelte")):
+            return _OUTSIDE_SCRIPT.sub(lambda markup: b"\n" * markup[0].count(b"\n"), source)
+        return source
+
+    def parse(self, path: str, keep: bool = True) -> tuple[bytes, Node] | None:
+        if path in self._parsed:
+            return self._parsed[path]
+        source = self.code(path)
+        root = None if source is None else parse("x.ts" if path.endswith((".vue", ".svelte")) else path, source)
+        parsed = (source, root) if source is not None and root else None
+        if keep:
+            self.asked.add(path)
+            self._parsed[path] = parsed
+        return parsed
