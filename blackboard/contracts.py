@@ -6,6 +6,7 @@ from pydantic import Field
 
 from blackboard.documents import Document
 from blackboard.entity import Entity, Word
+from blackboard.events import now
 
 
 class ContractStatus(Word):
@@ -34,11 +35,33 @@ class Contract(Entity):
     version: int = 1
     status: ContractStatus = ContractStatus.DRAFT
     changelog: list[Revision] = []
+    saved: bool = False  # this version came with the repository, so the run does not answer for its old faults
 
     @property
     def parties(self) -> set[str]:
         return {self.owner, *self.consumers}
 
+    def terms(self, before: "Contract | None") -> dict[str, Any]:
+        """As gates take it. `before` is what the base was held to."""
+        own = self.model_dump(mode="json", include={"id", "name", "owner", "interface", "version"})
+        deprecated = self.status is ContractStatus.DEPRECATED
+        return own | {"deprecated": deprecated, "before": before and before.terms(None)}
+
+    def revise(self, interface: dict[str, Any], change: str, breaking: bool) -> None:
+        self.interface, self.version, self.saved = interface, self.version + 1, False
+        self.changelog.append(Revision(version=self.version, change=change, timestamp=now(), breaking=breaking))
+
     def breaks(self, version: int) -> list[Revision]:
         """The revisions that code written for `version` does not survive."""
         return [revision for revision in self.changelog if revision.version > version and revision.breaking]
+
+
+class ChangeRequest(Entity):
+    """A consumer's wish, for the owner to grant or turn down. Like a note, it outlives a rollback."""
+
+    kind = "change_request"
+
+    contract: str
+    asked_by: str
+    change: str
+    shown: bool = False  # to the owner

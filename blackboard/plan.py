@@ -1,10 +1,10 @@
 """A plan as people write it: a nested requirements tree with its contracts."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from blackboard.contracts import Contract, ContractStatus, Revision
 from blackboard.documents import Document
@@ -65,6 +65,15 @@ class Plan(Document):
     requirements: list[PlanNode] = []
     contracts: list[PlanContract] = []
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_one_list(cls, data: Any, validate: Callable[[Any], Self]) -> Self:
+        """Either list may stand in a file of its own."""
+        if isinstance(data, list):
+            contracts = any(isinstance(item, dict) and {"owner", "schema"} & item.keys() for item in data)
+            data = {"contracts" if contracts else "requirements": data}
+        return validate(data)
+
     def nodes(self) -> list[Requirement]:
         return [node for root in self.requirements for node in root.flattened()]
 
@@ -79,7 +88,9 @@ def check_plan(nodes: list[Requirement], contracts: list[Contract], agents: Coll
                 raise UsageError(f"The id {id!r} is used {count} times. Give each its own.")
     Tree(nodes).check()
     named = [(node.id, node.assignee) for node in nodes if node.assignee]
-    named += [(contract.id, agent) for contract in contracts for agent in sorted(contract.parties)]
+    named += [
+        (contract.id, agent) for contract in contracts if not contract.saved for agent in sorted(contract.parties)
+    ]
     for id, agent in named:
         if agent not in agents:
             raise UsageError(f"{id} names the unknown or disabled agent {agent!r}. {suggestion(agent, agents)}")

@@ -1,1 +1,4 @@
-"""Interfaces: how a contract states them, and whether a change to one is compatible."""
+"""Interfaces: extracting them from code, stating them in contracts, and holding one to the other."""
+
+REGISTRY = ".maestro/contracts.yaml"
+UNCHECKED = "; not checked: "  # in the gate's details, before what it could not check

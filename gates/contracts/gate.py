@@ -1,14 +1,20 @@
-"""contracts: code fits the contracts."""
+"""contracts: calls fit routes, and code fits its contracts."""
 
 from gates.context import GateContext
-from gates.contracts.schema import check_schema
-from gates.result import GateResult, Skipped
+from gates.result import GateResult, Skipped, judged
 
 
 class Contracts:
     name = "contracts"
 
     async def run(self, ctx: GateContext) -> GateResult:
-        for contract in ctx.contracts:
-            check_schema(contract["schema"])
-        raise Skipped("interfaces are not extracted from code")
+        from gates.contracts.check import check
+        from gates.contracts.examples import try_examples
+
+        report = check(ctx)
+        if not (report.tree.traffic.routes or report.contracts or report.violations):
+            raise Skipped("there are no routes and no contracts")
+        if ctx.test_everywhere:  # the merged tree of a run, where the owner's code is whole
+            try_examples(ctx, report)
+        found, known = ([each.finding() for each in part] for part in (report.violations, report.known))
+        return judged(found, report.summary(), known)

@@ -14,10 +14,11 @@ from gates.pipeline import run_gates
 from gates.projects import Project
 from gates.result import Finding, GateResult
 from gates.toolchains.python import PYTHON
-from knowledge_sources.judging.owed import NEED_OTHERS, Debts, named_in
+from knowledge_sources.judging.owed import CONTRACTS, NEED_OTHERS, Debts, named_in
 from knowledge_sources.work import Work
 
 CRITERION = "criterion"
+_UNSERVED = ("unserved_call", "wrong_method")
 
 
 class CommandOutcome(BaseModel):
@@ -45,7 +46,10 @@ class Inspector:
 
     def merged(self, commit: str, base: str) -> Inspection:
         with self.context(commit, base, everywhere=True) as ctx:
-            inspection = self.gates(ctx)
+            # Contracts first: a test that fails across both sides cannot say which side departed.
+            inspection = self.gates(ctx, only=[CONTRACTS] * ctx.settings.contracts)
+            if not inspection.blocking:
+                inspection = self.gates(ctx)
         if not inspection.blocking:
             # A node that was loaded as DONE is no fault of this epoch. CHECK judges it.
             due = [node for node in self.landed if any(leaf.attempts for leaf in self.tree.leaves_under(node))]
@@ -62,10 +66,7 @@ class Inspector:
             changes_tests=sorted(
                 {test for task in tasks for node in self.tree.lineage(task) for test in node.changes_tests}
             ),
-            contracts=[
-                each.model_dump(mode="json", include={"id", "name", "owner", "consumers", "interface", "version"})
-                for each in self.contracts
-            ],
+            contracts=[each.terms(before=each if each.saved else None) for each in self.contracts],
             test_everywhere=everywhere,
         )
 
@@ -75,7 +76,9 @@ class Inspector:
         def stops(result: GateResult) -> bool:
             failures = list(self._failures(result))
             for failure in failures:
-                failure.advice = result.name in advised and result.status != "error"
+                # With no contract between them, a task beside it may be adding the route that it calls.
+                early = not ctx.test_everywhere and self.debts.pending and failure.subject.startswith(_UNSERVED)
+                failure.advice = bool(result.name in advised or early) and result.status != "error"
             inspection.failures += failures
             return only is None and bool(inspection.blocking)
 
@@ -120,7 +123,11 @@ class Inspector:
                 continue
             earlier = debts.get(failure.key, "")
             failure.owed_by = earlier if earlier in pending else self.debts.debtor(failure, finding.agent)
-            failure.blamed = [attempt.task for attempt in self.attempts if attempt.agent == finding.agent]
+            if result.name == CONTRACTS and not failure.owed_by:
+                departed = self.debts.authors(failure) or [
+                    each for each in self.attempts if each.agent == finding.agent
+                ]
+                failure.blamed = [attempt.task for attempt in departed]
             yield failure
 
     def _asked_for(self, failure: Failure) -> bool:

@@ -11,7 +11,8 @@ from harness.git.patterns import covers
 from harness.policy import Policy
 from knowledge_sources.settings import TESTER
 
-NEED_OTHERS = ("build_check", "test_runner", "hallucination_guard", "contracts")
+CONTRACTS = "contracts"
+NEED_OTHERS = ("build_check", "test_runner", "hallucination_guard", CONTRACTS)
 """The gates that can fail only because another task's code is not there yet."""
 
 
@@ -39,9 +40,16 @@ class Debts:
         """The pending task that it belongs to, if any. `agent` is the side of a contract at fault, if known."""
         if failure.source not in NEED_OTHERS:
             return ""
-        if agent and not any(attempt.agent == agent for attempt in self.present):
-            return next((leaf.id for leaf in self.pending if leaf.assignee == agent), "")
+        if agent:
+            own = [] if self.authors(failure) else [leaf for leaf in self.pending if leaf.assignee == agent]
+            return max(reversed(own), key=lambda leaf: self._claim(leaf, failure.path)).id if own else ""
+        if failure.source == CONTRACTS and any(failure.path in each.changed for each in self.authors(failure)):
+            return ""
         return next((leaf.id for leaf in self.pending if self._belongs_to(leaf, failure)), "")
+
+    def authors(self, failure: Failure) -> list[Attempt]:
+        """Of the change that the contracts gate holds to be the cause."""
+        return [attempt for attempt in self.present if set(failure.related) & set(attempt.changed)]
 
     def _belongs_to(self, leaf: Requirement, failure: Failure) -> bool:
         own = [self.tree[attempt.task] for attempt in self.present]

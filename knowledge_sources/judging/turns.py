@@ -2,6 +2,7 @@
 
 from blackboard.run import Attempt, Epoch, Evidence, Inspection, Outcome, Run, State
 from blackboard.transaction import Reader, Transaction
+from knowledge_sources.plugins import plugin_judges
 from knowledge_sources.settings import REVIEWER, Settings
 
 VALIDATOR, GATEKEEPER = "contract_validator", "gatekeeper"
@@ -10,7 +11,8 @@ VALIDATOR, GATEKEEPER = "contract_validator", "gatekeeper"
 def next_judge(run: Run, epoch: Epoch) -> str | None:
     if any(failure.blocks for failure in epoch.failures):
         return None
-    judges = [VALIDATOR, GATEKEEPER, *[REVIEWER] * Settings.model_validate(run.settings).agent(REVIEWER).enabled]
+    judges = [VALIDATOR, GATEKEEPER, *plugin_judges()]
+    judges += [REVIEWER] * Settings.model_validate(run.settings).agent(REVIEWER).enabled
     return next((judge for judge in judges if judge not in epoch.inspections), None)
 
 

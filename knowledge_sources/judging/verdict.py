@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from blackboard.contracts import ContractStatus
 from blackboard.run import Attempt, AttemptStatus, Evidence, Failure, Verdict
 from gates.context import GateContext
+from gates.contracts import UNCHECKED
 from gates.integrity import lost_tests
 from gates.projects import Project, owners
 from gates.result import Skipped, Stopped
 from gates.testrun import TestRun
 from knowledge_sources.judging.inspector import Inspector
+from knowledge_sources.judging.owed import CONTRACTS
 from knowledge_sources.judging.turns import prose_evidence
 from knowledge_sources.settings import REVIEWER
 from knowledge_sources.work import Work
@@ -42,6 +44,8 @@ class _Judge:
         inspection.failures += [Failure(source="check", subject=text, message=text) for text in unmet]
         skipped = [gate for gate in inspection.gates if gate["status"] == "skipped"]
         self.result.caveats += [f"{gate['name']} was skipped ({gate['details']})." for gate in skipped]
+        unchecked = [gate["details"].partition(UNCHECKED)[2] for gate in inspection.gates if gate["name"] == CONTRACTS]
+        self.result.caveats += [f"Not checked against its contract: {what}." for what in unchecked if what]
         if not self.work.sandbox.confines:
             self.result.caveats.append("Commands ran with no sandbox.")
         return self.result

@@ -27,6 +27,9 @@ class ContractValidator:
                 if found := list(_mismatches(contract, attempts, tree)):
                     contract.status = ContractStatus.BROKEN
                     failures += found
+                    tx.log("CONTRACT_BROKEN", contract.id, status="failed", error=found[0].message)
+                elif contract.status is ContractStatus.BROKEN:
+                    contract.status = ContractStatus.DRAFT  # COMMIT makes it STABLE
             record(tx, work.job.subject, Inspection(failures=failures))
 
         return validate

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from blackboard.run import Attempt, AttemptStatus, Epoch, Run, State, Verdict
 from blackboard.transaction import Change, Reader, Transaction
 from knowledge_sources.judging.blame import assign_blame
+from knowledge_sources.judging.groundwork import examine_base
 from knowledge_sources.judging.inspector import Inspector
 from knowledge_sources.judging.turns import GATEKEEPER, awaiting, log_inspection, merged_attempts, record
 from knowledge_sources.judging.verdict import judge_run
+from knowledge_sources.roles.coverage import report_coverage
 from knowledge_sources.source import GATE_QUEUE, Bid
 from knowledge_sources.work import Work
 
@@ -18,6 +20,8 @@ class Gatekeeper:
     watches: tuple[str, ...] = ("run", "epoch:*", "attempt:*")
 
     def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
+        if run.prepared and not run.plan_only and run.epoch <= 1 and run.state in (State.PLAN, State.EXEC):
+            yield Bid(job="base")
         if run.state is State.EXEC:
             for attempt in board.many(Attempt, list(board.get(Epoch, str(run.epoch)).attempts.values())):
                 if attempt.status is AttemptStatus.SUBMITTED:
@@ -28,7 +32,12 @@ class Gatekeeper:
             yield Bid(job=f"check-{run.verdict_id}", subject=run.verdict_id)
 
     def act(self, work: Work) -> Change:
-        return {"gates": _attempt, "valid": _epoch, "check": _final}[work.job.id.partition("-")[0]](work)
+        return {"base": _base, "gates": _attempt, "valid": _epoch, "check": _final}[work.job.id.partition("-")[0]](work)
+
+
+def _base(work: Work) -> Change:
+    examine_base(work)
+    return lambda tx: None
 
 
 def _attempt(work: Work) -> Change:
@@ -50,6 +59,8 @@ def _epoch(work: Work) -> Change:
     inspector = Inspector(work, merged_attempts(work.board, epoch.id))
     inspection = inspector.merged(epoch.merged, epoch.base)
     assign_blame(inspector, epoch, inspection.blocking)
+    if not inspection.blocking:
+        report_coverage(work, inspector.attempts, epoch.merged)
     return lambda tx: record(tx, epoch.id, inspection)
 
 

@@ -1,0 +1,71 @@
+"""Everything that can be said of a tree's interfaces with none of its code run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from gates.context import GateContext
+from gates.contracts import REGISTRY, UNCHECKED
+from gates.contracts.callers import stranded_callers
+from gates.contracts.calls import Calls
+from gates.contracts.compatibility import breaking_changes
+from gates.contracts.conformance import Conformance
+from gates.contracts.schema import Terms
+from gates.contracts.tree import Tree
+from gates.contracts.violations import Violation
+
+
+@dataclass
+class Report:
+    tree: Tree
+    contracts: list[Terms]
+    violations: list[Violation]
+    known: list[Violation]  # the base has them too
+    matched: int  # calls
+    unchecked: list[str]
+    examples: int = 0  # that were run
+
+    def summary(self) -> str:
+        traffic = self.tree.traffic
+        counts = {"routes": len(traffic.routes), "calls checked": self.matched, "contracts": len(self.contracts)}
+        counts |= {"examples run": self.examples, "unresolved": len(traffic.unresolved)}
+        listed = ", ".join(f"{name}: {count}" for name, count in counts.items() if count or name == "routes")
+        return listed + f"{UNCHECKED}{', '.join(self.unchecked)}" * bool(self.unchecked)
+
+
+def check(ctx: GateContext) -> Report:
+    contracts = [Terms.model_validate(each) for each in ctx.contracts]
+    earlier = [terms.before for terms in contracts if terms.before]
+    base = Tree(ctx.base, ctx.cache) if ctx.base else None
+    tree = Tree(ctx.head, ctx.cache, base, ctx.changed if base else ())
+    before = Calls(base, earlier) if base else None
+    calls = Calls(tree, contracts, before)
+    held = [Conformance(calls, terms) for terms in contracts]
+    found = [*calls.violations(), *(each for one in held for each in one.violations()), *stranded_callers(tree)]
+    excused: list[str] = []
+    if before and found:
+        excused = [each.subject for each in (*before.violations(), *_departures(before, earlier))]
+        unmet = {each.subject for each in _departures(before, contracts)}  # so no change of this tree caused them
+        found = [replace(each, culprit="") if each.subject in unmet else each for each in found]
+    report = Report(tree, contracts, [], [], len(calls.own), [each for one in held for each in one.unchecked])
+    for violation in dict.fromkeys([*found, *_unversioned(contracts)]):
+        (report.known if violation.subject in excused else report.violations).append(violation)
+        if violation.subject in excused:
+            excused.remove(violation.subject)
+    return report
+
+
+def _departures(calls: Calls, contracts: list[Terms]) -> Iterator[Violation]:
+    return (violation for terms in contracts for violation in Conformance(calls, terms).violations())
+
+
+def _unversioned(contracts: list[Terms]) -> Iterator[Violation]:
+    """A contract that was edited to agree with the code is no new version."""
+    for terms in contracts:
+        if terms.before and terms.version <= terms.before.version and terms.interface != terms.before.interface:
+            old, new = (each.interface.model_dump() for each in (terms.before, terms))
+            if changes := breaking_changes(old, new) or ["it promises more"] * bool(breaking_changes(new, old)):
+                message = (
+                    f"The {terms} has changed ({changes[0]}), but its version has not. "
+                    f"Make it version {terms.before.version + 1}, with a line in its changelog."
+                )
+                yield Violation("unversioned_change", REGISTRY, 0, message, terms.id, REGISTRY, terms.owner)

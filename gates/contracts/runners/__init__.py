@@ -1,0 +1,1 @@
+"""Programs that run in the sandbox, with the project's own interpreter."""

@@ -1,0 +1,77 @@
+"""One tree under check: its traffic, which is cached, and its symbols, which are looked up when asked for."""
+
+import re
+from collections.abc import Collection
+from functools import cached_property
+
+from pydantic import TypeAdapter
+
+from gates.checkout import Cache, Checkout
+from gates.contracts.extraction import extract_traffic, marked_files
+from gates.contracts.frameworks import FRAMEWORKS
+from gates.contracts.reading.machine import Machine
+from gates.contracts.reading.scopes import Module
+from gates.contracts.reading.values import Unknown, Value, force
+from gates.contracts.serving import Server
+from gates.contracts.sources import Sources, is_source
+from gates.contracts.surface import Traffic
+
+_TRAFFIC = TypeAdapter(Traffic)
+
+
+class Tree:
+    def __init__(
+        self, checkout: Checkout, cache: Cache, base: "Tree | None" = None, changed: Collection[str] = ()
+    ) -> None:
+        self.sources, self.base, self.changed = Sources(checkout.files, checkout.read), base, frozenset(changed)
+        self._cache, self._key = cache, f"traffic {checkout.id}"
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        if stored := self._cache.get(self._key):
+            return _TRAFFIC.validate_json(stored)
+        traffic = self._since(self.base) if self.base else extract_traffic(self.sources)
+        self._cache[self._key] = _TRAFFIC.dump_json(traffic).decode()
+        return traffic
+
+    def _since(self, base: "Tree") -> Traffic:
+        """Of the files with no HTTP in them, only those that changed are read."""
+        before, marked = base.traffic, marked_files(self.sources, self.changed)
+        added = self.changed - base.sources.file_set
+        if not marked and self.changed.isdisjoint(before.read) and not any(map(is_source, added)):
+            return before
+        return extract_traffic(self.sources, [*(path for path in before.marked if path not in self.changed), *marked])
+
+    @cached_property
+    def server(self) -> Server:
+        return Server(self.traffic.routes)
+
+    @cached_property
+    def machine(self) -> Machine:
+        return Machine(self.sources, FRAMEWORKS)
+
+    def module(self, name: str) -> Module | None:
+        """By its dotted name or its path. The folders above a project's root may be left out."""
+        stem = (
+            name.removeprefix("./").removeprefix("@/") if "/" in name else re.sub(r"\.py$", "", name).replace(".", "/")
+        )
+        imports = self.machine.imports
+        path = imports.script(name) or imports.python(stem.removesuffix(".py").replace("/", "."), "")
+        if path not in self.sources.file_set:
+            ending = re.compile(rf"(^|/){re.escape(stem)}(/__init__|/index)?(\.\w+)?$")
+            found = [each for each in self.sources.files if stem in each and ending.search(each) and is_source(each)]
+            path = imports.script(stem) or min(found, key=len, default=None)
+        return self.machine.module(path) if path else None
+
+    def symbol(self, module: Module, name: str) -> Value:
+        """None if the module does not export it."""
+        if not (scope := module.scope):
+            return None
+        found = scope.unit.walker.exported(module, name, scope)
+        if module.path.endswith(".py"):
+            return None if type(found) is Unknown and name not in scope.names else found or Unknown(name)
+        if type(found) is not Unknown and found is not None:
+            return found
+        exports, own = force(scope.names["module"].get("exports")), force(scope.names.get(name))
+        default = scope.unit.walker.exported(module, "default", scope)
+        return own if own is default else Unknown(name) if type(exports) is not dict or name in exports else None
