@@ -64,6 +64,7 @@ class Requirement(Entity):
     gate_failures: int = 0  # that went back to its author, since it was last assigned
     feedback: list[str] = []  # why its latest attempt was sent back
     kept: str = ""  # an attempt that outlived a rollback, to be gated again
+    carries: str = ""  # an attempt that met a merge conflict, whose other files the next one starts with
     yields_to: list[str] = []  # tasks that it clashed with, which must land first
 
     @property

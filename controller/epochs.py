@@ -1,13 +1,17 @@
 """An epoch is atomic: code, task statuses and contracts move together or not at all."""
 
-from blackboard.contracts import Contract, ContractStatus
+from blackboard.contracts import ChangeRequest, Contract, ContractStatus
 from blackboard.requirements import Requirement, Status
-from blackboard.run import Attempt, AttemptStatus, Epoch, Failure, Inspection, Outcome
+from blackboard.run import Attempt, AttemptStatus, Epoch, Failure, Outcome
 from blackboard.transaction import Transaction
+from controller.carrying import both_sides, carried
 from harness.exchange import Exchange
 from harness.git.store import MergeConflict
+from harness.policy import Policy
+from knowledge_sources.prompting import render
 
 MAX_FEEDBACK = 20
+_SENT_BACK = (AttemptStatus.BLAMED, AttemptStatus.REJECTED, AttemptStatus.STOPPED)
 
 
 def current_epoch(tx: Transaction) -> Epoch:
@@ -18,7 +22,7 @@ def attempts_of(tx: Transaction, epoch: Epoch) -> list[Attempt]:
     return tx.many(Attempt, list(epoch.attempts.values()))
 
 
-def begin(tx: Transaction, assignments: list[tuple[Requirement, str]]) -> None:
+def begin(tx: Transaction, assignments: list[tuple[Requirement, str]], policy: Policy, exchange: Exchange) -> None:
     run = tx.run()
     run.epoch += 1
     epoch = tx.put(Epoch(id=str(run.epoch), base=run.head))
@@ -31,11 +35,18 @@ def begin(tx: Transaction, assignments: list[tuple[Requirement, str]]) -> None:
             epoch.attempts[node.id], node.status, node.kept = kept.id, Status.REVIEW, ""
             _publish(tx, kept)
             tx.log("ATTEMPT_REUSE", kept.id, note="gated again, at no model cost")
-        else:
-            start_attempt(tx, epoch, node)
+            continue
+        last = tx.find(Attempt, f"{node.id}-a{node.attempts}")
+        attempt = start_attempt(tx, epoch, node)
+        if last and (node.carries == last.id or (last.status in _SENT_BACK and not policy.of(last.agent).rollback)):
+            attempt.continues = carried(exchange.obtain(epoch.base, last.base, last.commit), last, epoch.base)
+            attempt.published, node.carries = last.published, ""
+            if attempt.continues != epoch.base:
+                exchange.publish(attempt.continues)(tx)
+            _publish(tx, attempt)
 
 
-def start_attempt(tx: Transaction, epoch: Epoch, node: Requirement, after: Attempt | None = None) -> None:
+def start_attempt(tx: Transaction, epoch: Epoch, node: Requirement, after: Attempt | None = None) -> Attempt:
     """With `after`, it goes on from that attempt's files and contract writes."""
     node.attempts += 1
     node.status = Status.IN_PROGRESS
@@ -47,6 +58,7 @@ def start_attempt(tx: Transaction, epoch: Epoch, node: Requirement, after: Attem
         attempt.base, attempt.continues, attempt.published = after.base, after.commit, after.published
     epoch.attempts[node.id] = id
     tx.log("TASK_ASSIGN", id, note=f"{node.assignee}: {node.title}")
+    return attempt
 
 
 def send_back(node: Requirement, failures: list[Failure]) -> None:
@@ -55,10 +67,13 @@ def send_back(node: Requirement, failures: list[Failure]) -> None:
 
 
 def merge(tx: Transaction, epoch: Epoch, exchange: Exchange) -> None:
-    """One commit for each attempt that passed, in the order of the tree."""
+    """One commit for each attempt that passed, in the order of the tree.
+
+    The later side of a conflict goes back to its author, and the epoch goes on without it.
+    """
     passed = [attempt for attempt in attempts_of(tx, epoch) if attempt.status is AttemptStatus.PASSED]
     store = exchange.obtain(epoch.base, *(commit for each in passed for commit in (each.base, each.commit)))
-    commit, conflicts = epoch.base, []
+    commit = epoch.base
     for attempt in passed:
         node = tx.get(Requirement, attempt.task)
         message = f"{node.title}\n\n{attempt.summary}\n\nMaestro-Task: {node.id}\nMaestro-Agent: {attempt.agent}"
@@ -68,14 +83,17 @@ def merge(tx: Transaction, epoch: Epoch, exchange: Exchange) -> None:
         except MergeConflict as conflict:
             others = [each.task for each in passed if each is not attempt and set(each.changed) & set(conflict.paths)]
             earlier = [task for task in others if task in epoch.merged_tasks]
-            text = f"It conflicts with {', '.join(earlier) or 'newer work'} in {', '.join(conflict.paths)}."
-            conflicts.append(Failure(source="merge", message=text, blamed=[attempt.task], yields_to=earlier))
-    epoch.merged = commit
-    if conflicts:
-        epoch.inspections["merge"] = Inspection(failures=conflicts)
+            attempt.status, node.status = AttemptStatus.BLAMED, Status.PENDING
+            node.carries, node.yields_to = attempt.id, earlier
+            send_back(
+                node, [Failure(source="merge", message=both_sides(store, attempt, commit, conflict.paths, earlier))]
+            )
+            tx.log("MERGE_CONFLICT", attempt.id, status="failed", note=", ".join([*earlier, *conflict.paths]))
+    epoch.merged = commit if epoch.merged_tasks else ""
     _restore_contracts(tx, epoch)  # what failed attempts published goes with them
     for attempt in passed:
-        _publish(tx, attempt)
+        if attempt.task in epoch.merged_tasks:
+            _publish(tx, attempt)
     if commit != epoch.base:
         exchange.publish(commit)(tx)
     tx.log("MERGE", f"epoch {epoch.id}", note=", ".join(epoch.merged_tasks), output_hash=commit)
@@ -107,7 +125,20 @@ def commit(tx: Transaction, epoch: Epoch) -> None:
         elif contract.status is not ContractStatus.DEPRECATED:
             provided = all(leaf.assignee != contract.owner for leaf in tree.unfinished())
             contract.status = ContractStatus.STABLE if provided else ContractStatus.DRAFT
+    _reopen_for_requests(tx)
     tx.log("EPOCH_COMMIT", f"epoch {epoch.id}", note=", ".join(epoch.merged_tasks), output_hash=epoch.merged)
+
+
+def _reopen_for_requests(tx: Transaction) -> None:
+    """An owner who had finished before a consumer asked for a change still gets to answer."""
+    tree = tx.tree()
+    for request in tx.all(ChangeRequest):
+        contract = None if request.shown else tx.find(Contract, request.contract)
+        own = [leaf for leaf in tree.leaves if contract and leaf.assignee == contract.owner]
+        if own and all(leaf.status is Status.DONE for leaf in own):
+            own[-1].status, own[-1].feedback = Status.PENDING, [render("contract_request", request=request)]
+            request.shown = True
+            tx.log("TASK_REOPEN", own[-1].id, note=f"{request.asked_by} asks for a change to {request.contract}")
 
 
 def roll_back(tx: Transaction, epoch: Epoch) -> None:
@@ -143,7 +174,9 @@ def _publish(tx: Transaction, attempt: Attempt) -> None:
     for contract in attempt.published:
         current = tx.find(Contract, contract.id)
         if not current or current.version < contract.version:
-            tx.put(contract)
+            published = tx.put(contract)
+            if any(published.breaks(version) for version in published.consumers.values()):
+                published.status = ContractStatus.BROKEN  # until its consumers are found to have followed
 
 
 def _restore_contracts(tx: Transaction, epoch: Epoch) -> None:

@@ -56,7 +56,7 @@ def assign(tx: Transaction, rules: Rules) -> State | None:
         return _fail(tx, f"Work is left after max_epochs ({rules.settings.max_epochs}).")
     if not (assignments := schedule(ready, map(Bid.model_validate, agenda.take(tx, OFFER)), rules.policy)):
         return None
-    epochs.begin(tx, assignments)
+    epochs.begin(tx, assignments, rules.policy, rules.exchange)
     for node, _ in assignments:
         for ancestor in tx.many(Requirement, tx.path_of(node)[1:-1]):
             ancestor.status = Status.IN_PROGRESS
