@@ -37,7 +37,7 @@ def run_trial(redis: Redis, task: Task, trial: Trial, settings: Settings, folder
     with staged(task, settings.sandbox) as scorer:
         result = Result(run_id=new_run_id(), trial=trial)
         check_secrecy(scorer, folder)
-        repository, policy = Repository(scorer.environment.origin), policy_for(trial)
+        repository, policy = Repository(scorer.environment.origin), policy_for(trial, settings)
         submission = Submission(repository, task.requirement, [], [], system.configure(settings), policy)
         board = submission.create(redis, result.run_id, pool=result.run_id)
         result.save(folder)

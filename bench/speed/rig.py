@@ -56,11 +56,13 @@ class Rig:
     def __init__(self, folder: Path) -> None:
         self.folder, self.home = folder, folder / "home"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("MAESTRO_")}
+        inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed Maestro has its bytecode
         self.env = inherited | _OFFLINE | {"MAESTRO_HOME": str(self.home), "OPENAI_API_KEY": "scripted"}
 
     def repository(self, name: str, files: dict[str, str]) -> Path:
         if not (self.folder / name).exists():
-            new_repository(self.folder / name, {path: text.encode() for path, text in files.items()})
+            git = new_repository(self.folder / name, {path: text.encode() for path, text in files.items()})
+            git("repack", "-adq", "--window=0")  # as a clone is
         return self.folder / name
 
     def maestro(

@@ -1,13 +1,12 @@
 """The systems that are compared, by name."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from bench.results import Trial
 from blackboard.documents import read_document
 from harness.policy import AgentPolicy, Budget, Policy
-from knowledge_sources.settings import Settings
+from knowledge_sources.settings import CRITIC, AgentSettings, Settings
 
 BASELINE = "baseline"  # the agent under whose name a baseline's roles act
 POLICIES = ("strict", "default", "loose")
@@ -16,27 +15,37 @@ POLICIES = ("strict", "default", "loose")
 @dataclass(frozen=True)
 class System:
     program: tuple[str, ...]  # a module and its arguments. It is also given a run's id, and carries that run out.
-    settings: dict[str, Any] = field(default_factory=dict)
     policy: str = ""  # the one that it always has
+    retries: bool = True
 
     def configure(self, settings: Settings) -> Settings:
-        return Settings.model_validate(settings.model_dump() | self.settings)
+        if self.retries:
+            return settings
+        agents = settings.agents | {CRITIC: AgentSettings(enabled=False)}
+        return settings.model_copy(update={"max_retries": 0, "qa_retry_limit": 0, "agents": agents})
 
 
 SYSTEMS = {
     "maestro": System(("controller", "resume")),
-    "single": System(("bench.systems.baseline", "single"), policy=BASELINE),
-    "groupchat": System(("bench.systems.baseline", "groupchat"), policy=BASELINE),
-    "pipeline": System(("bench.systems.baseline", "pipeline"), policy=BASELINE),
+    "single": System(("bench.systems.baseline", "single")),
+    "groupchat": System(("bench.systems.baseline", "groupchat")),
+    "pipeline": System(("bench.systems.baseline", "pipeline")),
+    "no-blackboard": System(("bench.systems.ablations", "no-blackboard")),
+    "no-harness": System(("bench.systems.ablations", "no-harness"), policy="loose"),
+    "no-loop": System(("bench.systems.ablations", "no-loop"), retries=False),
 }
 
 
-def policy_for(trial: Trial) -> Policy:
-    name = SYSTEMS[trial.system].policy or trial.policy
-    if name == BASELINE:  # the default rules, with the whole trial's budget
-        tokens, minutes = trial.limits.tokens, trial.limits.minutes
-        budget = Budget(max_tokens_per_task=tokens, max_steps_per_epoch=tokens, max_wall_time_minutes=minutes)
-        return Policy(agents={BASELINE: AgentPolicy(budget=budget)})
-    if name == "default":
+def policy_for(trial: Trial, settings: Settings) -> Policy:
+    """A baseline has the default rules. As it is not split into tasks, its budget is the whole trial's."""
+    tokens, minutes = trial.limits.tokens, trial.limits.minutes
+    whole = Budget(max_tokens_per_task=tokens, max_steps_per_epoch=tokens, max_wall_time_minutes=minutes)
+    system = SYSTEMS[trial.system]
+    if "bench.systems.baseline" in system.program:
+        return Policy(agents={BASELINE: AgentPolicy(budget=whole)})
+    if (name := system.policy or trial.policy) == "default":
         return Policy()
-    return read_document(Path(__file__).parent.with_name("policies") / f"{name}.yaml", Policy)
+    rules = read_document(Path(__file__).parent.with_name("policies") / f"{name}.yaml", AgentPolicy)
+    if "budget" not in rules.model_fields_set:
+        rules.budget = whole
+    return Policy(agents=dict.fromkeys(settings.executors(Policy()), rules))

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +20,9 @@ Names = Annotated[
 ]
 Suite = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of tasks. Default: Contract-Bench v1.")]
 Results = Annotated[Path, typer.Option(metavar="DIR", help="Where the results are kept.")]
+NewSuite = Annotated[Path, typer.Option(metavar="DIR", help="Where the tasks are written.")]
+Folders = Annotated[int, typer.Option(metavar="N", min=1, help="The source files lie in at least so many folders.")]
+Pip = Annotated[list[str] | None, typer.Option(metavar="PACKAGE", help="One that the tests need. Repeatable.")]
 
 _RESULTS = Path("bench-results")
 
@@ -146,6 +149,68 @@ def report(results: Results = _RESULTS, as_json: o.AsJson = False) -> None:
             print(inert(f"{comparison.as_markdown()}\n\nPlot: {file}\n"))
     if as_json:
         o.print_json({"comparisons": [comparison.model_dump() for comparison in comparisons]})
+
+
+@bench.command()
+def mine(
+    repo: Annotated[Path, typer.Argument(metavar="REPO", help="A clone whose tests run under pytest.")],
+    suite: NewSuite,
+    count: Annotated[int, typer.Option(metavar="N", min=1, help="Stop at so many tasks.")] = 10,
+    depth: Annotated[int, typer.Option(metavar="N", min=1, help="How many commits to look through.")] = 1000,
+    folders: Folders = 2,
+    pip: Pip = None,
+    sandbox: o.SandboxKind = None,
+) -> None:
+    """Make tasks of commits that change three or more source files, and whose tests fail before and pass after.
+
+    Example: maestro bench mine ../sqlparse --suite mined
+    """
+    from bench.miner import Miner
+
+    _tell(Miner(repo.resolve(), suite.resolve(), pip or [], folders, sandbox or "auto").mine(depth), suite, count)
+
+
+@bench.command()
+def load(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="SWE-bench instances, as .json or .jsonl.")],
+    suite: NewSuite,
+    clones: Annotated[Path, typer.Option(metavar="DIR", help="Holds a clone of each repository, as OWNER__NAME.")],
+    folders: Folders = 2,
+    pip: Pip = None,
+) -> None:
+    """Make tasks of the SWE-bench instances that touch three or more source files across modules.
+
+    Example: maestro bench load verified.jsonl --clones clones --suite swe-multi
+    """
+    from bench import swebench
+
+    _tell(swebench.load(swebench.read_instances(file), clones.resolve(), suite.resolve(), pip or [], folders), suite)
+
+
+@bench.command()
+def predictions(results: Results = _RESULTS) -> None:
+    """Write each system's patches in the form that SWE-bench's harness takes, and print the files' names.
+
+    Example: maestro bench predictions --results swe-results
+    """
+    from bench.results import load_results
+    from bench.swebench import write_predictions
+
+    if not (files := write_predictions(load_results(results), results)):
+        raise UsageError(f"There are no finished trials in {results}. Make some with `maestro bench run`.")
+    print(*files, sep="\n")
+
+
+def _tell(candidates: Iterable[tuple[str, str]], suite: Path, enough: int = 0) -> None:
+    from controller.views.text import inert
+
+    kept = 0
+    for id, why in candidates:
+        print(inert(f"{id}: {f'dropped: {why}' if why else 'kept'}"), flush=True)
+        if not why and (kept := kept + 1) == enough:
+            break
+    print(f"Tasks kept in {suite}: {kept}.")
+    raise typer.Exit(0 if kept else 1)
 
 
 def _picked(listed: str, known: Collection[str], kind: str) -> list[str]:
