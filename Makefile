@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint smoke
+.PHONY: install demo test lint smoke faults
 
 install: .venv/installed
 
@@ -19,6 +19,9 @@ lint: .venv/installed-dev
 
 smoke: .venv/installed
 	$(BIN)/python -m bench.smoke
+
+faults: .venv/installed-dev
+	$(BIN)/python -m bench.faults
 
 $(BIN)/pip:
 	@sh deploy/make-venv.sh "$(PYTHON)"

@@ -44,9 +44,7 @@ class Scorer:
     environment: Environment
 
     def score(self, commit: str) -> Score:
-        if (
-            self.task.manifest.origin
-        ):  # its authors never agreed to our linter, so only its tests judge, as in SWE-bench
+        if self.task.manifest.origin:  # its authors never agreed to our linter
             return Score(tests=self.failing_tests(commit))
         bench = Bench(self.store, self.sandbox, lambda _: self.environment, GateSettings(timeout=_SECONDS), {})
         with bench.context(commit, self.base) as ctx:
