@@ -65,7 +65,12 @@ class Machine(RuleBasedStateMachine):
     def change(self, agent, id, **fields):
         self.nodes[id] |= fields | {"revision": self.nodes[id]["revision"] + 1, "updated_by": agent}
 
-    @rule(agent=AGENTS, parent=st.none() | PICK, needs=st.lists(PICK, max_size=2), text=st.sampled_from(["", "null", "大\r\n"]))
+    @rule(
+        agent=AGENTS,
+        parent=st.none() | PICK,
+        needs=st.lists(PICK, max_size=2),
+        text=st.sampled_from(["", "null", "大\r\n"]),
+    )
     def add(self, agent, parent, needs, text):
         self.made += 1
         id, parent = f"R{self.made}", self.pick(parent) if self.nodes and parent is not None else ""

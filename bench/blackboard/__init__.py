@@ -1,0 +1,1 @@
+"""What the blackboard costs, and how far one worker scales."""

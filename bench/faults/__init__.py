@@ -1,0 +1,1 @@
+"""A seeded campaign of faults on real processes. The model is scripted."""

@@ -1,0 +1,97 @@
+"""A run that is cancelled, or that runs out of disk or of Redis's memory, stops cleanly and can go on."""
+
+import os
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from bench.faults.campaign import campaign
+from bench.faults.saboteur import FAULTS
+from tests.kit import MAESTRO, needs, task, wait_until
+
+NO_TOOLS = dict.fromkeys(["lint", "build_check", "test_runner", "hallucination_guard"], False)
+
+
+@pytest.fixture
+def held(maestro, project, tmp_path):
+    """Starts a run whose agent waits, and gives its process, that agent's process and a function that lets it on."""
+
+    def start(**options):
+        pid, go = tmp_path / "pid", tmp_path / "go"
+        script = f"echo $$ > {pid}; until test -e {go}; do sleep 0.1; done; echo made > made.txt"
+        config = {"agents": {"backend_agent": {"command": ["sh", "-c", script]}}, "qa_gates": NO_TOOLS}
+        flags = maestro.flags(project.commit({"README": "x"}), [task(run="test -s made.txt")], sandbox="none", **config)
+        process = maestro.start("run", *flags, **options)
+        return process, psutil.Process(int(wait_until(lambda: pid.exists() and pid.read_text()))), go.touch
+
+    return start
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_cancel_ends_the_runs_commands_and_resume_goes_on(maestro, held):
+    process, agent, let_on = held()
+    assert maestro("cancel").code == 0
+    ran = maestro.finish(process)
+    assert (ran.code, ran.json["reason"]) == (1, "Cancelled.") and wait_until(lambda: has_ended(agent))
+    let_on()
+    ran = maestro("resume", "--json")
+    assert ran.code == 0 and ran.attempts == {"T1": 1}, ran
+    assert maestro("cancel").code == 2
+
+
+def test_a_killed_command_leaves_no_worker_agent_or_server(maestro, held):
+    process, agent, _ = held()
+    family = [agent, *psutil.Process(process.pid).children(recursive=True)]
+    assert any("redis" in each.name() for each in family)
+    process.kill()
+    wait_until(lambda: all(map(has_ended, family)))
+
+
+def test_a_redis_that_is_out_of_memory_stops_the_run_cleanly(maestro, held, redis, redis_url):
+    maestro.env["MAESTRO_REDIS_URL"] = redis_url
+    process, _, let_on = held()
+    redis.config_set("maxmemory", 1)
+    try:
+        let_on()
+        ran = maestro.finish(process)
+    finally:
+        redis.config_set("maxmemory", 0)
+    assert ran.code == 3 and "maxmemory" in ran.err and "maestro resume" in ran.err, ran
+    ran = maestro("resume", "--json")
+    assert ran.code == 0 and ran.attempts == {"T1": 1}, ran
+
+
+@needs("unshare", "nsenter", "mount", root=True)
+def test_a_full_disk_stops_the_run_cleanly(maestro, held, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = f"mount -t tmpfs -o size=200m none {disk} && echo && cat"
+    with subprocess.Popen(["unshare", "--mount", "sh", "-c", mount], stdin=-1, stdout=-1) as namespace:
+        assert namespace.stdout.readline()
+        maestro.env["MAESTRO_HOME"] = str(disk)
+        inside = {"program": ["nsenter", "--mount", "--target", str(namespace.pid), MAESTRO]}
+        process, _, let_on = held(**inside)
+        filler = Path(f"/proc/{namespace.pid}/root{disk}/filler")
+        with filler.open("wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
+            while True:
+                file.write(os.urandom(1) * 2**20)
+        let_on()
+        ran = maestro.finish(process)
+        assert ran.code == 3 and "is full" in ran.err and "maestro resume" in ran.err, ran
+        filler.unlink()
+        ran = maestro.finish(maestro.start("resume", "--json", **inside))
+        assert ran.code == 0 and ran.attempts == {"T1": 1}, ran
+
+
+def test_one_seed_of_each_fault_changes_nothing(tmp_path_factory):
+    calm, *disturbed = campaign(tmp_path_factory.mktemp("f"), range(len(FAULTS)))
+    assert [problem for trial in (calm, *disturbed) for problem in trial.problems] == []
+    assert [trial.fault.what for trial in disturbed] == list(FAULTS)
+    assert calm.actions["EPOCH_COMMIT"] == 2 and calm.actions["ATTEMPT_END"] == 4
