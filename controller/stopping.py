@@ -10,7 +10,6 @@ from blackboard.leases import fence_out
 from blackboard.run import SHARED_POOL, State, Verdict
 from blackboard.transaction import Reader, Transaction
 from harness.exchange import Exchange
-from harness.git.command import GitError
 from harness.git.repository import Repository
 
 EXIT_CODES = {State.DONE: 0, State.FAIL: 1, State.WAITING: 4}
@@ -90,12 +89,14 @@ def deliver(reader: Reader, exchange: Exchange) -> None:
     untouched = commit == run.base and not run.rewinds and run.exit_code != EXIT_CODES.get(run.state)
     if untouched or not Path(run.repo).is_dir():
         return
-    store = exchange.obtain(commit)
     run.reason, failed_before, _ = run.reason.partition(UNDELIVERED)
     if failed_before and not run.resumes_at:
         run.exit_code = EXIT_CODES[run.state]
     try:
-        Repository(Path(run.repo)).deliver(store, run.branch, commit)
-    except (GitError, UsageError) as error:
+        repository = Repository(Path(run.repo))
+        if (earlier := repository.resolve(f"refs/heads/{run.branch}")) and exchange.has_published(earlier):
+            exchange.obtain(earlier)  # another host may have delivered it, and it must be known as the run's own
+        repository.deliver(exchange.obtain(commit), run.branch, commit)
+    except (InfrastructureError, UsageError) as error:
         run.reason += f"{UNDELIVERED}{error}. Mend that, then `maestro resume {run.id}` updates it."
-        run.exit_code = run.exit_code or GitError.exit_code
+        run.exit_code = run.exit_code or InfrastructureError.exit_code

@@ -64,6 +64,9 @@ class Exchange:
                 self._present.add(commit)
         return self.store
 
+    def has_published(self, commit: str) -> bool:
+        return bool(self._board.redis.hexists(self._board.key(PACKS), commit))
+
     def _download(self, commit: str) -> None:
         if commit == self._base:
             oldest = self._stored(_OLDEST).decode()

@@ -66,6 +66,10 @@ class Git:
         """Make the index agree with the work tree on these paths. Unlike `git add`, it never enters a submodule."""
         self.raw("update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=nul_separated(paths))
 
+    def submodules(self, commit: str) -> list[str]:
+        entries = self.paths("ls-tree", "-r", "-d", commit)
+        return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+
     def pack(self, commit: str, since: str) -> bytes:
         """The objects that `commit` adds to `since`."""
         return self.raw("pack-objects", "--revs", "--stdout", "-q", input=f"{commit}\n^{since}\n".encode())

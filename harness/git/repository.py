@@ -40,10 +40,9 @@ class Repository:
 
     def caveats(self) -> list[str]:
         """What a run's checkouts lack, beside the user's."""
-        folders = self.git.paths("ls-tree", "-r", "-d", "HEAD")
-        submodules = [entry.partition("\t")[2] for entry in folders if entry.startswith("160000")]
-        notes = [f"Submodules stay as they are, and are empty for agents and gates: {', '.join(submodules)}."]
-        notes *= bool(submodules)
+        notes = []
+        if submodules := self.git.submodules("HEAD"):
+            notes.append(f"Submodules stay as they are, and are empty for agents and gates: {', '.join(submodules)}.")
         attributes = self.root / ".gitattributes"
         if attributes.is_file() and b"filter=lfs" in attributes.read_bytes():
             notes.append("Agents and gates see Git LFS files as their pointers.")

@@ -56,8 +56,7 @@ class Workspace:
 
     @cached_property
     def _submodules(self) -> list[str]:
-        entries = self.git.paths("ls-tree", "-r", "-d", self.base)
-        return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+        return self.git.submodules(self.base)
 
     def files(self) -> list[str]:
         return self.git.paths("ls-files")
