@@ -80,10 +80,15 @@ class Saboteur:
         name = self._victim = {"worker": self._worker, "controller": CONTROLLER, "redis": REDIS}[kind]
         self.struck_at, self.struck_in = time.time(), phase
         process = cluster.processes[name]
-        harm, mend = {
+        ways: dict[str, tuple[Callable[[], None], Callable[[], None]]] = {
             "kill": (lambda: cluster.kill(name), lambda: cluster.start(name)),
             "pause": (lambda: process.send_signal(signal.SIGSTOP), lambda: process.send_signal(signal.SIGCONT)),
             "cut": (lambda: cluster.relays[name].cut(), lambda: cluster.relays[name].mend()),
-        }[verb]
+        }
+        harm, mend = ways[verb]
         harm()
-        threading.Timer(fault.seconds, lambda: (mend(), self.mended.set())).start()
+        threading.Timer(fault.seconds, self._mend, [mend]).start()
+
+    def _mend(self, mend: Callable[[], None]) -> None:
+        mend()
+        self.mended.set()
