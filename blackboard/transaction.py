@@ -53,6 +53,8 @@ class Transaction(Reader):
         self._locks: LockTable | None = None
 
     def read(self, names: Sequence[str], *commands: Command) -> list[Any]:
+        if self._begun and not names:
+            return self._wire.ask(*commands)
         if self._begun:
             return self._wire.ask(["WATCH", *map(self.key, names)], *commands)[1:]
         self._begun, fence = True, self._board.fence
