@@ -30,9 +30,9 @@ def dispatcher_of(redis, id, jobs, workers=8):
 def take(redis, status, queue="agents"):
     """As a worker does. Returns the run whose turn it was."""
     queue = open_queue(redis, SHARED_POOL, queue)
-    if not (id := queue.pop_job_id()):
+    if queue.is_empty():
         return None
-    run, job = queue.fetch_job(id).args
+    run, job = queue.fetch_job(queue.pop_job_id()).args
     board = Blackboard(redis, run)
     redis.set(board.key(f"lease:job:{job}"), "held")
     board.write(lambda tx: setattr(tx.get(Job, job), "status", status))
