@@ -4,6 +4,8 @@ Each module here with a Typer `app` adds its commands. It imports what it needs 
 that `--help` and `status` start quickly.
 """
 
+import atexit
+import gc
 import json
 import os
 import pkgutil
@@ -27,7 +29,7 @@ _SECTIONS = {
     "Run": "run resume cancel approvals approve reject",
     "See": "status dashboard runs log show diff report",
     "Check, with no model": "gates contracts secretscan policy",
-    "Manage runs": "replay rollback export import prune",
+    "Manage runs": "replay rollback export import prune redis-cli",
     "Serve": "serve worker submit mcp",
 }
 _EXAMPLES = """\b
@@ -67,6 +69,9 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
+    # Searching for cycles among freshly imported classes, and once more on exit, took a quarter of `status`.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for name in _GIT_VARIABLES:
         os.environ.pop(name, None)
     try:

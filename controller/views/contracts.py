@@ -4,10 +4,9 @@ from collections import defaultdict
 from difflib import unified_diff
 from typing import Any
 
-import yaml
-
 from blackboard.contracts import Contract
 from blackboard.run import Attempt, Epoch
+from controller.views.text import as_yaml
 
 
 def contract_histories(contracts: list[Contract], epochs: list[Epoch], attempts: list[Attempt]) -> list[dict[str, Any]]:
@@ -22,7 +21,7 @@ def contract_histories(contracts: list[Contract], epochs: list[Epoch], attempts:
     schemas: dict[str, dict[int, str]] = defaultdict(dict)
     for each in seen:
         if each.changelog == changelogs.get(each.id, [])[: len(each.changelog)]:
-            schemas[each.id][each.version] = _as_yaml(each.interface)
+            schemas[each.id][each.version] = as_yaml(each.interface)
     return [_history(contract, schemas[contract.id]) for contract in contracts]
 
 
@@ -37,10 +36,6 @@ def _history(contract: Contract, schemas: dict[int, str]) -> dict[str, Any]:
         versions.append(plain | revisions.get(number, {}) | {"diff": "\n".join(list(lines)[2:])})
         before = schema or before
     return contract.model_dump(mode="json", exclude={"changelog"}) | {
-        "yaml": _as_yaml(contract.interface),
+        "yaml": as_yaml(contract.interface),
         "versions": versions,
     }
-
-
-def _as_yaml(interface: dict[str, Any]) -> str:
-    return yaml.safe_dump(interface, sort_keys=False, allow_unicode=True, width=100)

@@ -10,7 +10,7 @@ from blackboard.board import Blackboard
 from blackboard.events import Event
 from controller.views.text import colour_of, one_line, paint
 
-BOOKKEEPING = {"UPDATE", "BID", "JOB_QUEUE", "JOB_START", "JOB_END", "BUDGET_RESERVE"}
+BOOKKEEPING = {"UPDATE", "BID", "JOB_QUEUE", "JOB_START", "JOB_END", "BUDGET_RESERVE", "SNAPSHOT", "LOCK", "UNLOCK"}
 
 _PAGE = 500
 

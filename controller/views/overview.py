@@ -9,6 +9,7 @@ from blackboard.memory import Memory
 from blackboard.run import Attempt, Epoch, Run, Verdict
 from controller.views.contracts import contract_histories
 from controller.views.evidence import criteria, final_verdict
+from controller.views.past import Past
 from controller.views.summary import summarise
 from controller.views.text import spending, title_of
 from controller.views.timeline import spans
@@ -16,11 +17,14 @@ from harness.budget import Spend
 from harness.policy import Policy
 
 
-def overview(board: Blackboard) -> dict[str, Any]:
-    summary, run, tree = summarise(board), board.run(), board.tree()
-    jobs, attempts, epochs, verdicts = board.all(Job), board.all(Attempt), board.all(Epoch), board.all(Verdict)
-    verdict, spends = final_verdict(run, verdicts), board.all(Spend)
+def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
+    """With `epoch`, the run as that epoch left it."""
+    then = board if epoch is None else Past(board, epoch)
+    summary, run, tree = summarise(then), then.run(), then.tree()
+    jobs, attempts, epochs, verdicts = then.all(Job), then.all(Attempt), then.all(Epoch), then.all(Verdict)
+    verdict, spends = final_verdict(run, verdicts), then.all(Spend)
     return summary | {
+        "pool": run.pool,
         "title": title_of(run.requirement),
         "ended": run.ended,
         "phase": run.resumes_at or run.state,
@@ -37,11 +41,11 @@ def overview(board: Blackboard) -> dict[str, Any]:
         "attempts": [attempt.model_dump(mode="json", exclude={"published"}) for attempt in attempts],
         "history": [epoch.model_dump(mode="json", exclude={"contracts_before"}) for epoch in epochs],
         "verdict": verdict and verdict.model_dump(mode="json"),
-        "contracts": contract_histories(board.all(Contract), epochs, attempts),
-        "decisions": [approval.model_dump(mode="json") for approval in board.all(Approval)],
+        "contracts": contract_histories(then.all(Contract), epochs, attempts),
+        "decisions": [approval.model_dump(mode="json") for approval in then.all(Approval)],
         "spans": spans(jobs, attempts, epochs, verdicts),
         "queued": sum(job.status is JobStatus.QUEUED for job in jobs),
-        "agents": _agents(run, jobs, spends, board.all(Memory)),
+        "agents": _agents(run, jobs, spends, then.all(Memory)),
         "accounts": _accounts(run, spends),
     }
 
@@ -69,10 +73,10 @@ _MACHINERY = ("preflight", "gatekeeper", "contract_validator")
 
 
 def _accounts(run: Run, spends: list[Spend]) -> list[dict[str, Any]]:
-    """What each task has spent, beside its agent's budget. Steps are those of its busiest epoch."""
+    """What each task has spent, beside its agent's budget, of which a person may have granted it several."""
     policy = Policy.model_validate(run.policy)
     return [
-        spend.model_dump(include={"id", "agent", "tokens", "cost_usd", "seconds"})
+        spend.model_dump(include={"id", "agent", "tokens", "cost_usd", "seconds", "grants"})
         | {"steps": max(spend.steps.values(), default=0), "budget": policy.of(spend.agent).budget.model_dump()}
         for spend in spends
     ]

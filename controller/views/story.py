@@ -29,6 +29,11 @@ _SENTENCES = {
     "EPOCH_COMMIT": "committed {target}: {note}",
     "ROLLBACK": "rolled back {target}, {note}",
     "TASK_FAIL": "gave up on {target} in this epoch",
+    "TASK_REOPEN": "reopened {target}: {note}",
+    "ATTEMPT_REUSE": "kept {target}, to be {note}",
+    "APPROVAL": "{status} {target}",
+    "JOB_WAIT": "{note}",
+    "JOB_LOST": "lost {target}: {note}",
     "RUN_RESUME": "resumed the run",
 }
 

@@ -10,7 +10,7 @@ from redis import Redis
 from blackboard.board import Blackboard, run_ids
 from blackboard.errors import UsageError
 from blackboard.jobs import Approval, Decision
-from blackboard.leases import is_held
+from blackboard.leases import CONTROLLER, is_held
 from blackboard.run import Run, State, Verdict
 from controller.views.evidence import final_verdict, not_checked
 from controller.views.text import colour_of, counted, duration, inert, one_line, paint, some, spending, table, title_of
@@ -38,7 +38,10 @@ def summarise(board: Blackboard) -> dict[str, Any]:
         "seconds": round((run.ended or time.time()) - run.created, 1),
         "tasks": [leaf.model_dump(include=shown) | {"title": leaf.title} for leaf in board.tree().leaves],
         "usage": usage.model_dump(include={"tokens", "cost_usd", "calls", "unpriced_calls"}),
-        "approvals": [each.model_dump(mode="json") for each in waiting_approvals(board, run)],
+        "approvals": [
+            each.model_dump(mode="json") | {"wants_answer": each.agent == "planning_agent" and not each.detail}
+            for each in waiting_approvals(board, run)
+        ],
         "proof": verdict.proof if verdict else [],
         "not_checked": not_checked(run, verdict),
         "assumptions": run.assumptions,
@@ -56,7 +59,7 @@ def waiting_approvals(board: Blackboard, run: Run) -> list[Approval]:
 
 def is_stalled(board: Blackboard, run: Run) -> bool:
     """Whether it has work left and no controller, as after a crash or Ctrl-C."""
-    return not run.state.stopped and time.time() - run.created > _START_SECONDS and not is_held(board, "controller")
+    return not run.ended and time.time() - run.created > _START_SECONDS and not is_held(board, CONTROLLER)
 
 
 def recent_runs(redis: Redis, limit: int) -> list[dict[str, Any]]:

@@ -93,3 +93,14 @@ def spending(usage: dict[str, Any]) -> str:
 def painted_diff(patch: str) -> str:
     colours = {"+": "green", "-": "red", "@": "cyan"}
     return "\n".join(paint(line, colours.get(line[:1])) for line in inert(patch).split("\n"))
+
+
+def as_yaml(data: Any) -> str:
+    """Text of several lines is written as a block, so that it can be read."""
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+            return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+    return yaml.dump(data, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=200).removesuffix("\n")

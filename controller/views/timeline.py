@@ -1,12 +1,11 @@
 """Who worked on what, and when. It is drawn from the jobs, so its cost does not grow with the log."""
 
-import re
 from typing import Any
 
 from blackboard.jobs import Job, JobStatus
 from blackboard.run import Attempt, AttemptStatus, Epoch, Inspection, Verdict
+from knowledge_sources.judging.turns import GATEKEEPER
 
-_GATING = re.compile(r"gates-(\d+)-")
 _OUTCOMES = {AttemptStatus.BLAMED: "blamed", AttemptStatus.REJECTED: "rejected", AttemptStatus.STOPPED: "stopped"}
 _UNFINISHED = {JobStatus.RUNNING: "running", JobStatus.WAITING: "waiting", JobStatus.FAILED: "failed"}
 
@@ -16,17 +15,16 @@ def spans(
 ) -> list[dict[str, Any]]:
     """One for each job that has started. `ended` is 0 while it runs, and `epoch` is 0 between epochs."""
     subjects = {each.id: each for each in (*attempts, *epochs, *verdicts)}
-    # An attempt that outlives a rollback moves on to the next epoch. It was made in the one that first gated it.
-    made_in = {job.subject: int(found[1]) for job in reversed(jobs) if (found := _GATING.match(job.id))}
     rows = []
     for job in (job for job in jobs if job.started):
         row = {"job": job.id, "agent": job.source, "label": job.id, "epoch": 0, "attempt": "", "outcome": "done"}
         match subject := subjects.get(job.subject):
-            case Attempt() if gating := _GATING.match(job.id):
-                row |= {"label": subject.id, "attempt": subject.id, "epoch": int(gating[1])}
-                row |= _judged(subject.inspection if subject.epoch == int(gating[1]) else Inspection())
+            case Attempt() if job.source == GATEKEEPER:
+                row |= {"label": subject.id, "attempt": subject.id, "epoch": job.epoch}
+                # One that was kept for a later epoch had passed in this one.
+                row |= _judged(subject.inspection if subject.epoch == job.epoch else Inspection())
             case Attempt():
-                row |= {"attempt": subject.id, "epoch": made_in.get(subject.id, subject.epoch)}
+                row |= {"attempt": subject.id, "epoch": job.epoch}
                 if job.id == subject.id and subject.status in _OUTCOMES:
                     row |= _judged(subject.inspection) | {"outcome": _OUTCOMES[subject.status]}
             case Epoch():
