@@ -1,0 +1,1 @@
+"""`maestro dashboard`: a page of plain files, and the JSON behind it."""

@@ -1,0 +1,128 @@
+"""The JSON that the page reads, and the actions that it posts. All text in an answer is inert."""
+
+from collections.abc import Callable, Mapping
+from itertools import islice
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+from redis import RedisError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from blackboard.board import Blackboard
+from blackboard.documents import faults
+from blackboard.errors import MaestroError, UsageError
+from blackboard.presence import present
+from controller.dashboard.steering import Answer, Cap, Steering, Wish
+from controller.steering import cancel_run
+from controller.views import report
+from controller.views.changes import changes
+from controller.views.log import Filter, backwards, is_problem, latest_cursor
+from controller.views.overview import overview
+from controller.views.summary import is_stalled, recent_runs
+from controller.views.text import inert_data
+from controller.views.transcript import transcript
+
+Given = Mapping[str, Any]  # a request's query, or the JSON that it posts, and the parts of its path
+
+_MAX_BODY = 2 * 2**20
+_MAX_SEARCHED = 10_000  # log entries for one request
+
+
+class _Choice(BaseModel):
+    epoch: int | None = None
+    attempt: str = ""
+    limit: int = Field(default=50, ge=1, le=5000)
+
+
+class _LogPage(BaseModel):
+    before: str = Field(default="", pattern=r"^(\d{1,18}-\d{1,18})?$")
+    limit: int = Field(default=100, ge=1, le=5000)
+    agent: str = ""
+    type: str = ""
+    task: str = ""
+    text: str = ""
+    problems: bool = False
+    brief: bool = False
+
+
+def routes(steering: Steering) -> list[Route]:
+    def board(given: Given) -> Blackboard:
+        return Blackboard.open(steering.redis, given["run"])
+
+    def runs(given: Given) -> dict[str, Any]:
+        return {"runs": recent_runs(steering.redis, _Choice.model_validate(given).limit), "repo": str(steering.repo)}
+
+    def changed(given: Given) -> dict[str, Any]:
+        choice = _Choice.model_validate(given)
+        return changes(board(given), choice.epoch, choice.attempt)
+
+    run = "/api/runs/{run}"
+    return [
+        _route("GET", "/api/runs", runs),
+        _route("GET", "/api/workers", lambda _: [each.model_dump() for each in present(steering.redis)]),
+        _route("GET", run, lambda given: overview(board(given), _Choice.model_validate(given).epoch)),
+        _route("GET", f"{run}/pulse", lambda given: _pulse(board(given))),
+        _route("GET", f"{run}/log", lambda given: _log(board(given), _LogPage.model_validate(given))),
+        _route("GET", f"{run}/changes", changed),
+        _route("GET", f"{run}/transcripts/{{job}}", lambda given: transcript(board(given), given["job"])),
+        _route("GET", f"{run}/report", lambda given: _reports(board(given))),
+        _route("POST", "/api/runs", lambda given: {"run_id": steering.submit(Wish.model_validate(given))}),
+        _route("POST", f"{run}/decide", lambda given: steering.decide(board(given), Answer.model_validate(given))),
+        _route("POST", f"{run}/cancel", lambda given: cancel_run(board(given))),
+        _route("POST", f"{run}/resume", lambda given: steering.resume(board(given), Cap.model_validate(given))),
+    ]
+
+
+def _route(method: str, path: str, answer: Callable[[Given], object]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        given = {**(await _posted(request) if method == "POST" else request.query_params), **request.path_params}
+        return await run_in_threadpool(lambda: JSONResponse(inert_data(answer(given))))
+
+    return Route(path, endpoint, methods=[method])
+
+
+async def _posted(request: Request) -> Given:
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > _MAX_BODY:
+            raise UsageError(f"The request is longer than the limit of {_MAX_BODY:,} bytes.")
+    return _Posted.model_validate_json(body or "{}").model_dump()
+
+
+class _Posted(BaseModel, extra="allow"):
+    """Any JSON object."""
+
+
+def _pulse(board: Blackboard) -> list[object]:
+    """Differs whenever there is something new to show."""
+    return [latest_cursor(board), is_stalled(board, board.run())]
+
+
+def _log(board: Blackboard, page: _LogPage) -> dict[str, Any]:
+    """Newest first. `before` is where to go on, or empty at the start of the log."""
+    wanted = Filter(page.agent, page.type.split(), page.task, page.text, page.problems, page.brief)
+    found = []
+    for searched, event in enumerate(islice(backwards(board, page.before), _MAX_SEARCHED), 1):
+        if wanted(event):
+            found.append(event.model_dump() | {"problem": is_problem(event)})
+        if len(found) == page.limit or searched == _MAX_SEARCHED:
+            return {"events": found, "before": event.cursor}
+    return {"events": found, "before": ""}
+
+
+def _reports(board: Blackboard) -> dict[str, str]:
+    facts = report.report(board)
+    return {"markdown": report.as_markdown(facts), "html": report.as_html(facts)}
+
+
+def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, ValidationError):
+        error = UsageError(next(faults(error))[1])
+    text = f"Redis failed: {error}" if isinstance(error, RedisError) else str(error)
+    return JSONResponse(inert_data({"error": text}), 400 if isinstance(error, UsageError) else 503)
+
+
+ERRORS: dict[Any, Any] = dict.fromkeys([MaestroError, RedisError, ValidationError], _explain)

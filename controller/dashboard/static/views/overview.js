@@ -1,0 +1,53 @@
+import { h } from "../dom.js";
+import { card, empty, fold, list, meter, pill, prose, soft, taskLink } from "../parts.js";
+import { link } from "../store.js";
+import { cost, counted, duration, hasStopped, money, number } from "../words.js";
+import { attention } from "./attention.js";
+import { chart } from "./timeline.js";
+
+const MAX_TASKS = 8;
+
+export function overview(run, choices) {
+  const gaps = [...run.not_checked, ...run.left_out.map((path) => `${path} was uncommitted, and is left out.`)];
+  const notes = [["Not checked", gaps, "warn"], ["Assumed", run.assumptions], ["Proved by", run.proof]].filter(([, items]) => items.length);
+  return [
+    !choices.epoch && attention(run),
+    tiles(run),
+    card({ title: "Timeline", aside: h("a", { href: link("timeline") }, "Details") }, chart(run)),
+    h(".columns", { "data-key": "columns" },
+      h(".stack", card({ title: "Tasks", aside: h("a", { href: link("tasks") }, "The whole tree") }, tasks(run)),
+        card({ title: "Requirement" }, h("p.written", run.requirement))),
+      notes.length > 0 && h(".stack", notes.map(([title, items, tone]) => card({ title, tone }, some(title, items.map(prose)))))),
+  ];
+}
+
+function some(name, items) {
+  return [list(items.slice(0, 5)), items.length > 5 && fold(name, soft(`${number(items.length - 5)} more`), () => list(items.slice(5)))];
+}
+
+function tiles(run) {
+  const done = run.tasks.filter((task) => task.status === "DONE").length;
+  const met = run.criteria.filter((row) => row.status === "met").length;
+  const cap = run.limits.max_cost;
+  const tile = (name, view, value, ...under) => h("a.tile", { href: link(view) }, soft(name), h("b", value), under);
+  const seconds = hasStopped(run) || run.ended ? run.seconds : Date.now() / 1000 - run.created;
+  return h(".tiles", { "data-key": "tiles" },
+    tile("Tasks done", "tasks", `${done} of ${run.tasks.length}`, meter(done, run.tasks.length, "Tasks done", false)),
+    tile("Criteria met", "gates", `${met} of ${run.criteria.length}`, meter(met, run.criteria.length, "Criteria met", false)),
+    tile("Cost", "spending", cost(run.usage.cost_usd, run.usage), soft(counted(run.usage.tokens, "token"), cap !== null && `, cap ${money(cap)}`)),
+    tile("Time", "timeline", duration(seconds), soft(`${counted(run.epochs, "epoch")}, ${counted(run.rollbacks, "rollback")}`)));
+}
+
+function tasks(run) {
+  if (!run.tasks.length) return empty("No tasks yet", "They appear once the planner has read the repository.");
+  const urgency = (task) => (task.status === "DONE" ? 2 : task.feedback.length ? 0 : 1);
+  const shown = run.tasks.length > MAX_TASKS ? run.tasks.toSorted((a, b) => urgency(a) - urgency(b)).slice(0, MAX_TASKS) : run.tasks;
+  return [
+    h(".items", shown.map((task) => h(".item",
+      h(".grow", taskLink(task.id), " ", task.title,
+        h(".soft", task.assignee || "Not assigned yet", task.attempts > 1 && ` · ${counted(task.attempts, "attempt")}`),
+        task.status !== "DONE" && task.feedback[0] && h(".cause", task.feedback[0])),
+      pill(task.status)))),
+    run.tasks.length > shown.length && h("a", { href: link("tasks") }, `${number(run.tasks.length - shown.length)} more`),
+  ];
+}
