@@ -6,7 +6,7 @@ from blackboard.board import Blackboard
 from blackboard.contracts import Contract
 from blackboard.jobs import Approval, Job, JobStatus
 from blackboard.memory import Memory
-from blackboard.run import Attempt, Epoch, Run, Verdict
+from blackboard.run import Attempt, Epoch, Run, State, Verdict
 from controller.views.contracts import contract_histories
 from controller.views.evidence import criteria, final_verdict
 from controller.views.past import Past
@@ -15,6 +15,9 @@ from controller.views.text import spending, title_of
 from controller.views.timeline import spans
 from harness.budget import Spend
 from harness.policy import Policy
+
+_RECENT = 500  # log entries
+_MACHINERY = ("preflight", "gatekeeper", "contract_validator")
 
 
 def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
@@ -27,7 +30,7 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
         "pool": run.pool,
         "title": title_of(run.requirement),
         "ended": run.ended,
-        "phase": run.resumes_at or run.state,
+        "phase": _phase(then, run),
         "spending": spending(summary["usage"]),
         "rollbacks": run.rollbacks,
         "limits": {name: run.settings.get(name) for name in ("max_cost", "max_epochs", "max_retries", "workers")},
@@ -50,6 +53,14 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
     }
 
 
+def _phase(board: Blackboard, run: Run) -> str:
+    """For a run that failed for good, only the log knows in which phase."""
+    if run.resumes_at or run.state is not State.FAIL:
+        return run.resumes_at or run.state
+    entered = (event.target for event in reversed(board.latest_events(_RECENT)) if event.action_type == "PHASE")
+    return next((state for state in entered if not State(state).stopped), run.state)
+
+
 def _agents(run: Run, jobs: list[Job], spends: list[Spend], memories: list[Memory]) -> list[dict[str, Any]]:
     """Those that have worked or written a note, and not the judges that need no model."""
     notes = {memory.id: memory.notes for memory in memories}
@@ -69,14 +80,11 @@ def _agents(run: Run, jobs: list[Job], spends: list[Spend], memories: list[Memor
     return agents
 
 
-_MACHINERY = ("preflight", "gatekeeper", "contract_validator")
-
-
 def _accounts(run: Run, spends: list[Spend]) -> list[dict[str, Any]]:
-    """What each task has spent, beside its agent's budget, of which a person may have granted it several."""
+    """What each task has spent, beside its agent's budget."""
     policy = Policy.model_validate(run.policy)
     return [
-        spend.model_dump(include={"id", "agent", "tokens", "cost_usd", "seconds", "grants"})
+        spend.model_dump(include={"id", "agent", "tokens", "cost_usd", "seconds"})
         | {"steps": max(spend.steps.values(), default=0), "budget": policy.of(spend.agent).budget.model_dump()}
         for spend in spends
     ]

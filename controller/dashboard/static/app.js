@@ -52,6 +52,16 @@ function draw() {
       h(".page", { "data-key": `page ${place().run}` }, page())),
     h(".notices", { role: "status" }, state.notice && notice()),
   ]);
+  showTab();
+}
+
+let shownTab = null;
+
+/** On a narrow screen the tabs scroll. A newly chosen one is brought to the middle. */
+function showTab() {
+  const tab = document.querySelector(".tabs [aria-current]");
+  if (tab && tab !== shownTab) tab.parentNode.scrollLeft = tab.offsetLeft - (tab.parentNode.clientWidth - tab.clientWidth) / 2;
+  shownTab = tab;
 }
 
 let last = "";
@@ -84,7 +94,6 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("hashchange", () => {
   draw();
-  document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   document.querySelector("textarea[name=requirement]")?.focus();
 });
 state.redraw = draw;

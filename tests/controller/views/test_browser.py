@@ -1,5 +1,6 @@
 """The dashboard in headless Chromium, on real runs. The model is scripted."""
 
+import re
 import threading
 from urllib.parse import urlsplit
 
@@ -83,7 +84,7 @@ def test_a_run_is_submitted_steered_and_followed_to_done_across_a_restart(maestr
     page.set_viewport_size({"width": 360, "height": 700})
     for name in TABS:
         shown = open_tab(page, name).inner_text()
-        assert "\x1b" not in shown and "cannot be shown" not in shown
+        assert "\x1b" not in shown and not re.search("cannot be shown|NaN|undefined|\\[object", shown), shown
         assert AS_TEXT in shown or name not in ("Overview", "Tasks", "Log")
         assert page.locator("main :is(script, img)").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
@@ -108,6 +109,7 @@ def test_a_failed_run_opens_on_its_cause_and_shows_each_epoch(maestro, project, 
     cause = page.locator(".view > .card").first
     for text in ("Why it failed", "page.py:2", "missing_name", "blamed on T2"):
         expect(cause).to_contain_text(text)
+    expect(page.locator(".phases [aria-current]")).to_have_text("VALID")
     cause.get_by_role("link", name="Code of T2-a1").click()
     expect(page.locator(".line.added").last).to_contain_text("return missing_name")
 

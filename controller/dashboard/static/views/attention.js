@@ -26,14 +26,17 @@ function request(run, approval) {
   const files = approval.detail.startsWith("diff --git") && approval.detail.split(/^(?=diff --git )/m);
   return card({ title: "Needs you", tone: "warn", key: approval.id, aside: soft(`${approval.agent} · ${approval.job}`) },
     h("p.lead", prose(approval.question)),
-    files ? files.map((patch) => h("div", h("code.soft", patch.slice(0, patch.indexOf("\n"))), diff(patch))) : approval.detail && h("pre.block", approval.detail),
+    files ? files.map((patch) => h(".file", h("code.soft", fileOf(patch)), diff(patch))) : approval.detail && h("pre.block", approval.detail),
     h("form.row", { onsubmit },
       h("textarea.grow", { name: "note", rows: 1, required: asks, "aria-label": asks ? "Your answer" : "A note for the agent",
-        placeholder: asks ? "Your answer" : "A note for the agent (optional)" }),
+        placeholder: asks ? "Your answer" : "A note (optional)" }),
       h("button.primary", { value: "APPROVED" }, asks ? "Answer" : "Approve"),
       asks && h("button", { value: "APPROVED", formnovalidate: true }, "Yes"),
       h("button", { value: "REJECTED", formnovalidate: true }, asks ? "No" : "Reject")));
 }
+
+/** Its first line, or only the path if that is the same on both sides. */
+const fileOf = (patch) => patch.slice(0, patch.indexOf("\n")).replace(/^diff --git a\/(.+) b\/\1$/, "$1");
 
 function failure(run) {
   // The reason repeats the findings on its later lines, unless the run was stopped from outside.

@@ -9,15 +9,16 @@ const MAX_TASKS = 8;
 
 export function overview(run, choices) {
   const gaps = [...run.not_checked, ...run.left_out.map((path) => `${path} was uncommitted, and is left out.`)];
-  const notes = [["Not checked", gaps, "warn"], ["Assumed", run.assumptions], ["Proved by", run.proof]].filter(([, items]) => items.length);
+  const proof = run.proof.map((check) => h("code", check.replace(/^`(.*)`$/s, "$1")));
+  const notes = [["Not checked", gaps.map(prose), "warn"], ["Assumed", run.assumptions.map(prose)], ["Proved by", proof]].filter(([, items]) => items.length);
   return [
     !choices.epoch && attention(run),
     tiles(run),
     card({ title: "Timeline", aside: h("a", { href: link("timeline") }, "Details") }, chart(run)),
     h(".columns", { "data-key": "columns" },
       h(".stack", card({ title: "Tasks", aside: h("a", { href: link("tasks") }, "The whole tree") }, tasks(run)),
-        card({ title: "Requirement" }, h("p.written", run.requirement))),
-      notes.length > 0 && h(".stack", notes.map(([title, items, tone]) => card({ title, tone }, some(title, items.map(prose)))))),
+        run.requirement !== run.title && card({ title: "Requirement" }, h("p.written", run.requirement))),
+      notes.length > 0 && h(".stack", notes.map(([title, items, tone]) => card({ title, tone }, some(title, items))))),
   ];
 }
 
@@ -30,10 +31,11 @@ function tiles(run) {
   const met = run.criteria.filter((row) => row.status === "met").length;
   const cap = run.limits.max_cost;
   const tile = (name, view, value, ...under) => h("a.tile", { href: link(view) }, soft(name), h("b", value), under);
+  const share = (name, view, part, whole) => tile(name, view, ...(whole ? [`${part} of ${whole}`, meter(part, whole, name, false)] : ["–", soft("None are written")]));
   const seconds = hasStopped(run) || run.ended ? run.seconds : Date.now() / 1000 - run.created;
   return h(".tiles", { "data-key": "tiles" },
-    tile("Tasks done", "tasks", `${done} of ${run.tasks.length}`, meter(done, run.tasks.length, "Tasks done", false)),
-    tile("Criteria met", "gates", `${met} of ${run.criteria.length}`, meter(met, run.criteria.length, "Criteria met", false)),
+    share("Tasks done", "tasks", done, run.tasks.length),
+    share("Criteria met", "gates", met, run.criteria.length),
     tile("Cost", "spending", cost(run.usage.cost_usd, run.usage), soft(counted(run.usage.tokens, "token"), cap !== null && `, cap ${money(cap)}`)),
     tile("Time", "timeline", duration(seconds), soft(`${counted(run.epochs, "epoch")}, ${counted(run.rollbacks, "rollback")}`)));
 }

@@ -29,7 +29,7 @@ export function runPage() {
       h(".heading",
         h("div", h("h1", run.title),
           h(".row.meta", h("span.state", { role: "status" }, pill(stateOf(run))),
-            soft(run.repo.split("/").at(-1)), h("code.soft", run.branch), soft(`started ${ago(run.created)}`))),
+            soft(run.repo.split("/").at(-1)), h("code.soft.wide", run.branch), soft(`started ${ago(run.created)}`))),
         actions(run)),
       h(".loop", phases(run), epochs(run, choices.epoch)),
       h("nav.tabs", { "aria-label": "Views" }, Object.keys(VIEWS).map((name) =>
@@ -44,7 +44,7 @@ export function runPage() {
 
 function phases(run) {
   const reached = run.state === "DONE" ? PHASES.length : PHASES.indexOf(run.phase);
-  return h("ol.phases", { "aria-label": "The loop's phase" }, PHASES.map((phase, index) =>
+  return h("ol.phases", { class: run.state === "DONE" && "good", "aria-label": "The loop's phase" }, PHASES.map((phase, index) =>
     h("li", { class: index < reached ? "passed" : index === reached && toneOf(stateOf(run)), "aria-current": index === reached && "step" }, phase)));
 }
 

@@ -11,15 +11,15 @@ export function spending(run) {
       tile("Cost", cost(usage.cost_usd, usage), limits.max_cost === null ? soft("with no cap")
         : [meter(usage.cost_usd, limits.max_cost, "Cost"), soft(`of a cap of ${money(limits.max_cost)}`)]),
       tile("Tokens", number(usage.tokens), soft(`in ${counted(usage.calls, "model call")}`)),
-      tile("Epochs", `${run.epochs} of ${limits.max_epochs}`, meter(run.epochs, limits.max_epochs, "Epochs")),
+      tile("Epochs", run.epochs, meter(run.epochs, limits.max_epochs, "Epochs"), soft(`${limits.max_epochs} allowed`)),
       tile("Rollbacks", run.rollbacks, meter(run.rollbacks, limits.max_retries, "Rollbacks"), soft(`${limits.max_retries} allowed`))),
     usage.unpriced_calls > 0 && h("p.past", prose(`${counted(usage.unpriced_calls, "call")} went to a model with no known price. State it under \`prices\` in the config.`)),
     card({ title: "Against each budget" }, run.accounts.length
-      ? table(["For", "Agent", "Tokens", "Steps in an epoch", "Time", "#Cost"], run.accounts.map((account) => [
+      ? table(["For", "Agent", "Tokens", "Epoch steps", "Time", "#Cost"], run.accounts.map((account) => [
         h("span.id", account.id), agentLink(account.agent),
-        against(account.tokens, account.budget.max_tokens_per_task * (1 + account.grants), "Tokens", number),
+        against(account.tokens, account.budget.max_tokens_per_task, "Tokens", number),
         against(account.steps, account.budget.max_steps_per_epoch, "Steps", number),
-        against(account.seconds, account.budget.max_wall_time_minutes * 60 * (1 + account.grants), "Time", duration),
+        against(account.seconds, account.budget.max_wall_time_minutes * 60, "Time", duration),
         account.tokens ? cost(account.cost_usd, usage) : soft("Not metered")]))
       : empty("Nothing is spent yet", "Each task's tokens, steps and time appear here, beside its agent's budget.")),
   ];

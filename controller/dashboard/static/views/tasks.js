@@ -4,7 +4,8 @@ import { link } from "../store.js";
 
 export function tasks(run, choices) {
   if (!run.nodes.length) return card({}, empty("No plan yet", "The planner writes the requirements tree, and it appears here."));
-  const chosen = run.nodes.find((node) => node.id === choices.task) ?? run.nodes.find((node) => node.leaf);
+  const leaves = run.nodes.filter((node) => node.leaf);
+  const chosen = run.nodes.find((node) => node.id === choices.task) ?? leaves.find((node) => node.status !== "DONE") ?? leaves[0];
   const children = Map.groupBy(run.nodes, (node) => node.parent);
   const branch = (parent) => children.has(parent) && h("ul.tree", children.get(parent).map((node) => h("li",
     h("a.item", { href: link("tasks", { task: node.id }), "aria-current": node === chosen && "true" },

@@ -1,9 +1,8 @@
+import { axis } from "../axis.js";
 import { h } from "../dom.js";
 import { card, empty, pill, table } from "../parts.js";
 import { link } from "../store.js";
-import { duration, hasStopped, nameOf, toneOf } from "../words.js";
-
-const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
+import { clock, duration, hasStopped, nameOf, toneOf } from "../words.js";
 
 export function timeline(run) {
   const setbacks = run.spans.filter((span) => span.cause);
@@ -12,7 +11,7 @@ export function timeline(run) {
       h(".row.legend", [["done", "Work"], ["passed"], ["failed", "Failed or sent back"], ["waiting", "Waiting"]].map(([outcome, name]) =>
         h("span", h("i.dot", { class: barTone(outcome) }), name ?? nameOf(outcome))))),
     setbacks.length > 0 && card({ title: "Setbacks" }, table(["At", "Agent", "Job", "Outcome", "Cause"], setbacks.map((span) => [
-      duration((span.ended || span.started) - run.created), span.agent, h("a.id", { href: target(run, span) }, span.label), pill(span.outcome), h(".cause", span.cause)]))),
+      clock((span.ended || span.started) * 1000), span.agent, h("a.id", { href: target(run, span) }, span.label), pill(span.outcome), h(".cause", span.cause)]))),
   ];
 }
 
@@ -27,12 +26,7 @@ export function chart(run) {
   if (!run.spans.length) return empty("Nothing has started yet", "Each agent gets a lane here as soon as it works.");
   const now = hasStopped(run) || run.ended ? run.ended : Date.now() / 1000;
   const spans = run.spans.map((span) => ({ ...span, ended: Math.max(span.ended || now, span.started) }));
-  const start = Math.min(...spans.map((span) => span.started));
-  const length = Math.max(...spans.map((span) => span.ended - start), 1);
-  const percent = (seconds) => `${(seconds / length) * 100}%`;
-  const between = (from, to) => ({ left: percent(from - start), width: percent(to - from) });
-  const step = TICKS.find((seconds) => length / seconds <= 7) ?? length / 7;
-  const ticks = Array.from({ length: Math.ceil((length * 0.95) / step) }, (_, index) => index * step);
+  const { between, ticks, pauses } = axis(spans);
 
   const bands = run.history.map((epoch) => {
     const own = spans.filter((span) => span.epoch === Number(epoch.id));
@@ -44,10 +38,12 @@ export function chart(run) {
     const title = `${span.label}: ${nameOf(span.outcome).toLowerCase()}, ${duration(span.ended - span.started)}${span.cause && `\n${span.cause}`}`;
     const marks = `${barTone(span.outcome)} ${span.outcome === "running" && !run.stalled && !hasStopped(run) ? "moving" : ""}`;
     return h("a.bar", { class: marks, style: between(span.started, span.ended), href: target(run, span), title, "aria-label": title },
-      h("span", toneOf(span.outcome) === "bad" && "✕ ", span.label));
+      h("span", toneOf(span.outcome) === "bad" && "✕ ", h("b", span.label)));
   };
   return h(".chart", h(".lanes",
-    h(".backdrop", bands, ticks.map((at) => h("i.tick", { style: { left: percent(at) } }, duration(at)))),
+    h(".backdrop", bands,
+      pauses.map(([from, to]) => h(".pause", { style: between(from, to), title: `Nothing ran for ${duration(to - from)}` })),
+      ticks.map(({ left, seconds }) => h("i.tick", { style: { left } }, duration(seconds)))),
     [...Map.groupBy(spans, (span) => span.agent)].map(([agent, own]) =>
       h(".lane", h("span.name", { title: agent }, agent), h("div", sideBySide(own).map((row) => h(".track", row.map(bar))))))));
 }

@@ -12,7 +12,7 @@ export function workers(run) {
     const rows = [
       ...alive.map((each) => [h("code", each.id), [nameOf(each.service), each.roles.length > 0 && soft(` for ${each.roles.join(", ")}`)],
         each.draining ? pill("draining") : pill("done", "Alive"), spaced(running(each.id), " "), each.slots || "", jobs(each.id).length, ago(each.since)]),
-      ...gone.map((id) => [h("code", id), "Worker", pill("gone"), "", "", jobs(id).length, ""]),
+      ...gone.map((id) => [h("code", id), "Worker", pill("ended"), "", "", jobs(id).length, ""]),
     ];
     const unserved = !hasStopped(run) && !alive.some((each) => each.service === "worker");
     return [
