@@ -98,6 +98,7 @@ def _attempt(attempt: Json) -> Iterator[str]:
     yield _block("Gates", table([["gate", "status", ""], *rows], status=1) if rows else [])
     failures = [Failure.model_validate(failure) for failure in attempt["inspection"]["failures"]]
     yield _block("Findings", (inert(f"{'' if each.blocks else '(not blocking) '}{each}") for each in failures))
+    yield _block("On the merged tree", map(inert, attempt["blame"]))
 
 
 def _contract(contract: Json) -> Iterator[str]:

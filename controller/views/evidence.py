@@ -3,11 +3,18 @@
 from typing import Any
 
 from blackboard.requirements import Tree
-from blackboard.run import Epoch, Evidence, Outcome, Run, Verdict
+from blackboard.run import Attempt, AttemptStatus, Epoch, Evidence, Outcome, Run, Verdict
 
 
 def final_verdict(run: Run, verdicts: list[Verdict]) -> Verdict | None:
     return next((verdict for verdict in reversed(verdicts) if verdict.commit == run.head), None)
+
+
+def blame_on(attempt: Attempt, epochs: list[Epoch]) -> list[str]:
+    """Why it was sent back from the merged tree, of which its own inspection knows nothing."""
+    failures = (failure for epoch in epochs if int(epoch.id) == attempt.epoch for failure in epoch.failures)
+    blamed = attempt.status is AttemptStatus.BLAMED
+    return [str(failure) for failure in failures if blamed and attempt.task in failure.blamed]
 
 
 def not_checked(run: Run, verdict: Verdict | None) -> list[str]:

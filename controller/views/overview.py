@@ -8,7 +8,7 @@ from blackboard.jobs import Approval, Job, JobStatus
 from blackboard.memory import Memory
 from blackboard.run import Attempt, Epoch, Run, State, Verdict
 from controller.views.contracts import contract_histories
-from controller.views.evidence import criteria, final_verdict
+from controller.views.evidence import blame_on, criteria, final_verdict
 from controller.views.past import Past
 from controller.views.summary import summarise
 from controller.views.text import spending, title_of
@@ -41,7 +41,9 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
             node.model_dump(mode="json") | {"title": node.title, "leaf": not tree.children[node.id]} for node in tree
         ],
         "criteria": criteria(tree, epochs, verdict),
-        "attempts": [attempt.model_dump(mode="json", exclude={"published"}) for attempt in attempts],
+        "attempts": [
+            each.model_dump(mode="json", exclude={"published"}) | {"blame": blame_on(each, epochs)} for each in attempts
+        ],
         "history": [epoch.model_dump(mode="json", exclude={"contracts_before"}) for epoch in epochs],
         "verdict": verdict and verdict.model_dump(mode="json"),
         "contracts": contract_histories(then.all(Contract), epochs, attempts),

@@ -1,6 +1,7 @@
 """The commands that show a run, on real runs."""
 
 import re
+import select
 import subprocess
 import sys
 import threading
@@ -45,7 +46,7 @@ def test_a_run_on_a_terminal_and_every_command_that_shows_it(
             wait_until(lambda: redis.zcard("maestro:runs"))
             followers.append(maestro.start("log", "--follow", "--type", "phase,gate", "--json"))
             followers.append(maestro.start("status", "--watch"))
-            followers[0].stdout.buffer.peek(1)
+            select.select([followers[0].stdout], [], [], 300)
         finally:
             watched.set()
 

@@ -34,6 +34,7 @@ function details(run, node) {
     own.length ? criteria(own) : h("p.soft", "It has none of its own."),
     attempts.length > 0 && [h("h3", "Attempts"), h(".items", attempts.map((attempt) => h(".item",
       h(".grow", h("span.id", attempt.id), " ", attempt.summary,
+        attempt.blame.length > 0 && h(".cause", attempt.blame[0]),
         h(".row", soft(`epoch ${attempt.epoch}`),
           attempt.commit && h("a", { href: link("changes", { attempt: attempt.id }) }, "Code"),
           h("a", { href: link("gates", { attempt: attempt.id }) }, "Gates"),
