@@ -1,37 +1,44 @@
 """secretscan: the change adds no credential. No finding holds a whole secret."""
 
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
-
-import re2
 
 from gates.context import GateContext
-from gates.result import Finding, GateResult, judged
-from gates.secrets.rules import RULES
+from gates.result import Finding, GateResult, Skipped, counted, judged
+from gates.secrets.baseline import fingerprint
+from gates.secrets.masking import shown
+from gates.secrets.scan import Secret, scan
 
 
 class SecretScan:
     name = "secretscan"
 
     async def run(self, ctx: GateContext) -> GateResult:
+        if not ctx.written:
+            raise Skipped("no file was written")
         new: list[Finding] = []
         known: list[Finding] = []
-        for path in ctx.written:
-            for kind, line, secret in _scan(ctx.head.read(path) or b""):
-                message = f"{kind} ({secret[:4].decode()}...). Read it from the environment instead."
-                old = ctx.base and secret in (ctx.base.read(path) or b"")
-                (known if old else new).append(Finding(path=path, line=line, message=message))
-        return judged(new, f"{len(ctx.written)} files", known)
+        accepted = set(ctx.settings.secretscan_accepted) if ctx.settings.secretscan_baseline_enabled else set()
+        unread: list[str] = []
+        before: dict[str, set[bytes]] = {}
+        for path, secret in secrets(ctx, unread):
+            if path not in before:
+                content = ctx.before(path) or b""
+                before[path] = {
+                    old.value for old in scan(path, content, ctx.settings.secretscan_per_extension_thresholds)
+                }
+            old = secret.value in before[path] or (accepted and fingerprint(secret.value) in accepted)
+            start = shown(secret.value.decode(errors="replace"))
+            message = f"{secret.kind} ({start}). Read it from the environment instead."
+            (known if old else new).append(Finding(path=path, line=secret.line, message=message, subject=secret.kind))
+        details = counted(len(ctx.written) - len(unread), "file")
+        left_out = f"; not read (links, submodules, or over 100 MiB): {', '.join(unread[:5])}" if unread else ""
+        return judged(new, details + left_out, known)
 
 
-@cache
-def _patterns() -> dict[str, Any]:
-    return {kind: re2.compile(pattern.encode()) for kind, pattern in RULES.items()}
-
-
-def _scan(source: bytes) -> Iterator[tuple[str, int, bytes]]:
-    for kind, pattern in _patterns().items():
-        for match in pattern.finditer(source):
-            if b"EXAMPLE" not in match.group():
-                yield kind, source.count(b"\n", 0, match.start()) + 1, match.group()
+def secrets(ctx: GateContext, unread: list[str]) -> Iterator[tuple[str, Secret]]:
+    """Those in the written files. What cannot be read is added to `unread`."""
+    for path in ctx.written:
+        if (content := ctx.head.read(path)) is None:
+            unread.append(path)
+        else:
+            yield from ((path, each) for each in scan(path, content, ctx.settings.secretscan_per_extension_thresholds))

@@ -1,0 +1,111 @@
+"""Every key here is made up while the test runs."""
+
+import base64
+import json
+import subprocess
+from collections import Counter
+from pathlib import Path
+from random import Random
+from uuid import UUID
+
+import pytest
+
+from bench.planted import TOKENS, made_up, planted
+from gates.secrets.baseline import BASELINE_FILE
+from gates.secrets.rules import FORMATS, SUSPECTS
+from gates.secrets.scan import scan
+from tests.kit import CALC
+
+KEY, SECOND = (made_up(TOKENS["GitHub token"], Random(seed)) for seed in (1, 2))
+
+
+def test_every_format_is_found_under_its_own_name():
+    random, found, made = Random(0), Counter(), Counter()
+    for kind, text in (each for _ in range(40) for each in planted(random)):
+        made[kind] += 1
+        found[kind] += [secret.kind for secret in scan("settings.py", text.encode())] == [kind]
+    assert len(FORMATS) >= 40 and set(made) == {*FORMATS, *SUSPECTS}
+    assert {kind: found[kind] / made[kind] for kind in made if found[kind] < 0.9 * made[kind]} == {}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"\ntoken: {KEY}\n".encode(),
+        f"a\r\ntoken: {KEY}\r\n".encode(),
+        b"caf\xe9\n\xe9" + f" {KEY}\n".encode(),
+        f"\n{KEY}\n".encode("utf-16"),
+        f"\0\n{KEY}\n".encode(),
+    ],
+    ids=["plain", "CRLF", "not UTF-8", "UTF-16", "binary"],
+)
+def test_a_key_in_an_untracked_file_is_found_however_it_is_saved(project, gate, content):
+    project.commit({"a.txt": ""}).write({"new file.txt": content})
+    assert [(each.path, each.line) for each in gate("secretscan").findings] == [("new file.txt", 2)]
+
+
+def test_what_only_looks_random_passes():
+    random = Random(3)
+    lines = [
+        f'"integrity": "sha512-{base64.b64encode(random.randbytes(64)).decode()}",',
+        f'hash = "sha256:{random.randbytes(32).hex()}"',
+        f'request_token = "{UUID(bytes=random.randbytes(16))}"',
+        f'commit = "{random.randbytes(20).hex()}"',
+        f"uses: actions/checkout@{random.randbytes(20).hex()}",
+        'password = os.environ["DATABASE_PASSWORD"]',
+        "password = settings.DATABASE_PASSWORD_V2",
+        'api_key: "${PAYMENTS_API_KEY_2024}"',
+        'token = "<your-token-goes-here>"',
+        'key = "AKIAIOSFODNN7EXAMPLE"',
+        'aws_secret_access_key = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"',
+        r'token = r"\bxapp-\d-[A-Za-z0-9-]{30,}"',
+        "ghp_" + "x" * 36,
+        "postgres://user:password@localhost/db",
+        "postgres://app:${DB_PASSWORD}@db/shop",
+        'ALPHABET = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"',
+        'view = "AbstractSingletonProxyFactoryBean2"',
+        'secret_name = "projects/shop/secrets/stripe2"',
+    ]
+    assert [line for line in lines if scan("settings.py", line.encode())] == []
+    assert scan("go.sum", made_up("example.org/a v1.0.0 h1:<b43>=\n", random).encode()) == []
+    assert scan("yarn.lock", made_up('  resolved "<b43>="\n', random).encode()) == []
+
+
+def test_thresholds_go_by_extension_and_can_be_set(project, gate):
+    line = made_up('value: "<b64>"\n', Random(5))
+    project.commit({"a.txt": ""}).write({"a.py": line, "a.yaml": line})
+    assert [each.path for each in gate("secretscan").findings] == ["a.py"]
+    result = gate("secretscan", secretscan_per_extension_thresholds={"py": 6, ".YAML": 4.5})
+    assert [each.path for each in result.findings] == ["a.yaml"]
+
+
+def test_a_baselined_key_may_move_and_a_second_one_fails(project, maestro):
+    def scanned():
+        return maestro("gates", "--repo", project.root, "--only", "secretscan", "--json")
+
+    project.commit({".maestro/config.yaml": "qa_gates: {secretscan_baseline_enabled: true}", "a.txt": f"{KEY}\n"})
+    assert scanned().code == 1  # a missing baseline hides nothing
+    made = maestro("secretscan", "baseline", "--repo", project.root)
+    stored = (project.root / BASELINE_FILE).read_text()
+    assert (made.code, len(json.loads(stored)["findings"]), KEY[4:] in stored + made.out) == (0, 1, False), made
+    project.write({"a.txt": "\n" * 10 + f"{KEY}\n"})
+    assert scanned().code == 0
+    project.write({"a.txt": f"{KEY}\n{SECOND}\n"})
+    ran = scanned()
+    assert (ran.code, [each["line"] for each in ran.json["gates"][0]["findings"]]) == (1, [2]), ran
+    assert SECOND[4:] not in ran.out and KEY[4:] not in ran.out
+
+
+def test_a_failing_test_that_prints_a_secret_does_not_show_it(project, gate):
+    test = f"def test_key():\n    key = '{KEY}'\n    raise ValueError(key)\n"
+    project.commit(CALC).write({"tests/test_key.py": test})
+    result = gate("test_runner")
+    assert "ValueError: ghp_..." in result.findings[0].message and KEY not in result.model_dump_json()
+
+
+def test_this_repository_holds_no_secret():
+    root = Path(__file__).parents[2]
+    paths = subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True, text=True, check=True).stdout
+    files = [path for path in paths.split("\0") if (root / path).is_file()]
+    assert len(files) > 100
+    assert [(path, each.line, each.kind) for path in files for each in scan(path, (root / path).read_bytes())] == []
