@@ -1,12 +1,17 @@
 """build_check: each touched project builds."""
 
 from gates.context import GateContext, per_project
-from gates.result import GateResult, judged
+from gates.projects import REPOSITORY, Project
+from gates.result import GateResult
 
 
 class BuildCheck:
     name = "build_check"
 
     async def run(self, ctx: GateContext) -> GateResult:
-        touched = ctx.touched
-        return per_project(ctx, self.name, list(touched), lambda each: judged(ctx.head.build(each, touched[each])))
+        touched = {REPOSITORY: ctx.sources} if ctx.settings.has_one_command(self.name) else ctx.touched
+
+        def check(project: Project) -> GateResult:
+            return ctx.only_new(touched[project], lambda checkout, files: checkout.build(project, files))
+
+        return per_project(ctx, self.name, list(touched), check)

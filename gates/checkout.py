@@ -1,23 +1,24 @@
-"""A tree on disk that gates can read and run."""
+"""A tree that gates can read and run."""
 
-import os
 from collections.abc import Callable
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from gates.projects import Project, detect
-from gates.result import Finding, Skipped
+from gates.blobs import Blobs
+from gates.projects import REPOSITORY, Project, detect
+from gates.result import Finding, Skipped, Stopped
 from gates.settings import GateSettings
 from gates.testrun import TestRun
-from gates.toolchains.protocol import Site
+from gates.toolchains.configured import Configured
+from gates.toolchains.protocol import Toolchain
+from gates.toolchains.site import Site
 from harness.sandbox.shell import Shell
 
 M = TypeVar("M", bound=BaseModel)
-
-MAX_READ_BYTES = 20 * 2**20
 
 
 class Cache(Protocol):
@@ -27,28 +28,32 @@ class Cache(Protocol):
     def __setitem__(self, key: str, value: str, /) -> None: ...
 
 
-def cached(cache: Cache, key: str, kind: type[M], produce: Callable[[], M]) -> M:
+def cached(
+    cache: Cache, key: str, kind: type[M], produce: Callable[[], M], keep: Callable[[M], bool] = lambda _: True
+) -> M:
     """What raises is not kept, so a time-out or a missing tool is tried again."""
     if stored := cache.get(key):
         return kind.model_validate_json(stored)
     value = produce()
-    cache[key] = value.model_dump_json()
+    if keep(value):
+        cache[key] = value.model_dump_json()
     return value
 
 
 class Checkout:
-    """Nothing is written to disk until a gate needs it."""
+    """Nothing is written to disk until a gate runs a command."""
 
-    def __init__(
-        self, id: str, files: Callable[[], list[str]], shell: Callable[[], Shell], settings: GateSettings, cache: Cache
-    ) -> None:
+    def __init__(self, id: str, blobs: Blobs, shell: Callable[[], Shell], settings: GateSettings, cache: Cache) -> None:
         self.id = id  # of the git tree
-        self._files, self._shell, self._settings, self._cache = files, shell, settings, cache
-        self._built: dict[Project, list[Finding]] = {}
+        self.read: Callable[[str], bytes | None] = lru_cache(maxsize=64)(blobs.read)
+        self.open_shell = shell
+        self._blobs, self._settings, self._cache = blobs, settings, cache
+        self._built: set[Project] = set()
+        self._stopped: dict[str, Stopped] = {}  # so that one inspection waits for a hanging suite only once
 
     @cached_property
     def files(self) -> list[str]:
-        return self._files()
+        return list(self._blobs.entries)
 
     @cached_property
     def file_set(self) -> frozenset[str]:
@@ -56,46 +61,75 @@ class Checkout:
 
     @cached_property
     def shell(self) -> Shell:
-        return self._shell()
+        return self.open_shell()
 
     @cached_property
     def projects(self) -> list[Project]:
-        return detect(self.files)
+        found = detect(self.files, self.read)
+        # The user's own command makes a project of a repository in any language.
+        commanded = self._settings.command_of("test_runner") and not any(each.folder == "." for each in found)
+        return [*found, REPOSITORY] if commanded else found
 
     @property
     def root(self) -> Path:
         return self.shell.tree
 
-    def read(self, path: str) -> bytes | None:
-        """None for what is no plain file of this tree. A link is never followed: it may lead anywhere."""
-        full = self.root / path
-        if path not in self.file_set or os.path.realpath(full) != str(full) or not full.is_file():
-            return None
-        with full.open("rb") as file:
-            return file.read(MAX_READ_BYTES)
-
     def line(self, finding: Finding) -> bytes:
         """The source line that a finding points at."""
-        return b"".join((self.read(finding.path) or b"").splitlines()[finding.line - 1 : finding.line]).strip()
+        return b"".join((self.read(finding.path) or b"").split(b"\n")[finding.line - 1 : finding.line]).strip()
 
     def site(self, project: Project, gate: str) -> Site:
         inner = [other for other in self.projects if other != project and project.contains(f"{other.folder}/")]
         nested = [other.folder for other in inner if other.toolchain is project.toolchain]
         return Site(self.shell, project.folder, self.file_set, self.read, nested, self._settings.timeout_of(gate))
 
+    def tools(self, project: Project, gate: str) -> Toolchain:
+        command = self._settings.command_of(gate, project.folder, project.toolchain.name)
+        return Configured(command) if command else project.toolchain
+
     def build(self, project: Project, files: list[str]) -> list[Finding]:
-        self._built[project] = project.toolchain.build(self.site(project, "build_check"), files)
-        return self._built[project]
+        self._built.add(project)
+        return self.tools(project, "build_check").build(self.site(project, "build_check"), files)
 
     def tests(self, project: Project) -> TestRun:
         """Raises Skipped or Stopped where there is no result."""
+        return cached(self._cache, self._key(project), TestRun, lambda: self._test(project))
 
-        def run() -> TestRun:
-            if project not in self._built and self._settings.build_check:
-                try:
-                    self.build(project, [])  # tests may need what it produces
-                except Skipped:
-                    self._built[project] = []
-            return project.toolchain.test(self.site(project, "test_runner"))
+    def retest(self, project: Project) -> TestRun:
+        """Run the tests once more, and mark as flaky those that failed only the first time.
 
-        return cached(self._cache, f"tests {self.id} {project}", TestRun, run)
+        All of them run again: a test that fails because of an earlier one would pass by itself.
+        """
+        run = self.tests(project)
+        if not run.repeated:
+            run = run.after_rerun(self._test(project))
+            self._cache[self._key(project)] = run.model_dump_json()
+        return run
+
+    def _key(self, project: Project) -> str:
+        return f"tests {self.id} {self._tested(project)}"
+
+    def _tested(self, project: Project) -> Project:
+        return REPOSITORY if self._settings.has_one_command("test_runner") else project
+
+    def _test(self, project: Project) -> TestRun:
+        key, tested = self._key(project), self._tested(project)
+        if key in self._stopped:
+            raise self._stopped[key]
+        try:
+            self._prepare(project)
+            return self.tools(tested, "test_runner").test(self.site(tested, "test_runner"))
+        except Stopped as cause:
+            self._stopped[key] = cause
+            raise
+
+    def _prepare(self, project: Project) -> None:
+        """Tests may need what the build produces."""
+        built = REPOSITORY if self._settings.has_one_command("build_check") else project
+        if (
+            self._settings.build_check
+            and built not in self._built
+            and self.tools(built, "build_check").tests_need_build
+        ):
+            with suppress(Skipped):
+                self.build(built, [])

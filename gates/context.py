@@ -1,15 +1,16 @@
 """What a gate is given, and what a gate is."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Protocol
 
+from gates.blobs import Blobs
 from gates.checkout import Cache, Checkout
-from gates.projects import Project, owners
-from gates.result import Finding, GateResult, MissingTool, Skipped, Stopped, judged
+from gates.projects import Project, is_foreign, owners
+from gates.result import Finding, GateResult, MissingTool, Skipped, Stopped, Unfinished, judged, split_new
 from gates.settings import GateSettings
 from gates.testrun import TestRun
 from harness.git.patterns import covers
@@ -18,19 +19,23 @@ from harness.sandbox.environment import Environment
 from harness.sandbox.protocol import Sandbox
 from harness.sandbox.shell import Shell
 
+Judge = Callable[[str, str], bool]
+"""Whether two versions of a function behave alike. A run lends one, as gates load no model."""
+
 
 @dataclass
 class GateContext:
     head: Checkout
     base: Checkout | None  # without one, everything is new
     changed: list[str]  # deleted files too
-    read_diff: Callable[[], str]
+    read_diff: Callable[..., str]  # takes git's options
     settings: GateSettings
     cache: Cache
     task_id: str = ""
     changes_tests: list[str] = field(default_factory=list)
     contracts: list[dict[str, Any]] = field(default_factory=list)  # as a plan file writes them
     test_everywhere: bool = False  # a change in one project can break another's tests
+    judge: Judge | None = None
 
     @property
     def cwd(self) -> Path:
@@ -42,23 +47,67 @@ class GateContext:
 
     @cached_property
     def written(self) -> list[str]:
-        """The changed files that still exist."""
-        return [path for path in self.changed if path in self.head.file_set]
+        """The changed files that still exist, less those that the config excludes."""
+        present, excluded = [path for path in self.changed if path in self.head.file_set], self.settings.exclude
+        return [path for path in present if not covers(excluded, path)] if excluded else present
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The written files that are the project's own."""
+        return [path for path in self.written if not is_foreign(path)]
 
     @cached_property
     def touched(self) -> dict[Project, list[str]]:
         """Each project that the change touches, with its changed source files."""
         found: dict[Project, list[str]] = {}
+        sources = set(self.sources)
         for path in self.changed:
             for project in owners(self.head.projects, path):
-                sources = found.setdefault(project, [])
-                if path in self.head.file_set and path.endswith(project.toolchain.suffixes):
-                    sources.append(path)
+                own = found.setdefault(project, [])
+                if path in sources and path.endswith(project.toolchain.suffixes):
+                    own.append(path)
         return {project: found[project] for project in self.head.projects if project in found}
 
+    def origin(self, path: str) -> str:
+        """What the file was called on the base."""
+        return self._renames.get(path, path)
+
+    def before(self, path: str) -> bytes | None:
+        """The file as the base has it."""
+        return self.base.read(self.origin(path)) if self.base else None
+
+    @cached_property
+    def _renames(self) -> dict[str, str]:
+        if self.head.file_set.issuperset(self.changed):
+            return {}
+        fields = self.read_diff("-z", "--name-status", "--find-renames", "--diff-filter=R").split("\0")
+        return dict(zip(fields[2::3], fields[1::3], strict=True))
+
+    def only_new(self, files: list[str], check: Callable[[Checkout, list[str]], list[Finding]]) -> GateResult:
+        """Check these files. The base is checked only if there are findings, to tell which of them it had too.
+
+        A finding is the same if its subject and its source line are, wherever the line has moved.
+        """
+        found, before = check(self.head, files), list[Hashable]()
+        placed = {each.path for each in found if each.line}
+        if (base := self.base) and any(self.origin(path) in base.file_set for path in placed):
+            origins = map(self.origin, sorted(placed) if placed <= set(files) else files)
+            try:
+                old = check(base, [path for path in origins if path in base.file_set])
+            except Skipped:
+                old = []
+            before = [(each.path, each.subject, base.line(each)) for each in old if each.line]
+        new, known = split_new(found, before, lambda each: (self.origin(each.path), each.subject, self.head.line(each)))
+        return judged(new, known=known)
+
     def may_change(self, path: str, test: str = "") -> bool:
-        """Whether `changes_tests` names this test file, or this one test."""
-        named = any(test == name or test.startswith((f"{name}[", f"{name}::")) for name in self.changes_tests)
+        """Whether `changes_tests` names this test file, or this one test, with or without its path."""
+        ids = (test, test.partition("::")[2], test.rpartition("::")[2])
+        named = any(
+            id == name or id.startswith((f"{name}[", f"{name}::", f"{name} > ", f"{name}/"))
+            for name in self.changes_tests
+            for id in ids
+        )
         return named or (bool(path) and covers(self.changes_tests, path))
 
     def base_tests(self, project: Project) -> TestRun:
@@ -79,30 +128,31 @@ def per_project(
     ctx: GateContext, gate: str, projects: list[Project], check: Callable[[Project], GateResult]
 ) -> GateResult:
     """One result from each project's. It passes only if something was really checked."""
-    results = {project: attempt(ctx, gate, lambda project=project: check(project)) for project in projects}  # type: ignore[misc]
-    if not results:
+    if not projects:
         raise Skipped("no project was touched")
-    merged = judged(
-        [finding for result in results.values() for finding in result.findings],
-        "; ".join(f"{project}: {result.details or result.status}" for project, result in results.items()),
-        [finding for result in results.values() for finding in result.known],
+    return merged({str(project): attempt(ctx, gate, partial(check, project)) for project in projects})
+
+
+def merged(results: dict[str, GateResult]) -> GateResult:
+    whole = judged(
+        list(dict.fromkeys(finding for result in results.values() for finding in result.findings)),
+        "; ".join(f"{part}: {result.details or result.status}" for part, result in results.items()),
+        dict.fromkeys(finding for result in results.values() for finding in result.known),
     )
+    whole.settled = all(result.settled for result in results.values())
     if all(result.status == "skipped" for result in results.values()):
-        merged.status = "skipped"
-    return merged
+        whole.status = "skipped"
+    return whole
 
 
 def attempt(ctx: GateContext, gate: str, check: Callable[[], GateResult]) -> GateResult:
     try:
         return check()
     except (Skipped, Stopped) as cause:
-        return result_of(cause, ctx, gate)
-
-
-def result_of(cause: Skipped | Stopped, ctx: GateContext, gate: str) -> GateResult:
-    if isinstance(cause, Stopped) or (isinstance(cause, MissingTool) and gate in ctx.settings.required):
-        return judged([Finding(message=str(cause))], str(cause))
-    return GateResult(status="skipped", details=str(cause))
+        if isinstance(cause, Stopped) or (isinstance(cause, MissingTool) and gate in ctx.settings.required):
+            findings = [Finding(message=str(cause))]
+            return GateResult(status="failed", details=str(cause).partition("\n")[0], findings=findings, settled=False)
+        return GateResult(status="skipped", details=str(cause), settled=not isinstance(cause, Unfinished))
 
 
 @dataclass(frozen=True)
@@ -114,6 +164,7 @@ class Bench:
     environment: Callable[[str], Environment]  # for a commit
     settings: GateSettings
     cache: Cache
+    judge: Judge | None = None
 
     @contextmanager
     def checkout(self, commit: str) -> Iterator[Checkout]:
@@ -124,9 +175,8 @@ class Bench:
                     stack.enter_context(self.store.workspace(commit)), self.sandbox, self.environment(commit)
                 )
 
-            yield Checkout(
-                self.store.tree_of(commit), lambda: self.store.files(commit), shell, self.settings, self.cache
-            )
+            blobs = stack.enter_context(closing(Blobs(self.store, commit)))
+            yield Checkout(self.store.tree_of(commit), blobs, shell, self.settings, self.cache)
 
     @contextmanager
     def context(self, commit: str, base: str | None, **fields: Any) -> Iterator[GateContext]:
@@ -134,7 +184,5 @@ class Bench:
             head = stack.enter_context(self.checkout(commit))
             before = stack.enter_context(self.checkout(base)) if base else None
             since = base or self.store.git("mktree")
-            changed = self.store.changed(since, commit)
-            yield GateContext(
-                head, before, changed, lambda: self.store.diff(since, commit), self.settings, self.cache, **fields
-            )
+            changed, diff = self.store.changed(since, commit), partial(self.store.diff, since, commit)
+            yield GateContext(head, before, changed, diff, self.settings, self.cache, judge=self.judge, **fields)

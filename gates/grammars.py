@@ -13,7 +13,16 @@ GRAMMARS = {
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), ("tree_sitter_javascript", "language")),
     **dict.fromkeys((".ts", ".mts", ".cts"), ("tree_sitter_typescript", "language_typescript")),
     ".tsx": ("tree_sitter_typescript", "language_tsx"),
+    ".go": ("tree_sitter_go", "language"),
+    ".rs": ("tree_sitter_rust", "language"),
+    ".java": ("tree_sitter_java", "language"),
+    ".cs": ("tree_sitter_c_sharp", "language"),
+    ".rb": ("tree_sitter_ruby", "language"),
+    ".swift": ("tree_sitter_swift", "language"),
+    ".c": ("tree_sitter_c", "language"),
+    **dict.fromkeys((".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"), ("tree_sitter_cpp", "language")),
 }
+C_FAMILY = tuple(suffix for suffix, (module, _) in GRAMMARS.items() if module in ("tree_sitter_c", "tree_sitter_cpp"))
 
 
 @cache
@@ -41,3 +50,28 @@ def errors(root: Node) -> Iterator[Node]:
             yield node
         elif node.has_error:
             stack += reversed(node.children)
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """Every node, in source order."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack += reversed(node.children)
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    while node.parent:
+        node = node.parent
+        yield node
+
+
+def text(node: Node | None, field: str = "") -> str:
+    """The source of a node, or of one of its fields. Empty if there is none."""
+    node = node.child_by_field_name(field) if node and field else node
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def line_of(node: Node) -> int:
+    return node.start_point.row + 1

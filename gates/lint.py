@@ -1,25 +1,24 @@
-"""lint: the project's linter finds nothing new in the changed files."""
+"""lint: the project's linter finds nothing new."""
 
 from gates.context import GateContext, per_project
-from gates.projects import Project
-from gates.result import GateResult, Skipped, judged, split_new
+from gates.projects import REPOSITORY, Project
+from gates.result import GateResult, Skipped, counted, judged
+from gates.toolchains.protocol import WARNING
 
 
 class Lint:
     name = "lint"
 
     async def run(self, ctx: GateContext) -> GateResult:
-        return per_project(ctx, self.name, list(ctx.touched), lambda project: self._check(ctx, project))
+        touched = {REPOSITORY: ctx.sources} if ctx.settings.has_one_command(self.name) else ctx.touched
+        return per_project(ctx, self.name, list(touched), lambda project: self._check(ctx, project, touched[project]))
 
-    def _check(self, ctx: GateContext, project: Project) -> GateResult:
-        files = ctx.touched[project]
+    def _check(self, ctx: GateContext, project: Project, files: list[str]) -> GateResult:
         if not files:
             raise Skipped("no source file changed")
-        found = project.toolchain.lint(ctx.head.site(project, self.name), files)
-        old = []
-        if found and (base := ctx.base) and (existed := [path for path in files if path in base.file_set]):
-            before = project.toolchain.lint(base.site(project, self.name), existed)
-            old = [(each.path, each.subject, base.line(each)) for each in before if each.line]
-        # A finding is the same if its rule and its source line are, wherever the line has moved.
-        new, known = split_new(found, old, lambda each: (each.path, each.subject, ctx.head.line(each)))
-        return judged(new, f"{len(files)} files", known)
+        tools = ctx.head.tools(project, self.name)
+        result = ctx.only_new(files, lambda checkout, files: tools.lint(checkout.site(project, self.name), files))
+        # A project lives with its warnings. One blocks only where a base shows it to be new.
+        tolerated = [each for each in result.findings if not ctx.base and each.message.startswith(WARNING)]
+        blocking = [each for each in result.findings if each not in tolerated]
+        return judged(blocking, counted(len(files), "file"), result.known + tolerated)

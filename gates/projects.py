@@ -1,13 +1,29 @@
 """Finds the projects in a tree, and which of them a file belongs to."""
 
+import posixpath
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from gates.toolchains import TOOLCHAINS
 from gates.toolchains.protocol import Toolchain
+from gates.toolchains.site import Read
 
-_VENDORED = {"node_modules", "vendor", "third_party", "site-packages"}
+_FOREIGN = re.compile(r"(^|/)(node_modules|vendor|third_party|site-packages|\.venv|testdata|(__)?fixtures(__)?)/")
+_TEST_FILE = re.compile(
+    r"(^|/)(tests?|__tests__|specs?|e2e|testdata)/|(^|/)(test_[^/]*|tests?|conftest)\.\w+$"
+    r"|[._-](test|spec)s?\.\w+$|Tests?(/|\.\w+$)"
+)
+
+
+def is_foreign(path: str) -> bool:
+    """Vendored code and test data are not the project's own source, and may be broken on purpose."""
+    return bool(_FOREIGN.search(path))
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
 
 
 @dataclass(frozen=True)
@@ -25,15 +41,27 @@ class Project:
         return path.endswith(self.toolchain.suffixes) or self.toolchain.is_manifest(path.rpartition("/")[2])
 
 
-def detect(files: Sequence[str]) -> list[Project]:
-    """One project for each manifest. Loose source files make the root a project, if their toolchain needs none."""
+REPOSITORY = Project(".", Toolchain())
+"""The whole repository, as a configured command sees it."""
+
+
+def detect(files: Sequence[str], read: Read) -> list[Project]:
+    """One project for each manifest, but for the members of a workspace.
+
+    Loose source files make the root a project, if their toolchain needs no manifest.
+    """
     projects: list[Project] = []
     for toolchain in TOOLCHAINS:
-        manifests = [PurePosixPath(file) for file in files if toolchain.is_manifest(file.rpartition("/")[2])]
-        folders = {str(manifest.parent) for manifest in manifests if not _VENDORED.intersection(manifest.parts)}
-        found = [Project(folder, toolchain) for folder in sorted(folders)]
-        loose = (file for file in files if file.endswith(toolchain.suffixes))
-        if not toolchain.needs_manifest and any(not any(p.contains(file) for p in found) for file in loose):
+        likely = (file for file in files if file.endswith(toolchain.manifests) and not is_foreign(file))
+        folders = {posixpath.dirname(file) or "." for file in likely if toolchain.is_manifest(posixpath.basename(file))}
+        found: list[Project] = []
+        for folder in sorted(folders, key=lambda folder: PurePosixPath(folder).parts):
+            around = (outer for outer in found if outer.contains(f"{folder}/"))
+            if not any(toolchain.includes(read, outer.folder, folder) for outer in around):
+                found.append(Project(folder, toolchain))
+        sources = (file for file in files if file.endswith(toolchain.suffixes))
+        loose = (file for file in sources if not any(each.contains(file) for each in found) and not is_foreign(file))
+        if not toolchain.needs_manifest and any(loose):
             found.insert(0, Project(".", toolchain))
         projects += found
     return projects
@@ -43,5 +71,5 @@ def owners(projects: Iterable[Project], path: str) -> list[Project]:
     """The nearest project of the file's language. A file of no language belongs to all that are nearest."""
     around = [project for project in projects if project.contains(path)]
     around = [project for project in around if project.speaks(path)] or around
-    depth = max((len(PurePosixPath(project.folder).parts) for project in around), default=0)
-    return [project for project in around if len(PurePosixPath(project.folder).parts) == depth]
+    nearest = max((project.folder for project in around), key=lambda folder: folder != "." and len(folder), default="")
+    return [project for project in around if project.folder == nearest]

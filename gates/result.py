@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class Finding(BaseModel, frozen=True):
@@ -22,6 +22,8 @@ class GateResult(BaseModel):
     details: str = ""
     findings: list[Finding] = []
     known: list[Finding] = []  # also on the base: reported, and not blocking
+    cached: bool = False
+    settled: bool = Field(default=True, exclude=True)  # not after a time-out or a missing tool: those are tried again
 
     @property
     def blocks(self) -> bool:
@@ -32,7 +34,11 @@ class Skipped(Exception):
     """There was nothing to check."""
 
 
-class MissingTool(Skipped):
+class Unfinished(Skipped):
+    """The check could not be made this time, so the result is not cached."""
+
+
+class MissingTool(Unfinished):
     """Says how to install it. Blocks only if the gate is `required`."""
 
 
@@ -42,6 +48,10 @@ class Stopped(Exception):
 
 def judged(findings: list[Finding], details: str = "", known: Iterable[Finding] = ()) -> GateResult:
     return GateResult(status="failed" if findings else "passed", details=details, findings=findings, known=list(known))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def split_new(

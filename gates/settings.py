@@ -1,6 +1,13 @@
 """The `qa_gates` block of the config."""
 
-from pydantic import BaseModel, ConfigDict, Field
+import posixpath
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator
+
+from harness.git.patterns import valid_pattern
+
+PER_PROJECT = ("lint", "build_check", "test_runner")
+_MUTATION_CAP = 300
 
 
 class GateSettings(BaseModel):
@@ -15,17 +22,52 @@ class GateSettings(BaseModel):
     test_integrity: bool = True
     contracts: bool = True
     secretscan_baseline_enabled: bool = False
-    secretscan_per_extension_thresholds: dict[str, float] = {}
+    secretscan_accepted: list[str] = []  # fingerprints. The baseline's are added when the config is read.
+    secretscan_per_extension_thresholds: dict[str, PositiveFloat] = {}
     sast_scan: bool = False
     mutation_test: bool = False  # only a hint to the planner; the next key runs the gate
     mutation_test_enabled: bool = False
     mutation_test_threshold: float = Field(default=0.7, ge=0, le=1)
+    mutation_test_judge: bool = False  # inside a run, a model may discount survivors that change nothing
+    exclude: list[str] = []  # files that no gate but the tests and their integrity looks at
+    commands: dict[str, str | dict[str, str]] = {}  # by gate: one for the repository, or by folder or language
     required: list[str] = []  # gates for which a missing tool is a failure
     timeout: float = Field(default=60, gt=0)  # seconds, for each command
-    timeouts: dict[str, float] = {}  # by gate
+    timeouts: dict[str, PositiveFloat] = {}  # by gate
+
+    @field_validator("exclude")
+    @classmethod
+    def _patterns(cls, patterns: list[str]) -> list[str]:
+        return [valid_pattern(pattern) for pattern in patterns]
+
+    @field_validator("secretscan_per_extension_thresholds")
+    @classmethod
+    def _extensions(cls, thresholds: dict[str, float]) -> dict[str, float]:
+        return {"." + extension.lstrip("*.").lower(): value for extension, value in thresholds.items()}
+
+    @field_validator("commands")
+    @classmethod
+    def _commands(cls, commands: dict[str, str | dict[str, str]]) -> dict[str, str | dict[str, str]]:
+        for gate, command in commands.items():
+            if isinstance(command, dict) and gate not in PER_PROJECT:
+                raise ValueError(f"{gate} takes one command. Only {', '.join(PER_PROJECT)} take one for each project")
+            if not all(each.strip() for each in (command.values() if isinstance(command, dict) else [command])):
+                raise ValueError(f"the command of {gate} is empty. To turn the gate off, set `{gate}: false`")
+        return commands
 
     def enabled(self, gate: str) -> bool:
-        return self.mutation_test_enabled if gate == "mutation_test" else bool(getattr(self, gate, True))
+        return self.mutation_test_enabled if gate == "mutation_test" else getattr(self, gate, True) is not False
 
     def timeout_of(self, gate: str) -> float:
-        return self.timeouts.get(gate, self.timeout)
+        return self.timeouts.get(gate, _MUTATION_CAP if gate == "mutation_test" else self.timeout)
+
+    def command_of(self, gate: str, folder: str = ".", language: str = "") -> str:
+        """The configured command for a project, if there is one."""
+        command = self.commands.get(gate, "")
+        if isinstance(command, str):
+            return command
+        return {posixpath.normpath(key): each for key, each in command.items()}.get(folder) or command.get(language, "")
+
+    def has_one_command(self, gate: str) -> bool:
+        """Whether one command, run from the root, stands for every project."""
+        return isinstance(self.commands.get(gate), str)

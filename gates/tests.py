@@ -12,24 +12,27 @@ class TestRunner:
 
     async def run(self, ctx: GateContext) -> GateResult:
         projects = ctx.head.projects if ctx.test_everywhere else list(ctx.touched)
+        if ctx.settings.has_one_command(self.name):
+            projects = (list(ctx.touched) or projects)[:1]
         return per_project(ctx, self.name, projects, lambda project: self._check(ctx, project))
 
     def _check(self, ctx: GateContext, project: Project) -> GateResult:
         run = ctx.head.tests(project)
-        failed, passed = run.having("failed"), run.having("passed")
-        if not failed and not passed:
+        if not run.having("passed", "failed", "flaky"):
             raise Skipped("every test was skipped" if run.cases else "no tests were collected")
-        old = self._excused(ctx, project) if failed else set()
-        return judged(
+        try:
+            base, settled = ctx.base_tests(project) if run.having("failed") else TestRun(), True
+        except Stopped:
+            base, settled = TestRun(), False
+        # With no per-test results, a failing base may hide a new failure.
+        old = set(base.having("failed")) if base.itemised or project not in ctx.touched else set()
+        if any(id not in old and id != run.cases[id].path for id in run.having("failed")):
+            run = ctx.head.retest(project)
+        failed, flaky = run.having("failed"), run.having("flaky")
+        details = f"{len(run.having('passed'))} passed, {len(failed)} failed"
+        result = judged(
             [run.finding(id) for id in failed if id not in old],
-            f"{len(passed)} passed, {len(failed)} failed",
+            details + (f", flaky (failed, then passed on a rerun): {', '.join(flaky[:20])}" if flaky else ""),
             [run.finding(id) for id in failed if id in old],
         )
-
-    def _excused(self, ctx: GateContext, project: Project) -> set[str]:
-        try:
-            base = ctx.base_tests(project)
-        except Stopped:
-            base = TestRun()
-        # With no per-test results, a failing base may hide a new failure.
-        return set(base.having("failed")) if base.itemised or project not in ctx.touched else set()
+        return result.model_copy(update={"settled": settled})

@@ -3,137 +3,138 @@
 import json
 import posixpath
 import re
-from importlib.resources import files as package_files
 from typing import Any
 
 from gates.result import Finding, MissingTool, Skipped
-from gates.testrun import Case, TestRun
-from gates.toolchains.protocol import Site
+from gates.testrun import TestRun
+from gates.toolchains.configured import NOT_FOUND
+from gates.toolchains.node_runners import cannot_fail, runner_of
+from gates.toolchains.protocol import Toolchain
+from gates.toolchains.site import Read, Site, Tool
+from harness.sandbox.protocol import Result
 
-_INSTALL = "Install Node.js 20 or newer."
-_NOT_FOUND = 127  # the shell's exit code
-_ESLINT_CONFIGS = [f"{stem}.{end}" for stem in ("eslint.config", ".eslintrc") for end in ("js", "mjs", "cjs", "ts")]
-_TSC_ERROR = re.compile(r"^(.+?)\((\d+),\d+\): error (TS\d+: .*)$", re.M)
-_IMPORT = re.compile(rb"""(?:from|import|require)\s*\(?\s*["'](\.[^"']*)["']""")
-_JEST_OUTCOMES = {"passed": "passed", "failed": "failed"}
+_NPM = Tool("npm", "test_runner", "Install Node.js 20 or newer.")
+_ESLINT = Tool("eslint", "lint", "Add it with `npm install --save-dev eslint`.")
+_TSC = Tool("tsc", "build_check", "Add it with `npm install --save-dev typescript`.")
+_ESLINT_CONFIGS = [
+    *(f"eslint.config.{end}" for end in ("js", "mjs", "cjs", "ts", "mts", "cts")),
+    *(f".eslintrc{end}" for end in ("", ".js", ".cjs", ".json", ".yml", ".yaml")),
+]
+_TSC_ERROR = re.compile(r"^(.+?)\((\d+),\d+\): error (TS\d+): (.*)$", re.M)
 
 
-class Node:
+def manifest(read: Read, folder: str) -> dict[str, Any]:
+    """A folder's package.json. One that does not parse counts as empty; the syntax gate reports it."""
+    try:
+        content = json.loads(read(posixpath.normpath(f"{folder}/package.json")) or b"{}")
+    except ValueError:
+        return {}
+    return content if isinstance(content, dict) else {}
+
+
+def scripts(read: Read, folder: str) -> dict[str, str]:
+    return manifest(read, folder).get("scripts") or {}
+
+
+class Node(Toolchain):
     name = "node"
-    suffixes: tuple[str, ...] = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
-    needs_manifest = True
+    suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+    manifests = ("package.json",)
+    tests_need_build = True
 
-    def is_manifest(self, name: str) -> bool:
-        return name == "package.json"
+    def includes(self, read: Read, outer: str, inner: str) -> bool:
+        own = scripts(read, inner)
+        workspace = "workspaces" in manifest(read, outer) or read(posixpath.normpath(f"{outer}/pnpm-workspace.yaml"))
+        return not own or (bool(workspace) and "test" not in own and "test" in scripts(read, outer))
+
+    def tools(self, site: Site) -> list[Tool]:
+        typed = site.has("tsconfig.json") and "build" not in scripts(site.read, site.folder)
+        return [_NPM] + [_ESLINT] * _configures_eslint(site) + [_TSC] * typed
+
+    def parses(self, site: Site, path: str) -> bool:
+        if b"@flow" in (site.read(path) or b"")[:2000]:
+            return True  # types in JavaScript, which only the project's own build can read
+        if path.endswith((".js", ".mjs", ".cjs")) and site.finds("node"):
+            # Under its own name, a file with `import` in a package of no `type` would pass unread.
+            source = (site.read(path) or b"").decode(errors="replace")
+            return any(site.run(["node", "--check", str(site.shell.give(f"s.{end}js", source))]).ok for end in "mc")
+        site.need(_TSC)
+        options = ["--noEmit", "--noResolve", "--noLib", "--allowJs", "--jsx", "preserve", "--target", "esnext"]
+        config = {"files": [str(site.shell.root / path)]}
+        result = site.run(["tsc", "-p", str(site.shell.give("tsconfig.json", json.dumps(config))), *options])
+        return not _TSC_ERROR.search(result.output)  # with no library it stops after parsing, at errors of no file
 
     def lint(self, site: Site, files: list[str]) -> list[Finding]:
-        site.need("eslint", "Add it with `npm install --save-dev eslint`.")
-        if not site.has(*_ESLINT_CONFIGS, ".eslintrc", ".eslintrc.json", ".eslintrc.yml", ".eslintrc.yaml"):
+        site.need(_ESLINT)
+        if not _configures_eslint(site):
             raise Skipped("the project has no eslint configuration")
-        report = site.shell.scratch / "eslint.json"
-        result = site.run(["eslint", "--format", "json", "--output-file", str(report), *map(site.local, files)])
-        if not (written := site.shell.collect(report)):
-            raise RuntimeError(site.failure("eslint", result).message)
+        report, linted = site.shell.scratch / "eslint.json", []
+        for batch in site.batches(files):
+            result = site.run(["eslint", "--format", "json", "--output-file", str(report), *batch])
+            if not (written := site.shell.collect(report)):
+                raise RuntimeError(site.failure("eslint", result).message)
+            linted += json.loads(written)
         return [
             Finding(
                 path=site.path(file["filePath"]),
                 line=item.get("line", 0),
-                message=f"{item['ruleId']}: {item['message']}",
+                message=f"{item['ruleId'] or 'eslint'}: {item['message']}",
                 subject=item["ruleId"] or "",
             )
-            for file in json.loads(written)
+            for file in linted
             for item in file["messages"]
             if item["severity"] == 2
         ]
 
     def build(self, site: Site, files: list[str]) -> list[Finding]:
-        if "build" in _scripts(site):
-            site.need("npm", _INSTALL)
-            command = ["npm", "run", "--silent", "build"]
+        if "build" in scripts(site.read, site.folder):
+            result = _npm(site, ["run", "--silent", "build"])
         elif site.has("tsconfig.json"):
-            site.need("tsc", "Add it with `npm install --save-dev typescript`.")
-            command = ["tsc", "--noEmit", "--pretty", "false"]
+            site.need(_TSC)
+            result = site.run_whole(["tsc", "--noEmit", "--pretty", "false"])
         else:
             raise Skipped("there is no build script and no tsconfig.json")
-        result = site.run(command)
-        _check_installed(site, result.exit_code)
         if result.ok:
             return []
-        errors = _TSC_ERROR.findall(result.output)
-        found = [Finding(path=site.path(path), line=int(line), message=text) for path, line, text in errors]
-        return found or [site.failure("the build", result)]
+        return [
+            Finding(path=site.path(path), line=int(line), message=f"{code}: {text}", subject=code)
+            for path, line, code, text in _TSC_ERROR.findall(result.output)
+        ] or [site.failure("the build", result)]
 
     def test(self, site: Site) -> TestRun:
-        script = _scripts(site).get("test", "")
+        own = scripts(site.read, site.folder)
+        script = own.get("test", "")
         if not script or "no test specified" in script:
             raise Skipped("package.json has no test script")
-        site.need("npm", _INSTALL)
+        runner = runner_of(script, own)
+        if not runner:
+            if cannot_fail(script):
+                raise Skipped(f"the test script, `{script}`, cannot fail")
+            return site.as_one_test("npm test", _npm(site, ["test", "--silent"]))
         report = site.shell.scratch / "tests.json"
-        last = re.split(r"&&|;", script)[-1]  # arguments after `--` reach only this command
-        arguments, env = [], {}
-        if re.search(r"\bvitest\b", last):
-            arguments = ["--reporter=json", f"--outputFile={report}"]
-        elif re.search(r"\b(jest|react-scripts test)\b", last):
-            arguments = ["--json", f"--outputFile={report}", "--testLocationInResults"]
-        elif re.search(r"--test\b(?!-)", last) and "--test-reporter" not in last:
-            source = package_files(__package__).joinpath("node-reporter.mjs").read_text()
-            reporter = site.shell.give("reporter.mjs", source)
-            env = {"NODE_OPTIONS": f'--test-reporter="{reporter}"', "MAESTRO_TEST_REPORT": str(report)}
-        result = site.run(["npm", "test", "--silent", "--", *arguments], env)
-        _check_installed(site, result.exit_code)
-        written = site.shell.collect(report) or b""
-        run = _jest_run(site, written) if arguments else _node_run(site, written, result.output)
-        if (arguments or env) and (result.ok or run.having("failed") or (written and not run.cases)):
-            return run
-        return site.as_one_test("npm test", result)
+        arguments, env = runner.options(site, report)
+        result = _npm(site, ["test", "--silent", "--", *arguments], env)
+        written = site.shell.collect(report)
+        if written is None and result.ok and runner.always_reports:
+            result = Result(1, f"The process ended before the tests were reported. Does one exit?\n{result.tail()}")
+        run = runner.read(site, written or b"", result.output)
+        return run if written and not run.cases else site.checked("npm test", run, result)
 
 
-def _scripts(site: Site) -> dict[str, str]:
-    return json.loads(site.read(site.path("package.json")) or b"{}").get("scripts") or {}
+def _configures_eslint(site: Site) -> bool:
+    return bool(site.inherited(*_ESLINT_CONFIGS)) or "eslintConfig" in manifest(site.read, site.folder)
 
 
-def _check_installed(site: Site, exit_code: int) -> None:
-    if exit_code == _NOT_FOUND and not site.shell.environment.nearest(site.folder, ["node_modules"]):
+def _npm(site: Site, arguments: list[str], env: dict[str, str] | None = None) -> Result:
+    site.need(_NPM)
+    result = site.run(["npm", *arguments], env)
+    own = manifest(site.read, site.folder)
+    uninstalled = not site.shell.environment.nearest(site.folder, ["node_modules"])
+    if result.exit_code == NOT_FOUND and uninstalled and (own.get("devDependencies") or own.get("dependencies")):
         raise MissingTool(f"its script calls a program that is not installed. Run `npm install` in {site.folder}.")
+    if result.exit_code == NOT_FOUND and (absent := re.search(r"\b(pnpm|yarn|bun|tsc): not found", result.output)):
+        raise MissingTool(f"{absent[1]} is not installed. Install it, or set qa_gates.commands.")
+    return result
 
 
-def _node_run(site: Site, report: bytes, output: str) -> TestRun:
-    run = TestRun()
-    for test in map(json.loads, report.splitlines()):
-        path = site.path(test["file"].removeprefix("file://"))
-        if site.path(test["names"][0]) != path:
-            run.add(
-                f"{path}::{' > '.join(test['names'])}",
-                _case(site, path, test["line"], test["outcome"], test["message"]),
-            )
-        elif test["outcome"] == "failed":  # the file did not load. One that loads and holds no test proves nothing.
-            run.add(path, _case(site, path, 0, "failed", output))
-    return run
-
-
-def _jest_run(site: Site, report: bytes) -> TestRun:
-    """vitest writes the same form."""
-    run = TestRun()
-    for file in json.loads(report or b"{}").get("testResults", []):
-        path = site.path(file["name"])
-        for test in file["assertionResults"]:
-            outcome = _JEST_OUTCOMES.get(test["status"], "skipped")
-            line, trace = (test.get("location") or {}).get("line", 0), "\n".join(test.get("failureMessages") or [])
-            name = " > ".join([*test["ancestorTitles"], test["title"]])
-            run.add(f"{path}::{name}", _case(site, path, line, outcome, trace))
-        if file["status"] == "failed" and not any(test["status"] == "failed" for test in file["assertionResults"]):
-            run.add(path, _case(site, path, 0, "failed", file["message"]))
-    return run
-
-
-def _case(site: Site, path: str, line: int, outcome: Any, trace: str) -> Case:
-    if outcome != "failed":
-        return Case(path=path, outcome=outcome)
-    folder = posixpath.dirname(path)
-    imported = [
-        posixpath.normpath(posixpath.join(folder, name.decode())) for name in _IMPORT.findall(site.read(path) or b"")
-    ]
-    resolved = [next((name + end for end in Node.suffixes if name + end in site.files), name) for name in imported]
-    stated = [line for line in trace.splitlines() if line.strip() and not line.lstrip().startswith("at ")]
-    related = {*resolved, *(other for other, _ in site.places(trace))} - {path}
-    return Case(path=path, line=line, outcome=outcome, message="\n".join(stated[:15])[:1000], related=sorted(related))
+NODE = Node()

@@ -3,18 +3,18 @@
 import json
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
-from typing import Any
-
-from junitparser import JUnitXml
+from importlib.resources import files as package_files
 
 from gates.result import Finding, Skipped
 from gates.testrun import Case, TestRun
-from gates.toolchains.protocol import Site
-from harness.sandbox.machine import machine
+from gates.toolchains.junit import read_junit
+from gates.toolchains.protocol import Toolchain
+from gates.toolchains.ruff import ISOLATED, ruff
+from gates.toolchains.site import Site
+from harness.sandbox.protocol import Result
 
-_PLAIN_ERRORS = "E9,F"  # for a project that has chosen no rules: mistakes, and no matters of style
-_FILES_AT_ONCE = 500
+_PLAIN_ERRORS = ("--select", "E9,F", "--ignore", "F403,F405", "--per-file-ignores", "__init__.py:F401")
+"""For a project that has chosen no rules: mistakes, and no matters of style."""
 _NO_TESTS = 5  # pytest's exit code
 _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]+\(?\s*([\w, ]+)|import[ \t]+([\w.]+))", re.M)
 _COMPILE = """
@@ -29,107 +29,69 @@ json.dump(found, open(sys.argv[2], "w"))
 """
 
 
-class Python:
+class Python(Toolchain):
     name = "python"
-    suffixes: tuple[str, ...] = (".py", ".pyi")
+    suffixes = (".py", ".pyi")
+    manifests = ("pyproject.toml", "setup.py")
     needs_manifest = False
 
-    def is_manifest(self, name: str) -> bool:
-        return name in ("pyproject.toml", "setup.py")
-
-    def syntax(self, site: Site, files: list[str]) -> list[Finding]:
-        ruff = str(machine().toolbox / "bin" / "ruff")
-        found = self.ruff(site, files, ruff, "--isolated", "--select", "E9", "--target-version", "py314")
-        return [finding for finding in found if finding.subject == "invalid-syntax"]
-
     def lint(self, site: Site, files: list[str]) -> list[Finding]:
-        rules = [] if _configures_ruff(site) else ["--isolated", "--select", _PLAIN_ERRORS, "--target-version", "py314"]
-        return self.ruff(site, files, "ruff", "--force-exclude", *rules)
-
-    def ruff(self, site: Site, files: list[str], program: str, *options: str) -> list[Finding]:
-        report, found = site.shell.scratch / "ruff.json", []
-        for start in range(0, len(files), _FILES_AT_ONCE):
-            output = ["--output-format", "json", "--output-file", str(report)]
-            batch = map(site.local, files[start : start + _FILES_AT_ONCE])
-            result = site.run([program, "check", "--no-cache", "--no-fix", *output, *options, *batch])
-            written = site.shell.collect(report)
-            if not written or result.exit_code > 1:
-                raise RuntimeError(site.failure("ruff", result).message)
-            found += [
-                Finding(
-                    path=site.path(item["filename"]),
-                    line=item["location"]["row"],
-                    message=f"{item['code']}: {item['message']}",
-                    subject=item["code"] or "",
-                )
-                for item in json.loads(written)
-            ]
-        return found
+        configured = site.inherited("ruff.toml", ".ruff.toml") or any(
+            b"[tool.ruff" in (site.read(path) or b"") for path in site.inherited("pyproject.toml")
+        )
+        found = ruff(site, files, "ruff", "--force-exclude", *(() if configured else (*ISOLATED, *_PLAIN_ERRORS)))
+        return [each for each in found if configured or each.subject != "E902"]  # ruff reads only UTF-8; Python, more
 
     def build(self, site: Site, files: list[str]) -> list[Finding]:
-        if not files:
+        sources = [local for batch in site.batches(files) for local in batch if local.endswith(".py")]
+        if not sources:
             raise Skipped("no source file changed")
-        listing = site.shell.give(
-            "sources.json", json.dumps([site.local(f) for f in files if site.read(f) is not None])
-        )
-        report = site.shell.scratch / "compiled.json"
-        result = site.run(["python", "-I", "-S", "-W", "ignore", "-c", _COMPILE, str(listing), str(report)])
+        listing, report = site.shell.give("sources.json", json.dumps(sources)), site.shell.scratch / "compiled.json"
+        command = ["python", "-I", "-S", "-W", "ignore", "-c", _COMPILE, str(listing), str(report)]
+        result = site.run(command, shown="byte-compilation")
         if not (written := site.shell.collect(report)):
             return [site.failure("byte-compilation", result)]
         return [Finding(path=site.path(path), line=line, message=text) for path, line, text in json.loads(written)]
 
     def test(self, site: Site) -> TestRun:
-        report = site.shell.scratch / "pytest.xml"
+        shell, report = site.shell, site.shell.scratch / "pytest.xml"
+        witness = shell.give("pytest_witness.py", package_files(__package__).joinpath("pytest_witness.py").read_text())
         result = site.run(
-            ["python", "-m", "pytest", "-q", "--tb=short", "--maxfail=0", "--continue-on-collection-errors"]
-            + ["--rootdir=.", f"--junitxml={report}", "-o", "junit_family=xunit1", "-o", "cache_dir=~/pytest"]
-            + [f"--ignore={site.local(folder)}" for folder in site.nested]
+            ["python", str(witness), "-p", witness.stem, "-q", "--tb=short", "--maxfail=0", "--rootdir=."]
+            + ["--continue-on-collection-errors", f"--junitxml={report}", "-o", "junit_family=xunit1"]
+            + ["-o", "cache_dir=~/pytest"]
+            + [f"--ignore={site.local(folder)}" for folder in site.nested],
+            {"MAESTRO_ORIGIN": str(shell.environment.origin), "MAESTRO_ROOT": str(shell.root)},
+            shown="pytest",
         )
-        run = TestRun()
-        for suite in JUnitXml.fromstring(written) if (written := site.shell.collect(report)) else ():
-            for test in suite:
-                run.add(*_case(site, test))
-        if (
-            result.exit_code == _NO_TESTS
-            or (run.cases and result.ok)
-            or (run.having("failed") and result.exit_code == 1)
-        ):
-            return run
-        if result.ok:  # it was made to exit before it reported, which proves nothing
-            return TestRun()
-        return site.as_one_test("pytest", result)
+        written, notes = shell.collect(report), shell.collect(shell.scratch / "witness.jsonl") or b""
+        if not written:
+            ended = f"The process ended before pytest could report. Does something exit on import?\n{result.tail()}"
+            return site.as_one_test("pytest", Result(1, ended) if result.exit_code in (0, _NO_TESTS) else result)
+        run = read_junit(site, [written])
+        if result.exit_code not in (0, 1, _NO_TESTS):
+            return site.as_one_test("pytest", result)
+        _correct(site, run, notes)
+        for case in (run.cases[id] for id in run.having("failed")):
+            case.related = sorted({*case.related, *_imported(site, case.path, case.message)} - {case.path})
+        return run if result.exit_code == _NO_TESTS else site.checked("pytest", run, result)
 
 
-def _configures_ruff(site: Site) -> bool:
-    folders = [PurePosixPath(site.folder), *PurePosixPath(site.folder).parents]
-    return any(
-        {str(folder / "ruff.toml"), str(folder / ".ruff.toml")} & site.files
-        or b"[tool.ruff" in (site.read(str(folder / "pyproject.toml")) or b"")
-        for folder in folders
-    )
-
-
-def _case(site: Site, test: Any) -> tuple[str, Case]:
-    # `file` is where the test is defined; `classname` is the dotted path of the file that collected it, then classes.
-    dotted = (test.classname or test.name).split(".")
-    splits = ((site.path("/".join(dotted[:end]) + ".py"), dotted[end:]) for end in range(len(dotted), 0, -1))
-    defined = site.path(test._elem.get("file", "")), [test.classname]
-    path, classes = next(((path, rest) for path, rest in splits if path in site.files), defined)
-    id = "::".join([path, *classes, test.name]) if test.classname else path
-    faults = [result for result in test.result if type(result).__name__ != "Skipped"]
-    if not faults:
-        return id, Case(path=path, outcome="skipped" if test.result else "passed")
-    trace = faults[0].text or ""
-    places = site.places(trace)
-    stated = [line[1:].strip() for line in trace.splitlines() if line.startswith("E ")]
-    raised = [f"at {other}:{line}" for other, line in places[-1:] if other != path]
-    return id, Case(
-        path=path,
-        line=next((line for other, line in places if other == path), 0),
-        outcome="failed",
-        message="\n".join((stated or [faults[0].message or ""])[:12] + raised)[:1000],
-        related=sorted({*(other for other, _ in places), *_imported(site, path, trace)} - {path}),
-    )
+def _correct(site: Site, run: TestRun, notes: bytes) -> None:
+    """Fail the tests whose report is not what the witness saw."""
+    seen: dict[str, str] = {}
+    for event, test in map(json.loads, notes.splitlines()):
+        local, _, name = test.partition("::")
+        id = f"{site.path(local)}::{name}"
+        seen[id] = seen.get(id, event) if event == "chosen" else event
+    cut_short = len(run.cases) < len(seen)
+    for id, event in seen.items():
+        path, reported = id.partition("::")[0], run.cases.get(id)
+        if reported and reported.outcome == "passed" and event != "returned":
+            fact = "it raised an exception" if event == "raised" else "it never ran"
+            run.cases[id] = Case(path=path, outcome="failed", message=f"{fact}, though a hook reported it as passed")
+        elif not reported and cut_short:
+            run.cases[id] = Case(path=path, outcome="failed", message="pytest was ended before this test had a result")
 
 
 def _imported(site: Site, path: str, trace: str) -> Iterator[str]:

@@ -10,7 +10,8 @@ from pathlib import Path
 from harness.sandbox.toolbox import toolbox
 
 _SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin"]
-_TOOLCHAINS = ("node",)  # each is mounted from where it is installed, such as a version switcher's folder
+# Each is mounted from where it is installed, such as a version switcher's folder.
+_TOOLCHAINS = ("node", "go", "golangci-lint", "cargo", "java", "mvn", "gradle", "dotnet", "ruby", "swift", "semgrep")
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,27 @@ class Machine:
 def machine() -> Machine:
     lent = toolbox()
     programs = [Path(found).resolve() for name in _TOOLCHAINS if (found := shutil.which(name))]
-    folders = [lent, *interpreter_folders(lent), Path(sys.base_prefix), *(_prefix(program) for program in programs)]
+    prefixes = [_prefix(program) for program in programs]
+    env = _homes()
+    # Of cargo's home only the programs and downloads: it also holds the user's tokens.
+    cargo = [Path(env["CARGO_HOME"], name) for name in ("bin", "registry", "git")]
+    downloads = [Path(env["GOMODCACHE"]), Path(env["RUSTUP_HOME"]), Path.home() / ".m2" / "repository", *cargo]
+    folders = [lent, *interpreter_folders(lent), Path(sys.base_prefix)]
+    folders += [folder for prefix in prefixes for folder in (prefix, *interpreter_folders(prefix))]
+    folders = [folder for folder in folders if folder != Path(env["CARGO_HOME"]).resolve()]
     path = [str(lent / "bin"), *(str(program.parent) for program in programs), *_SYSTEM_PATH]
-    return Machine(folders, path, {}, lent)
+    return Machine(folders + [folder for folder in downloads if folder.is_dir()], path, env, lent)
+
+
+def _homes() -> dict[str, str]:
+    """Where Go and Rust keep their downloads. They would look under HOME, which is a command's scratch folder."""
+    gopath = Path(os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go")
+    usual = {
+        "GOMODCACHE": gopath / "pkg/mod",
+        "CARGO_HOME": Path.home() / ".cargo",
+        "RUSTUP_HOME": Path.home() / ".rustup",
+    }
+    return {name: os.environ.get(name) or str(folder) for name, folder in usual.items()}
 
 
 def interpreter_folders(venv: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""The Python that is lent to a project with no environment: pytest, ruff and ty, and none of Maestro's packages."""
+"""The Python lent to a project with no environment: pytest, coverage, ruff, ty, and none of Maestro's packages."""
 
 import compileall
 import re
@@ -6,7 +6,7 @@ import shutil
 import sys
 import sysconfig
 import venv
-from importlib.metadata import distribution
+from importlib.metadata import Distribution, distribution
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,8 +14,9 @@ from filelock import FileLock
 from blackboard.events import digest
 from blackboard.home import home_folder
 
-_LIBRARIES = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
+_LIBRARIES = ("pytest", "pluggy", "iniconfig", "packaging", "pygments", "coverage")
 _PROGRAMS = ("ruff", "ty")
+_MUTMUT = ("mutmut", "click", "libcst", "pyyaml", "rich", "setproctitle")
 
 
 def site_packages(environment: Path) -> Path:
@@ -31,20 +32,37 @@ def toolbox() -> Path:
         if not (folder / "complete").exists():
             venv.create(folder, clear=True, symlinks=True)
             for name, package in installed.items():
-                for file in package.files or []:
-                    source = Path(str(file.locate()))
-                    if name in _PROGRAMS and file.name == name:
-                        shutil.copy2(source, folder / "bin" / name)
-                    elif name in _LIBRARIES and ".." not in file.parts and source.suffix != ".pyc":
-                        target = site_packages(folder) / file
-                        target.parent.mkdir(parents=True, exist_ok=True)
-                        shutil.copy2(source, target)
+                if name in _LIBRARIES:
+                    _copy(package, site_packages(folder))
+                else:
+                    program = next(file for file in package.files or [] if file.name == name)
+                    shutil.copy2(str(program.locate()), folder / "bin" / name)
             script = folder / "bin" / "pytest"
             script.write_text('#!/bin/sh\nexec python -m pytest "$@"\n')
             script.chmod(0o755)
             _compile(site_packages(folder))
             (folder / "complete").touch()
     return folder
+
+
+def lend_mutmut() -> Path:
+    """A folder in the toolbox that holds mutmut and what it imports. It is on no path until a command adds it."""
+    installed = [distribution(name) for name in _MUTMUT]
+    folder = toolbox() / f"mutmut-{digest(' '.join(package.version for package in installed))}"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "complete").exists():
+            for package in installed:
+                _copy(package, folder)
+            compileall.compile_dir(folder, quiet=2, rx=re.compile(r"/(tests|codemod|matchers/_return|rich)"))
+            (folder / "complete").touch()
+    return folder
+
+
+def _copy(package: Distribution, folder: Path) -> None:
+    for file in package.files or []:
+        if ".." not in file.parts and file.suffix not in (".pyc", ".pth"):
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(str(file.locate()), folder / file)
 
 
 def _compile(folder: Path) -> None:

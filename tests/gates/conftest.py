@@ -1,3 +1,6 @@
+import json
+import subprocess
+
 import pytest
 
 from gates.pipeline import run_gates
@@ -9,12 +12,31 @@ from harness.sandbox.kinds import open_sandbox
 
 @pytest.fixture
 def gates(project):
-    """Runs the gates on the project's work tree, by default against HEAD. Gives the results by name."""
+    """Runs the gates on the project's work tree, by default against HEAD. Gives the results by name.
 
-    def run(*only, base="HEAD", sandbox="none", **settings):
+    `context` sets fields of the gates' context, as a run would.
+    """
+
+    def run(*only, base="HEAD", sandbox="none", context=None, remember=None, **settings):
         repository = Repository(project.root)
         commit = base and repository.resolve(base)
-        with worktree_context(repository, commit, GateSettings(**settings), open_sandbox(sandbox)) as ctx:
+        with worktree_context(repository, commit, GateSettings(**settings), open_sandbox(sandbox), remember) as ctx:
+            vars(ctx).update(context or {})
             return {result.name: result for result in run_gates(ctx, only or None)}
 
     return run
+
+
+@pytest.fixture
+def gate(gates):
+    """The result of one gate."""
+    return lambda name, **options: gates(name, **options)[name]
+
+
+@pytest.fixture(scope="session")
+def node_modules(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("node")
+    tools = {"typescript": "5", "eslint": "9", "vitest": "3"}
+    (folder / "package.json").write_text(json.dumps({"devDependencies": tools}))
+    subprocess.run(["npm", "install", "--silent", "--no-audit", "--legacy-peer-deps"], cwd=folder, check=True)
+    return folder / "node_modules"

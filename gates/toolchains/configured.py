@@ -1,0 +1,55 @@
+"""A command from `qa_gates.commands`, in the place of a toolchain's own."""
+
+import shlex
+
+from gates.result import Finding, MissingTool, Skipped
+from gates.testrun import TestRun
+from gates.toolchains.junit import read_junit
+from gates.toolchains.protocol import Toolchain
+from gates.toolchains.site import Site
+from harness.sandbox.protocol import Result
+
+NOT_FOUND = 127  # the shell's exit code
+
+
+class Configured(Toolchain):
+    """`{files}` stands for the changed files, and `{junit}` for the file that per-test results should go to."""
+
+    tests_need_build = True
+
+    def __init__(self, command: str) -> None:
+        self.command = command
+        self.program = next((word for word in command.split() if "=" not in word), "")
+
+    def lint(self, site: Site, files: list[str]) -> list[Finding]:
+        batches = site.batches(files) if "{files}" in self.command else [[]]
+        if not batches:
+            raise Skipped("no source file changed")
+        found = []
+        for batch in batches:
+            result = self._run(site, self.command.replace("{files}", shlex.join(batch)))
+            found += [] if result.ok else site.findings(result.output) or [site.failure(f"`{self.command}`", result)]
+        return found
+
+    def build(self, site: Site, files: list[str]) -> list[Finding]:
+        # A line may point at a mere warning. Were the base to excuse those, the failure itself would go unseen.
+        result = self._run(site, self.command.replace("{files}", shlex.join(map(site.local, files))))
+        return [] if result.ok else [site.failure(f"`{self.command}`", result)]
+
+    def test(self, site: Site) -> TestRun:
+        report, what = site.shell.scratch / "junit.xml", f"`{self.command}`"
+        result = self._run(site, self.command.replace("{junit}", shlex.quote(str(report))))
+        if written := site.shell.collect(report):
+            run = read_junit(site, [written])
+            return site.checked(what, run, result) if run.cases else run
+        if "{junit}" in self.command and result.ok:
+            result = Result(1, f"It wrote no report to {{junit}}.\n{result.tail()}")
+        return site.as_one_test(what, result)
+
+    def _run(self, site: Site, command: str) -> Result:
+        result = site.run(command, shown=self.command)
+        # A script of the project that has gone is a failure, and no missing tool.
+        absent = "/" not in self.program and f"{self.program}: command not found" in result.output
+        if result.exit_code == NOT_FOUND and absent:
+            raise MissingTool(f"{self.program} is not installed. Install it, or change qa_gates.commands.")
+        return result

@@ -1,0 +1,126 @@
+"""Java, .NET, Ruby and Swift: their usual commands, where those are installed."""
+
+import posixpath
+import re
+import shlex
+from dataclasses import dataclass
+
+from gates.result import Finding, MissingTool, Skipped
+from gates.testrun import TestRun
+from gates.toolchains.junit import read_junit
+from gates.toolchains.protocol import Toolchain
+from gates.toolchains.site import Read, Site, Tool
+from harness.sandbox.protocol import Result
+
+_UNFETCHED = re.compile(
+    r"in offline mode|Could not transfer artifact|available for offline mode|Unable to load the service index"
+    r"|Run `bundle install`"
+)
+_NO_TESTS = re.compile(r"\b0 (examples|runs|tests), 0 \w+|Executed 0 tests|No test is available|no tests found")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    marker: str  # the local file that selects it; empty for always
+    tool: Tool
+    build: str
+    test: str
+    reports: str = ""  # a pattern for the JUnit files that the tests leave
+    offline: str = ""  # the option that keeps it off the network
+
+
+class Usual(Toolchain):
+    def __init__(self, name: str, suffix: str, manifests: tuple[str, ...], parser: str, *recipes: Recipe) -> None:
+        self.name, self.suffixes, self.manifests = name, (suffix,), manifests
+        self._parser, self._recipes = parser, recipes
+
+    def includes(self, read: Read, outer: str, inner: str) -> bool:
+        """Maven's modules, Gradle's subprojects and the projects of a solution are built from the top."""
+        listings = (read(posixpath.normpath(f"{outer}/{name}")) or b"" for name in ("pom.xml", *_GRADLE_SETTINGS))
+        return self is DOTNET or (self is JAVA and any(posixpath.basename(inner).encode() in each for each in listings))
+
+    def tools(self, site: Site) -> list[Tool]:
+        return [self._recipe(site).tool]
+
+    def parses(self, site: Site, path: str) -> bool:
+        if not self._parser or not site.finds(self._parser.split()[0]):
+            raise Skipped("it has no parser of its own")
+        return site.run([*self._parser.split(), site.local(path)]).ok
+
+    def build(self, site: Site, files: list[str]) -> list[Finding]:
+        recipe = self._recipe(site)
+        if not recipe.build:
+            raise Skipped("there is nothing to build")
+        result = _run(site, recipe, recipe.build)
+        errors = "\n".join(line for line in result.output.splitlines() if re.search(r"\berror\b", line, re.I))
+        return [] if result.ok else site.findings(errors) or [site.failure(recipe.build, result)]
+
+    def test(self, site: Site) -> TestRun:
+        recipe, folder = self._recipe(site), site.shell.tree / site.folder
+        if not recipe.reports:
+            result = _run(site, recipe, recipe.test)
+            ran_none = _NO_TESTS.search(result.output) or (
+                self is DOTNET and result.ok and "Passed" not in result.output
+            )
+            return TestRun() if ran_none and result.ok else site.as_one_test(recipe.test, result)
+        stale = {path: path.lstat().st_mtime_ns for path in folder.glob(recipe.reports)}
+        result = _run(site, recipe, recipe.test)
+        fresh = [path for path in sorted(folder.glob(recipe.reports)) if stale.get(path) != path.lstat().st_mtime_ns]
+        reports = [path.read_bytes() for path in fresh if path.resolve() == path and path.is_file()]
+        return site.checked(recipe.test, read_junit(site, reports), result)
+
+    def _recipe(self, site: Site) -> Recipe:
+        return next(recipe for recipe in self._recipes if not recipe.marker or site.has(recipe.marker))
+
+
+def _run(site: Site, recipe: Recipe, command: str) -> Result:
+    site.need(recipe.tool)
+    result = site.run(shlex.split(f"{command} {recipe.offline * site.shell.sandbox.confines}"))
+    if not result.ok and _UNFETCHED.search(result.output):
+        raise MissingTool(f"its dependencies are not downloaded. Run `{command}` once in {site.folder}.")
+    return result
+
+
+def _tool(program: str, what: str) -> Tool:
+    return Tool(program, "test_runner", f"Install {what}.")
+
+
+def _gradle(marker: str, tool: Tool, program: str) -> Recipe:
+    command, reports = f"{program} --no-daemon --console=plain", "**/build/test-results/**/*.xml"
+    return Recipe(marker, tool, f"{command} classes", f"{command} cleanTest test --continue", reports, "--offline")
+
+
+_GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
+_MAVEN_TEST = "mvn -B -q test -Dmaven.test.failure.ignore=true"
+JAVA = Usual(
+    "java",
+    ".java",
+    ("pom.xml", "build.gradle", "build.gradle.kts", *_GRADLE_SETTINGS),
+    "",
+    Recipe("pom.xml", _tool("mvn", "Maven"), "mvn -B -q compile", _MAVEN_TEST, "**/surefire-reports/TEST-*.xml", "-o"),
+    _gradle("gradlew", _tool("java", "a JDK"), "sh gradlew"),
+    _gradle("", _tool("gradle", "Gradle"), "gradle"),
+)
+DOTNET = Usual(
+    "dotnet",
+    ".cs",
+    (".sln", ".slnx", ".csproj", ".fsproj"),
+    "",
+    Recipe("", _tool("dotnet", "the .NET SDK"), "dotnet build --nologo", "dotnet test --nologo"),
+)
+RUBY = Usual(
+    "ruby",
+    ".rb",
+    ("Gemfile",),
+    "ruby -c",
+    Recipe(".rspec", _tool("bundle", "Ruby and Bundler"), "", "bundle exec rspec"),
+    Recipe("spec/spec_helper.rb", _tool("bundle", "Ruby and Bundler"), "", "bundle exec rspec"),
+    Recipe("", _tool("bundle", "Ruby and Bundler"), "", "bundle exec rake test"),
+)
+SWIFT = Usual(
+    "swift",
+    ".swift",
+    ("Package.swift",),
+    "swiftc -parse",
+    Recipe("", _tool("swift", "Swift"), "swift build", "swift test"),
+)
