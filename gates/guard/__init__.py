@@ -1,0 +1,1 @@
+"""Finds imports, members and packages that do not exist."""
