@@ -1,0 +1,1 @@
+"""Judges tests by whether they notice small faults put into the code."""

@@ -1,0 +1,81 @@
+"""mutation_test: the tests notice most faults that are put into the changed Python functions."""
+
+import json
+from hashlib import sha256
+from itertools import zip_longest
+
+from gates.context import GateContext, Judge, per_project
+from gates.grammars import parse, text
+from gates.integrity.outline import tokens
+from gates.mutation.equivalence import equivalent
+from gates.mutation.mutmut import Mutant, mutate
+from gates.projects import Project, is_test
+from gates.result import Finding, GateResult, Skipped, judged
+from gates.toolchains.python import PYTHON
+
+_MOST_JUDGED = 20  # each costs a model call
+
+
+class MutationTest:
+    name = "mutation_test"
+
+    async def run(self, ctx: GateContext) -> GateResult:
+        projects = [project for project in ctx.touched if project.toolchain is PYTHON]
+        if not projects:
+            raise Skipped("no Python file changed")
+        return per_project(ctx, self.name, projects, lambda project: self._check(ctx, project))
+
+    def _check(self, ctx: GateContext, project: Project) -> GateResult:
+        files = [path for path in ctx.touched[project] if path.endswith(".py") and not is_test(path)]
+        functions = {path: names for path in files if (names := _changed_functions(ctx, path))}
+        if not functions:
+            raise Skipped("no function changed, so there are no mutants")
+        run = ctx.head.tests(project)
+        if not run.having("passed"):
+            raise Skipped("no test passes, so none can notice a mutant")
+        failing = [id for id in run.having("failed", "flaky") if run.itemised]
+        mutants = mutate(ctx.head.site(project, self.name), functions, failing)
+        killed, threshold = sum(mutant.killed for mutant in mutants), ctx.settings.mutation_test_threshold
+        survivors = [each for each in mutants if not each.killed and not equivalent(each.original, each.mutated)]
+        if ctx.judge and ctx.settings.mutation_test_judge:
+            for mutant in survivors[:_MOST_JUDGED] if killed else ():
+                if killed < threshold * (killed + len(survivors)) and _judged_equivalent(ctx, ctx.judge, mutant):
+                    survivors.remove(mutant)
+        if not (total := killed + len(survivors)):
+            raise Skipped("there are no mutants that a test could notice")
+        details = f"{killed} of {total} mutants killed ({killed / total:.0%}; {threshold:.0%} is needed)"
+        details += f", {len(mutants) - total} discounted as equivalent" * (len(mutants) > total)
+        return judged([_finding(mutant) for mutant in survivors] if killed / total < threshold else [], details)
+
+
+def _changed_functions(ctx: GateContext, path: str) -> list[str]:
+    """Where the change lies outside every function, such as in a constant, any of them may depend on it."""
+    now, before = _functions(path, ctx.head.read(path)), _functions(path, ctx.before(path))
+    return [name for name, code in now.items() if before.get(name) != code] or list(now)
+
+
+def _functions(path: str, source: bytes | None) -> dict[str, tuple[str, ...]]:
+    """The top-level functions and methods, which are what mutmut mutates."""
+    root, found = parse(path, source or b""), {}
+    queue = [("", node) for node in root.named_children] if root else []
+    for owner, node in queue:
+        node = node.child_by_field_name("definition") or node
+        if node.type == "function_definition":
+            found[owner + text(node, "name")] = tokens(node)
+        elif node.type == "class_definition" and not owner and (body := node.child_by_field_name("body")):
+            queue += [(f"{text(node, 'name')}.", member) for member in body.named_children]
+    return found
+
+
+def _judged_equivalent(ctx: GateContext, judge: Judge, mutant: Mutant) -> bool:
+    key = f"equivalent {sha256((mutant.original + mutant.mutated).encode()).hexdigest()}"
+    if not (answer := ctx.cache.get(key)):
+        answer = ctx.cache[key] = json.dumps({"equivalent": judge(mutant.original, mutant.mutated)})
+    return bool(json.loads(answer)["equivalent"])
+
+
+def _finding(mutant: Mutant) -> Finding:
+    pairs = zip_longest(mutant.original.split("\n"), mutant.mutated.split("\n"), fillvalue="")
+    was, now = next(((old, new) for old, new in pairs if old != new), ("", ""))
+    message = f"A mutant survived: no test fails when `{was.strip()[:100]}` becomes `{now.strip()[:100]}`."
+    return Finding(path=mutant.path, line=mutant.line, message=message)

@@ -1,0 +1,116 @@
+"""Runs mutmut 3 on a copy of a project, and reads what became of each mutant."""
+
+import json
+import posixpath
+import re
+import tempfile
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError
+from pathlib import Path
+
+from gates.result import MissingTool, Stopped, Unfinished
+from gates.toolchains.site import Site
+from harness.sandbox.machine import machine
+from harness.sandbox.toolbox import lend_mutmut, site_packages
+
+_START = """
+import os, sys
+os.chdir(sys.argv.pop(1))
+sys.path += [sys.argv.pop(1), sys.argv.pop(1)]  # last, so that the project's own versions win
+from mutmut.__main__ import cli
+cli()
+"""
+_UNNOTICED = (0, 5, 33, None)  # mutmut's exit codes: survived, no test reaches it, and never tried
+_MUTANTS = "maestro-mutants"
+_UNCOVERED = "could not find any test case for any mutant"
+
+
+@dataclass(frozen=True)
+class Mutant:
+    path: str
+    line: int
+    killed: bool
+    original: str  # the whole function
+    mutated: str
+
+
+def mutate(site: Site, functions: dict[str, list[str]], failing: list[str]) -> list[Mutant]:
+    """`functions` names those to mutate in each file, as `Class.method`. The `failing` tests are left out."""
+    try:
+        lent = lend_mutmut()
+    except PackageNotFoundError as error:
+        raise MissingTool("mutmut is not installed. Add it beside Maestro with `pip install mutmut`.") from error
+    local = {posixpath.relpath(path, site.folder): names for path, names in functions.items()}
+    copy = Path(tempfile.mkdtemp(dir=site.shell.scratch))
+    _lay_out(site, copy, list(local), failing)
+    patterns = [f"*.{_mangled(name)}__mutmut_*" for names in local.values() for name in names]
+    command = ["python", "-c", _START, str(copy), str(lent), str(site_packages(machine().toolbox)), "run", *patterns]
+    try:
+        result = site.run(command, {"PYTHONPATH": ""}, "mutmut")  # or tests might import the project's `src` unmutated
+    except Stopped as cause:
+        raise Unfinished(f"the cap of {site.timeout:.3g} s was reached (see qa_gates.timeouts)") from cause
+    mutants = [mutant for path, names in local.items() for mutant in _results(site, copy, path, names)]
+    if result.ok or _UNCOVERED in result.output or (not mutants and "nothing matches" in result.output):
+        return mutants
+    if re.search(r"(ImportError|ModuleNotFoundError).*(libcst|setproctitle|yaml)", result.output):
+        raise MissingTool("Maestro's mutmut does not suit this Python. Add `mutmut` to the project's environment.")
+    if re.search(r"failed to collect stats|Failed to run clean test", result.output):
+        raise Unfinished(f"the tests do not pass under mutmut, even with no mutant: {result.tail(400)}")
+    raise RuntimeError(site.failure("mutmut", result).message)
+
+
+def _lay_out(site: Site, copy: Path, mutated: list[str], failing: list[str]) -> None:
+    """mutmut writes beside the code and takes its settings only from there, so it gets a copy."""
+    start = "" if site.folder == "." else f"{site.folder}/"
+    files = [path.removeprefix(start) for path in site.files if path.startswith(start)]
+    for path in files:
+        if (content := site.read(start + path)) is not None:
+            (copy / path).parent.mkdir(parents=True, exist_ok=True)
+            (copy / path).write_bytes(content)
+    tests = [
+        posixpath.relpath(test.partition("::")[0], site.folder) + "".join(test.partition("::")[1:]) for test in failing
+    ]
+    sources = {path.partition("/")[0] for path in mutated}
+    settings = {
+        "source_paths": sorted(sources),
+        "only_mutate": mutated,
+        "also_copy": sorted({path.partition("/")[0] for path in files} - sources),
+        "pytest_add_cli_args": [f"--deselect={test}" if "::" in test else f"--ignore={test}" for test in tests]
+        + [f"--ignore={site.local(folder)}" for folder in site.nested],
+        "mutants_dir": _MUTANTS,
+        "use_git_change_detection": False,
+    }
+    own = (site.read(f"{start}pyproject.toml") or b"").decode("utf-8-sig")
+    rest = re.sub(r"^\[tool\.mutmut\].*?(?=^\[|\Z)", "", own, flags=re.M | re.S)
+    table = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
+    (copy / "pyproject.toml").write_text(f"{rest}\n[tool.mutmut]\n{table}", encoding="utf-8")
+
+
+def _mangled(name: str) -> str:
+    """As mutmut names a function, or a method."""
+    return "xǁ" + name.replace(".", "ǁ") if "." in name else f"x_{name}"
+
+
+def _results(site: Site, copy: Path, path: str, names: list[str]) -> Iterator[Mutant]:
+    written = [copy / _MUTANTS / f"{path}{end}" for end in ("", ".meta", ".spans")]
+    if any(file.resolve() != file for file in written):
+        raise RuntimeError(f"a test has put a link in the place of mutmut's results for {path}")
+    source, meta, spans = map(site.shell.collect, written)
+    if not source or not meta or not spans:
+        return
+    lines, results, places = source.decode().split("\n"), json.loads(meta), json.loads(spans)["spans"]
+
+    def function(name: str) -> str:
+        start, end = places[name]
+        return re.sub(r"\bx\w+__mutmut_\w+", "f", textwrap.dedent("\n".join(lines[start - 1 : end])))
+
+    wanted = set(map(_mangled, names))
+    for key, code in results["exit_code_by_key"].items():
+        name = key.rpartition(".")[2]
+        if (stem := name.partition("__mutmut_")[0]) in wanted:
+            line = results["source_span_by_key"][key][0]
+            yield Mutant(
+                site.path(path), line, code not in _UNNOTICED, function(f"{stem}__mutmut_orig"), function(name)
+            )
