@@ -1,5 +1,6 @@
 """Reads settings and policy from the user's side: flags beat MAESTRO_* variables, which beat the config file."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from blackboard.documents import faults, read_document
 from blackboard.errors import UsageError, suggestion
+from gates.secrets.baseline import BASELINE_FILE, Baseline
+from gates.settings import GateSettings
 from harness.policy import Policy
 from harness.sandbox.kinds import SANDBOXES
 from knowledge_sources.settings import Settings
@@ -20,6 +23,16 @@ class _Variables(BaseSettings, Settings):  # type: ignore[misc]
 
 
 def load_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
+    """With the secret scan's baseline, which is read here so that no agent can add to it. A missing one is empty."""
+    settings, baseline = read_settings(repo, file, **flags), _if_present(repo / BASELINE_FILE)
+    if baseline and settings.qa_gates.secretscan_baseline_enabled:
+        settings.qa_gates.secretscan_accepted += [
+            each.fingerprint for each in read_document(baseline, Baseline).findings
+        ]
+    return settings
+
+
+def read_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
     file = file or _if_present(repo / FOLDER / "config.yaml")
     settings = read_document(file, Settings) if file else Settings()
     given = {name: value for name, value in flags.items() if value is not None}
@@ -32,7 +45,24 @@ def load_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
         raise UsageError(f"A flag or MAESTRO_ variable is wrong: {next(faults(error))[1]}") from error
     if settings.sandbox not in SANDBOXES:
         raise UsageError(f"There is no sandbox {settings.sandbox!r}. {suggestion(settings.sandbox, SANDBOXES)}")
+    _check_gate_names(settings.qa_gates)
     return settings
+
+
+def check_gates(names: Iterable[str], where: str) -> None:
+    from gates.pipeline import every_gate
+
+    known = [gate.name for gate in every_gate()]
+    for name in names:
+        if name not in known:
+            raise UsageError(f"{where}: there is no gate {name!r}. {suggestion(name, known)}")
+
+
+def _check_gate_names(gates: GateSettings) -> None:
+    """A misspelt name would leave a required gate optional, and say nothing."""
+    for key in ("required", "timeouts", "commands"):
+        if names := getattr(gates, key):
+            check_gates(names, f"qa_gates.{key}")
 
 
 def load_policy(repo: Path, file: Path | None) -> Policy:

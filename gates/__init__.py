@@ -1,1 +1,17 @@
-"""Checks on a tree and its diff. They need no Redis and no model."""
+"""Checks on a tree and its diff. They need no Redis and no model. A plugin needs only the names below."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gates.context import Gate, GateContext
+    from gates.result import Finding, GateResult
+
+__all__ = ["Finding", "Gate", "GateContext", "GateResult"]
+
+
+def __getattr__(name: str) -> Any:
+    """Loaded on first use, so that reading the settings does not load git and the toolchains."""
+    if name not in __all__:
+        raise AttributeError(f"module 'gates' has no attribute {name!r}")
+    return getattr(import_module("gates.context" if name in ("Gate", "GateContext") else "gates.result"), name)

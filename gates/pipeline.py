@@ -2,17 +2,23 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from hashlib import sha256
 
 from gates.build import BuildCheck
-from gates.checkout import cached
-from gates.context import Gate, GateContext, result_of
+from gates.context import Gate, GateContext, attempt
 from gates.contracts.gate import Contracts
-from gates.integrity import TestIntegrity
+from gates.guard.gate import HallucinationGuard
+from gates.integrity.gate import TestIntegrity
 from gates.lint import Lint
-from gates.result import Finding, GateResult, Skipped, Stopped
+from gates.mutation.gate import MutationTest
+from gates.plugins import Plugin, plugins
+from gates.projects import REPOSITORY
+from gates.result import Finding, GateResult
+from gates.sast import SastScan
 from gates.secrets.gate import SecretScan
+from gates.secrets.masking import masked_result
+from gates.settings import PER_PROJECT
 from gates.syntax import SyntaxCheck
 from gates.tests import TestRunner
 
@@ -22,9 +28,17 @@ GATES: list[Gate] = [
     BuildCheck(),
     TestRunner(),
     SecretScan(),
+    HallucinationGuard(),
     TestIntegrity(),
     Contracts(),
+    SastScan(),
+    MutationTest(),
 ]
+
+
+def every_gate() -> Iterator[Gate]:
+    yield from GATES
+    yield from plugins(frozenset(gate.name for gate in GATES))
 
 
 def run_gates(
@@ -34,22 +48,32 @@ def run_gates(
 ) -> list[GateResult]:
     """The results of the enabled gates, or of `only` those named, up to the first that `stops` the rest."""
     results = []
-    for gate in GATES:
+    for gate in every_gate():
         if gate.name in only if only is not None else ctx.settings.enabled(gate.name):
-            results.append(_run(gate, ctx))
+            results.append(_result(gate, ctx))
             if stops(results[-1]):
                 break
     return results
 
 
-def _run(gate: Gate, ctx: GateContext) -> GateResult:
-    inputs = json.dumps([ctx.base and ctx.base.id, ctx.changes_tests, ctx.contracts, ctx.test_everywhere])
-    key = f"{gate.name} {ctx.head.id} {sha256(inputs.encode()).hexdigest()[:16]}"
+def _result(gate: Gate, ctx: GateContext) -> GateResult:
+    inputs = [ctx.base and ctx.base.id, ctx.changes_tests, ctx.contracts, ctx.test_everywhere, bool(ctx.task_id)]
+    key = f"{gate.name} {ctx.head.id} {sha256(json.dumps(inputs).encode()).hexdigest()[:16]}"
+    if stored := ctx.cache.get(key):
+        return GateResult.model_validate_json(stored).model_copy(update={"cached": True})
     try:
-        result = cached(ctx.cache, key, GateResult, lambda: asyncio.run(gate.run(ctx)))
-    except (Skipped, Stopped) as cause:
-        result = result_of(cause, ctx, gate.name)
+        result = attempt(ctx, gate.name, lambda: _run(gate, ctx))
     except Exception as error:  # a gate that crashed has checked nothing
         message = f"the gate crashed: {type(error).__name__}: {error}"
         result = GateResult(status="error", details=message, findings=[Finding(message=message)])
-    return result.model_copy(update={"name": gate.name})
+    result = masked_result(result, ctx.head.read).model_copy(update={"name": gate.name})
+    if result.settled and result.status != "error" and not isinstance(gate, Plugin):  # it may read more than the tree
+        ctx.cache[key] = result.model_dump_json()
+    return result
+
+
+def _run(gate: Gate, ctx: GateContext) -> GateResult:
+    if gate.name in ctx.settings.commands and gate.name not in PER_PROJECT:
+        tools = ctx.head.tools(REPOSITORY, gate.name)
+        return ctx.only_new(ctx.written, lambda tree, files: tools.lint(tree.site(REPOSITORY, gate.name), files))
+    return gate.run_apart(ctx) if isinstance(gate, Plugin) else asyncio.run(gate.run(ctx))

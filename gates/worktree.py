@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gates.checkout import Checkout
+from gates.checkout import Cache
 from gates.context import Bench, GateContext
+from gates.passes import Passes
 from gates.settings import GateSettings
 from harness.git.repository import Repository
 from harness.git.store import Store
@@ -17,18 +18,21 @@ from harness.sandbox.shell import Shell
 
 @contextmanager
 def worktree_context(
-    repository: Repository, base: str | None, settings: GateSettings, sandbox: Sandbox
+    repository: Repository, base: str | None, settings: GateSettings, sandbox: Sandbox, remember: Path | None = None
 ) -> Iterator[GateContext]:
-    """The files are checked where they lie, untracked ones too. Only the base is checked out, and elsewhere."""
+    """With no sandbox the files are checked where they lie, untracked ones too, and only the base is checked out.
+
+    What passed is kept in the folder `remember`, for later commands.
+    """
     with tempfile.TemporaryDirectory(prefix="maestro-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         store = Store(folder)
         repository.lend_objects(store)
         commit = repository.snapshot(store)
-        files = store.files(commit)
-        environment = Environment.discover(repository.root, files)
-        (folder / "scratch").mkdir()
-        shell = Shell(sandbox, environment, repository.root, folder / "scratch")
-        with Bench(store, sandbox, lambda _: environment, settings, {}).context(commit, base) as ctx:
-            ctx.head = Checkout(ctx.head.id, lambda: files, lambda: shell, settings, ctx.cache)
+        own = Environment.discover(repository.root, store.files(commit))
+        results: Cache = Passes(remember, own, settings, sandbox.name) if remember else {}
+        with Bench(store, sandbox, lambda _: own, settings, results).context(commit, base) as ctx:
+            if not sandbox.confines:
+                (folder / "scratch").mkdir()
+                ctx.head.open_shell = lambda: Shell(sandbox, own, repository.root, folder / "scratch")
             yield ctx

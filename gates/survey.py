@@ -1,0 +1,28 @@
+"""The projects of a repository and the tools that they lack, for `maestro doctor` and `maestro init`."""
+
+from dataclasses import dataclass
+
+from gates.settings import GateSettings
+from gates.toolchains.site import Tool
+from gates.worktree import worktree_context
+from harness.git.repository import Repository
+from harness.sandbox.kinds import open_sandbox
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    folder: str
+    language: str
+    missing: list[Tool]
+
+
+def survey(repository: Repository, settings: GateSettings) -> list[Surveyed]:
+    """Runs none of the project's code."""
+    with worktree_context(repository, repository.resolve("HEAD"), settings, open_sandbox("none")) as ctx:
+        found = []
+        for project in ctx.head.projects:
+            site, toolchain = ctx.head.site(project, "test_runner"), project.toolchain
+            used = (tool for tool in toolchain.tools(site) if ctx.head.tools(project, tool.gate) is toolchain)
+            missing = [tool for tool in used if settings.enabled(tool.gate) and not site.finds(tool.program)]
+            found.append(Surveyed(project.folder, toolchain.name, missing))
+        return found
