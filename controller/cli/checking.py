@@ -40,6 +40,7 @@ def gates(
     """
     from blackboard.home import home_folder
     from controller.config import check_gates, load_settings
+    from controller.plans import registry_terms
     from gates.pipeline import run_gates
     from gates.sarif import sarif
     from gates.worktree import worktree_context
@@ -58,7 +59,7 @@ def gates(
     commit, settings = _base_commit(repository, base), load_settings(repository.root, config)
     remember = None if no_cache else home_folder("gates")
     with worktree_context(repository, commit, settings.qa_gates, open_sandbox(sandbox), remember) as ctx:
-        ctx.changes_tests = allowed
+        ctx.changes_tests, ctx.contracts = allowed, registry_terms(repository, commit)
         results = run_gates(ctx, chosen)
     passed = not any(result.blocks for result in results)
     if as_json:
