@@ -25,6 +25,7 @@ class Job(Entity):
     claims: int = 0
     started: float = 0
     ended: float = 0
+    pauses: list[tuple[float, float]] = []  # from when to when it was stopped, as for a person's answer
     error: str = ""
     exit_code: int = 0
 

@@ -32,6 +32,8 @@ def enter(tx: Transaction, state: State, exchange: Exchange, exit_code: int | No
 def _stop_jobs(tx: Transaction) -> None:
     """Their workers can write no more, and end their commands at the next heartbeat."""
     for job in tx.all(Job):
+        if job.status is JobStatus.RUNNING:
+            job.ended = time.time()
         if job.status in (JobStatus.QUEUED, JobStatus.RUNNING):
             job.status = JobStatus.QUEUED
             fence_out(tx, job_lease(job.id))

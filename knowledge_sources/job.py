@@ -62,6 +62,8 @@ def _claim(tx: Transaction, job_id: str) -> bool:
     job.status, job.worker = JobStatus.RUNNING, process_id()
     job.claims += 1
     job.started = job.started or time.time()
+    if job.ended:
+        job.pauses, job.ended = [*job.pauses, (job.ended, time.time())], 0
     release(tx, job_id)
     tx.log("JOB_START", job_id, note=job.worker)
     return True

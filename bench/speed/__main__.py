@@ -98,7 +98,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="work here, and keep the runs (in DIR/home)")
     options = parser.parse_args()
     if "step" in options.only and not find_spec("minisweagent"):
-        parser.error("the step is timed beside mini-swe-agent: pip install 'maestro-blackboard[speed]'")
+        parser.error("the step is timed beside mini-swe-agent: install Maestro with its extra `dev`")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         rig, rows = Rig((options.keep or Path(name)).resolve()), []
         _one_file(rig, _small(rig))  # a home's first run makes its toolbox, and may fetch programs
