@@ -28,9 +28,12 @@ def reply(
 ) -> Reply:
     """The text protocol with what is left of `tools`: writing a file, and the last tool, which ends the job."""
     write, ending = next((tool for tool in tools if tool.name == "write_file"), None), tools[-1]
+    if "tasks" in (fields := ending.parameters["properties"]):
+        return text_protocol.reply(ask, messages, [_one_plain_task(ending)])
+    if "defects" in fields:
+        return _verdict_first(ask, messages, ending)
     if not write:
-        only = _one_plain_task(ending) if "tasks" in ending.parameters["properties"] else ending
-        return text_protocol.reply(ask, messages, [only])
+        return text_protocol.reply(ask, messages, [ending])
     written = [json.loads(call.arguments).get("path") for message in messages for call in message.calls]
     if len(written) >= _MOST_FILES:
         return text_protocol.reply(ask, messages, [ending])
@@ -50,6 +53,19 @@ def reply(
 
     allowed = [_with_paths(write, paths), *[ending] * bool(written)]
     return text_protocol.reply(ask_once_for_each_file, messages, [write, ending], allowed)
+
+
+def _verdict_first(ask: Callable[[Request], Reply], messages: list[Message], review: ToolSpec) -> Reply:
+    """Given a list of defects to fill, a small model invents some. So it gets one only after it has said no."""
+    verdict = review.model_copy(deep=True)
+    del verdict.parameters["properties"]["defects"]
+    answer = text_protocol.reply(ask, messages, [verdict])
+    if not any(call.parsed().get("approve") is False for call in answer.calls):
+        return answer
+    refusal = review.model_copy(deep=True)
+    refusal.parameters["properties"]["approve"] = {"const": False}
+    refusal.parameters["required"].append("defects")
+    return text_protocol.reply(ask, messages, [refusal])
 
 
 def _with_paths(tool: ToolSpec, paths: object) -> ToolSpec:

@@ -60,6 +60,18 @@ def test_after_one_write_the_agent_may_add_a_file_or_finish_and_the_prompt_start
     assert second[0].messages[:2] == first[0].messages
 
 
+@pytest.mark.parametrize(("approve", "offered"), [(True, [False]), (False, [False, True])])
+def test_a_reviewer_is_asked_for_defects_only_after_it_has_said_no(approve, offered):
+    review, asked = spec("submit_review", "approve", "defects"), []
+
+    def ask(request):
+        asked.append("defects" in json.dumps(request.reply_schema))
+        return Reply(content=json.dumps({"tool": review.name, "arguments": {"approve": approve}}))
+
+    assert essentials.reply(ask, OPENING, [review], FILES, []).calls[0].parsed()["approve"] is approve
+    assert asked == offered
+
+
 def test_starting_on_a_file_again_ends_the_job():
     reply, asked = small_model([wrote("calc.py")])
     assert ([call.name for call in reply.calls], len(asked)) == (["finish"], 1)
