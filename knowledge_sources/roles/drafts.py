@@ -101,7 +101,11 @@ class Draft(BaseModel):
         run = tx.run()
         run.assumptions += [assumption for assumption in self.assumptions if assumption not in run.assumptions]
         tx.ensure(_root(run))
-        for node in self._nodes(tx.tree()):
+        nodes = self._nodes(tx.tree())
+        if all(node.status is Status.DONE for node in [*nodes, *tx.tree().leaves]):  # it asks for another try at them
+            for node in nodes:
+                node.status, node.kept, node.feedback = Status.PENDING, "", list(map(str, run.setback[:20]))
+        for node in nodes:
             tx.put(node)
             tx.log("TASK_WRITE", node.id, note=f"{node.assignee}: {node.title}")
         for draft in self.contracts:

@@ -23,7 +23,7 @@ def test_the_cap_stops_a_campaign_and_a_higher_one_goes_on(maestro):
 
 
 def test_a_trial_ends_at_its_limit_and_is_scored(maestro, scripted):
-    scripted(lambda request: call("run", command=f"echo {len(request['messages'])}"))
+    scripted(lambda request: call("write_file", path="n.txt", content=str(len(request["messages"]))))
     ran = maestro("bench", "run", "user-record", "--systems", "single", "--tokens", "6000", "--json")
     [result] = ran.json["results"]
     assert result["ending"] == "limit" and result["counts"]["budget_overruns"] == 1, ran

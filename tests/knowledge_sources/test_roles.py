@@ -49,6 +49,18 @@ def test_an_unmet_check_is_replanned_once(maestro, project, scripted):
     assert sum("You plan" in request["messages"][0]["content"] for request in model.requests) == 2
 
 
+def test_a_finished_task_that_is_planned_again_is_done_again_with_what_the_check_found(maestro, project, scripted):
+    scripted(
+        {
+            "You plan": [call("submit_plan", tasks=[DRAFT])],
+            "No test notices the change": [write(RIGHT), FINISH],
+            "": [write(WRONG), FINISH],
+        }
+    )
+    ran = maestro.run(project.commit(CALC), text="Implement double")
+    assert (ran.code, ran.attempts) == (0, {"T1": 2}), ran
+
+
 def test_the_reviewer_sends_back_work_that_misses_a_prose_criterion(maestro, project, scripted):
     documented = RIGHT.replace("def double(n):\n", 'def double(n):\n    """Twice n."""\n')
     scripted(
