@@ -13,7 +13,7 @@ from tests.kit import Project
 
 
 def version(n, test):
-    sources = {path: f"N = {n}\n" for path in ("a.py", "lib/b.py", "lib/c.py")}
+    sources = dict.fromkeys(("a.py", "lib/b.py", "lib/c.py"), f"N = {n}\n")
     return sources | {
         "tests/test_n.py": f"import a\n\n\ndef test_old():\n    pass\n\n\ndef test_n():\n    assert {test}\n"
     }

@@ -62,7 +62,8 @@ def test_after_one_write_the_agent_may_add_a_file_or_finish_and_the_prompt_start
 
 @pytest.mark.parametrize(("approve", "offered"), [(True, [False]), (False, [False, True])])
 def test_a_reviewer_is_asked_for_defects_only_after_it_has_said_no(approve, offered):
-    review, asked = spec("submit_review", "approve", "defects"), []
+    review, asked = spec("submit_review", "approve"), []
+    review.parameters["properties"]["defects"] = {"type": "array"}
 
     def ask(request):
         asked.append("defects" in json.dumps(request.reply_schema))
