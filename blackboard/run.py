@@ -166,6 +166,7 @@ class Attempt(Entity):
     commit: str = ""
     changed: list[str] = []
     summary: str = ""
+    blocked: str = ""  # why scope or budget that it asked for was refused
     uses: dict[str, int] = {}  # the version of each contract that its agent was last shown
     published: list[Contract] = []
     inspection: Inspection = Inspection()

@@ -3,10 +3,13 @@
 import time
 from dataclasses import dataclass
 
+from pydantic import Field
+
 from blackboard.board import Blackboard
 from blackboard.documents import Document
 from blackboard.entity import Entity
-from blackboard.errors import NeedsPerson
+from blackboard.errors import NeedsPerson, UsageError
+from blackboard.jobs import Job, JobStatus
 from blackboard.subscription import Subscription
 from blackboard.transaction import Change, Reader, Transaction
 from harness.policy import Budget
@@ -21,8 +24,8 @@ class BudgetSpent(Exception):
 class Price(Document):
     """US dollars for a million tokens."""
 
-    input: float
-    output: float
+    input: float = Field(ge=0, allow_inf_nan=False)
+    output: float = Field(ge=0, allow_inf_nan=False)
 
     def of(self, read: int, written: int) -> float:
         return (read * self.input + written * self.output) / 1e6
@@ -39,6 +42,8 @@ class Usage(Entity):
     calls: int = 0
     unpriced_calls: int = 0
     reserved: dict[str, float] = {}  # by job, for calls in flight
+    forfeited_usd: float = 0  # held for calls that were cut off. The provider may bill them, so the cap counts them
+    overrun: float = 1  # the most by which a call has exceeded its price; later ones reserve that many times as much
 
     @classmethod
     def key_of(cls, id: str) -> str:
@@ -55,6 +60,9 @@ class Spend(Entity):
     cost_usd: float = 0
     seconds: float = 0
     steps: dict[str, int] = {}  # by epoch
+    grants: int = 0  # how often a person has granted its tokens and time again
+    stopped: str = ""  # why, if its tokens or time ran out
+    stopped_in: int = 0  # that epoch
 
 
 def usage_of(reader: Reader) -> Usage:
@@ -73,61 +81,93 @@ class Meter:
 
     def __post_init__(self) -> None:
         self._since = time.monotonic()
+        self._priced = 0.0  # the call in flight, at most, by its listed price
 
     def steps_left(self) -> int:
         return self.budget.max_steps_per_epoch - self._spend().steps.get(str(self.epoch), 0)
 
     def seconds_left(self) -> float:
-        return self.budget.max_wall_time_minutes * 60 - self._spend().seconds - (time.monotonic() - self._since)
+        spend = self._spend()
+        allowed = self.budget.max_wall_time_minutes * 60 * (1 + spend.grants)
+        return allowed - spend.seconds - (time.monotonic() - self._since)
 
     def check_time(self) -> None:
         if self.seconds_left() <= 0:
-            raise BudgetSpent(f"its budget of {self.budget.max_wall_time_minutes:g} minutes is spent")
+            raise self._spent(f"{self.budget.max_wall_time_minutes:g} minutes")
+
+    def spent_earlier(self) -> str:
+        """Why the task was stopped, if its tokens or time ran out in an earlier epoch."""
+        spend = self._spend()
+        return spend.stopped if spend.stopped_in < self.epoch else ""
+
+    def renew(self) -> None:
+        """Grant a stopped task its tokens and time once more."""
+
+        def grant(tx: Transaction) -> None:
+            spend = tx.get(Spend, self.account)
+            spend.grants, spend.stopped = spend.grants + bool(spend.stopped), ""
+            tx.log("BUDGET_GRANT", self.account)
+
+        self.board.write(grant)
 
     def reserve(self, request_bytes: int, longest_reply: int, price: Price | None) -> int:
         """Admit one call, and return the most tokens that its reply may have."""
         self.check_time()
         if self.steps_left() <= 0:
-            raise BudgetSpent(f"its budget of {self.budget.max_steps_per_epoch} steps in an epoch is spent")
-        tokens_left = self.budget.max_tokens_per_task - self._spend().tokens - request_bytes // 4
+            raise self._spent(f"{self.budget.max_steps_per_epoch} steps in an epoch", for_good=False)
+        spend = self._spend()
+        tokens_left = self.budget.max_tokens_per_task * (1 + spend.grants) - spend.tokens - request_bytes // 4
         if tokens_left < _SHORTEST_REPLY:
-            raise BudgetSpent(f"its budget of {self.budget.max_tokens_per_task:,} tokens is spent")
+            raise self._spent(f"{self.budget.max_tokens_per_task:,} tokens")
         longest_reply = min(longest_reply, tokens_left)
-        if self.max_cost is None or price is None:
+        if (cap := self.max_cost) is None:
             return longest_reply
-        cap = self.max_cost
+        if price is None:
+            raise UsageError("A model with no known price cannot be called under a money cap. Add it under `prices`.")
 
         def hold(tx: Transaction) -> int | None:
-            usage = tx.ensure(Usage())
-            others = sum(amount for job, amount in usage.reserved.items() if job != self.board.job)
-            room = cap - usage.cost_usd - others - price.of(request_bytes, 0)  # no token is shorter than a byte
-            if room < price.of(0, longest_reply) and others:
-                return None  # they will settle for less than they hold
-            if room < price.of(0, min(_SHORTEST_REPLY, longest_reply)):
-                raise NeedsPerson(
-                    f"The cap of ${cap:g} leaves no room for another model call (${usage.cost_usd:.4f} is spent). "
-                    "Resume with a higher --max-cost."
-                )
-            reply = min(longest_reply, int(room / price.of(0, 1))) if price.output else longest_reply
-            usage.reserved[self.board.job] = price.of(request_bytes, reply)
-            tx.log("BUDGET_RESERVE", self.account, note=f"${usage.reserved[self.board.job]:.4f}")
-            return reply
+            return self._hold(tx, cap, price, request_bytes, longest_reply)
 
         if (granted := self.board.write(hold)) is None:
+            waiting_since = time.monotonic()
             with Subscription(self.board, [Usage.kind]) as subscription:
                 while (granted := self.board.write(hold)) is None:
                     subscription.changes(wait=1)
-            self._since = time.monotonic()  # waiting for money is not the task's time
+            self._since += time.monotonic() - waiting_since  # waiting for money is not the task's time
+        self._priced = price.of(request_bytes, granted)
         return granted
+
+    def _hold(self, tx: Transaction, cap: float, price: Price, request_bytes: int, longest_reply: int) -> int | None:
+        usage = tx.ensure(Usage())
+        usage.reserved.pop(self.board.job, None)
+        for job in tx.many(Job, list(usage.reserved)):
+            if job.status is not JobStatus.RUNNING:  # it will never settle
+                forfeit(tx, job.id)
+        others = sum(usage.reserved.values())
+        left = (cap - usage.cost_usd - usage.forfeited_usd - others) / usage.overrun
+        room = left - price.of(request_bytes, 0)  # no token is shorter than a byte
+        if room < price.of(0, longest_reply) and others:
+            return None  # they will settle for less than they hold
+        if room < price.of(0, min(_SHORTEST_REPLY, longest_reply)):
+            lost = f", and ${usage.forfeited_usd:.4f} is set aside for calls that were cut off"
+            raise NeedsPerson(
+                f"The cap of ${cap:g} leaves no room for another model call (${usage.cost_usd:.4f} is spent"
+                f"{lost * bool(usage.forfeited_usd)}). Resume with a higher --max-cost."
+            )
+        reply = min(longest_reply, int(room / price.of(0, 1))) if price.output else longest_reply
+        usage.reserved[self.board.job] = price.of(request_bytes, reply) * usage.overrun
+        tx.log("BUDGET_RESERVE", self.account, note=f"${usage.reserved[self.board.job]:.4f}")
+        return reply
 
     def settle(self, tokens: int, cost: float | None) -> Change:
         """The change that books a call. `cost` is None for a model with no known price."""
-        book_time = self.book_time()
+        book_time, overrun = self.book_time(), cost / self._priced if cost and self._priced else 1
 
         def book(tx: Transaction) -> None:
             book_time(tx)
             usage, spend = tx.ensure(Usage()), tx.get(Spend, self.account)
             usage.reserved.pop(self.board.job, None)
+            usage.overrun = max(usage.overrun, overrun)
             usage.calls += 1
             usage.unpriced_calls += cost is None
             spend.steps[str(self.epoch)] = spend.steps.get(str(self.epoch), 0) + 1
@@ -148,8 +188,26 @@ class Meter:
     def _spend(self) -> Spend:
         return self.board.find(Spend, self.account) or Spend(id=self.account)
 
+    def _spent(self, budget: str, for_good: bool = True) -> BudgetSpent:
+        cause = f"its budget of {budget} is spent"
+
+        def note(tx: Transaction) -> None:
+            if for_good:
+                spend = tx.ensure(Spend(id=self.account, agent=self.board.agent))
+                spend.stopped, spend.stopped_in = cause, self.epoch
+            tx.log("BUDGET_SPENT", self.account, status="failed", note=budget)
+
+        self.board.write(note)
+        return BudgetSpent(cause)
+
 
 def release(tx: Transaction, job: str) -> None:
-    """Give back what a job holds for a call that will not be settled."""
+    """Give back what a job holds for a call that failed."""
     if usage := tx.find(Usage, "run"):
         usage.reserved.pop(job, None)
+
+
+def forfeit(tx: Transaction, job: str) -> None:
+    """Count as spent what a job holds for a call whose answer never came."""
+    if usage := tx.find(Usage, "run"):
+        usage.forfeited_usd += usage.reserved.pop(job, 0)

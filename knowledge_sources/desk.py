@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from blackboard.jobs import Decision
 from blackboard.requirements import Requirement
-from blackboard.run import Attempt
+from blackboard.run import Attempt, AttemptStatus
 from harness.actions import Harness
+from harness.git.store import MergeConflict
 from harness.validator import Validator
+from knowledge_sources.scope import Scope, granted_to
 from knowledge_sources.supervision import RunSupervisor
 from knowledge_sources.work import Work
 
@@ -15,9 +18,8 @@ from knowledge_sources.work import Work
 @contextmanager
 def open_desk(work: Work, base: str, scope: list[str], files: str = "") -> Iterator[Harness]:
     """With an empty scope the agent can write nothing."""
-    with work.exchange.obtain(base, files).workspace(base, files) as workspace:
-        validator = Validator(work.policy.of(work.job.source), scope)
-        yield Harness(workspace, work.shell(workspace, files or base), validator, work.journal.log, RunSupervisor(work))
+    with _behind(work, Validator(work.policy.of(work.job.source), scope), base, files) as harness:
+        yield harness
 
 
 @dataclass
@@ -25,9 +27,50 @@ class TaskDesk:
     harness: Harness
     tools: list[Callable[..., str]] = field(default_factory=list)  # for dealing with the harness itself
     refusal: str = ""  # why the task may not be worked on at all
+    notes: list[str] = field(default_factory=list)  # for the agent's opening
 
 
 @contextmanager
 def open_task_desk(work: Work, attempt: Attempt, node: Requirement) -> Iterator[TaskDesk]:
-    with open_desk(work, attempt.base, work.policy.scope_of(attempt.agent, node.scope), attempt.continues) as harness:
-        yield TaskDesk(harness)
+    policy, paths = work.policy.of(attempt.agent), work.policy.scope_of(attempt.agent, node.scope)
+    validator = Validator(policy, paths, granted_to(work, node.id))
+    scope, refusal = Scope(work, attempt, validator), _renew_budget(work, node.id)
+    if node.extended_scope and not refusal:
+        refusal = scope.extend(node.extended_scope, "The plan names these paths as the task's extended scope.")
+    if refusal:
+        work.journal.defer(lambda tx: setattr(tx.get(Attempt, attempt.id), "blocked", refusal))
+    kept = "" if policy.rollback or attempt.continues else _earlier_files(work, attempt)
+    notes = [f"You have been granted these paths too: {', '.join(validator.granted)}"] * bool(validator.granted)
+    notes += ["Your policy turns rollback off, so the last attempt's changes are still in the files."] * bool(kept)
+    with _behind(work, validator, attempt.base, attempt.continues or kept) as harness:
+        yield TaskDesk(harness, [scope.request_scope], refusal, notes)
+
+
+@contextmanager
+def _behind(work: Work, validator: Validator, base: str, files: str) -> Iterator[Harness]:
+    with work.exchange.obtain(base, files).workspace(base, files) as workspace:
+        yield Harness(workspace, work.shell(workspace, files or base), validator, work.journal.log, RunSupervisor(work))
+
+
+def _renew_budget(work: Work, task: str) -> str:
+    """A task that replanning sends back with nothing left to spend is put to a person. Returns their objection."""
+    meter = work.meter(task)
+    if not (cause := meter.spent_earlier()):
+        return ""
+    approval = work.ask(f"{task} was stopped, as {cause}. Grant as much again?")
+    if approval.decision is not Decision.APPROVED:
+        return f"{cause}, and a person granted no more. {approval.answer}".strip()
+    meter.renew()
+    return ""
+
+
+def _earlier_files(work: Work, attempt: Attempt) -> str:
+    """The changes of the task's last attempt as a commit on this one's base, unless they no longer fit there."""
+    last = work.board.find(Attempt, f"{attempt.task}-a{attempt.number - 1}")
+    if not last or not last.changed or last.agent != attempt.agent or last.status is AttemptStatus.COMMITTED:
+        return ""
+    store = work.exchange.obtain(attempt.base, last.base, last.commit)
+    try:
+        return store.pick(attempt.base, last.base, last.commit, "Kept")
+    except MergeConflict:
+        return ""

@@ -4,11 +4,13 @@ from blackboard.run import Run
 from harness.policy import Policy
 from knowledge_sources.plugins import plugin_sources
 from knowledge_sources.roles.contract_validator import ContractValidator
+from knowledge_sources.roles.critic import Critic
 from knowledge_sources.roles.executor import Executor
 from knowledge_sources.roles.gatekeeper import Gatekeeper
 from knowledge_sources.roles.planner import Planner
 from knowledge_sources.roles.preflight import Preflight
 from knowledge_sources.roles.reviewer import Reviewer
+from knowledge_sources.rulings import has_critic
 from knowledge_sources.settings import Settings
 from knowledge_sources.source import KnowledgeSource
 
@@ -22,6 +24,7 @@ def sources_of(run: Run) -> dict[str, KnowledgeSource]:
         Gatekeeper(),
         ContractValidator(),
         *([Reviewer()] if settings.agent(Reviewer.name).enabled else []),
+        *([Critic()] if has_critic(settings) else []),
         *plugin_sources(),
     ]
     return {source.name: source for source in sources}
