@@ -12,12 +12,6 @@ from knowledge_sources.settings import Settings
 def escalate(tx: Transaction, epoch: Epoch, attempt: Attempt, settings: Settings) -> bool:
     """Called in EXEC for as long as the task is in REVIEW. Returns whether work on it is still under way."""
     node = tx.get(Requirement, attempt.task)
-    if attempt.blocked:
-        node.status = Status.BLOCKED
-        if not any(attempt.blocked in failure.message for failure in attempt.inspection.failures):
-            _add(node, attempt, Failure(source="scope", message=attempt.blocked))
-        tx.log("TASK_BLOCK", node.id, status="failed", note=attempt.blocked)
-        return False
     if attempt.status is AttemptStatus.REJECTED and has_critic(settings):
         id = f"{node.id}-e{epoch.id}"
         if not tx.find(Appeal, id):
@@ -31,8 +25,10 @@ def escalate(tx: Transaction, epoch: Epoch, attempt: Attempt, settings: Settings
             return True
         if appeal.decision is Decision.REJECTED:
             _add(node, attempt, Failure(source="critic", message=appeal.reason))
-    node.status = Status.FAILED
-    tx.log("TASK_FAIL", node.id, status="failed")
+    if attempt.blocked and not any(attempt.blocked in failure.message for failure in attempt.inspection.failures):
+        _add(node, attempt, Failure(source="scope", message=attempt.blocked))
+    node.status = Status.BLOCKED if attempt.blocked else Status.FAILED
+    tx.log("TASK_BLOCK" if attempt.blocked else "TASK_FAIL", node.id, status="failed", note=attempt.blocked)
     return False
 
 

@@ -18,18 +18,8 @@ _RISKY_COMMANDS = [
     *("sudo", "su", "doas", "chroot", "nsenter", "docker", "podman"),  # privileges
     *("curl", "wget", "ssh", "scp", "sftp", "nc", "ncat", "netcat", "socat", "telnet"),  # other machines
     *("git push", "npm publish", "pnpm publish", "yarn publish", "cargo publish", "uv publish", "twine upload"),
-    *(
-        "mount",
-        "umount",
-        "mkfs*",
-        "fdisk",
-        "dd of=/dev/[!n]*",
-        "shutdown",
-        "reboot",
-        "poweroff",
-        "systemctl",
-        "crontab",
-    ),
+    *("mount", "umount", "mkfs*", "fdisk", "dd of=/dev/[!n]*"),  # disks
+    *("shutdown", "reboot", "poweroff", "systemctl", "crontab"),
     *(f"rm -r {place}" for place in ("/", "/[*]", "~", "~/[*]", ".", "..", ".git")),
 ]
 _DELETION_LIMIT = HumanGate(action_pattern="DELETE > 500 lines")
@@ -52,7 +42,7 @@ class NetworkRules(Document):
 class Budget(Document):
     max_tokens_per_task: int = Field(default=3_000_000, gt=0)
     max_steps_per_epoch: int = Field(default=100, gt=0)
-    max_wall_time_minutes: float = Field(default=60, gt=0)
+    max_wall_time_minutes: float = Field(default=60, gt=0, le=1e6)
 
 
 class AgentPolicy(Document):

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal
 
 from harness.commands.calls import Call, CommandLine, Needs
@@ -19,8 +19,9 @@ from harness.human_gates import Originals
 from harness.policy import AgentPolicy
 
 MAX_COMMAND_BYTES = 100_000  # Linux passes no argument longer than 128 KiB
+MAX_PATH_BYTES = 2000
 
-_RESERVED = (".git", ".maestro")
+_RESERVED = re.compile(r"(^|[/\\])(\.git|git~1|\.maestro)[. ]*($|[/\\:])", re.IGNORECASE)  # as any system spells them
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
 
 
@@ -43,6 +44,8 @@ def resolve(root: Path, path: str) -> str:
     """The path relative to `root`, with `..` and links followed."""
     if _UNPRINTABLE.search(path):
         raise Refused(f"{path!a} holds a control character, or is not UTF-8. Use a plain name.")
+    if len(path.encode()) > MAX_PATH_BYTES or any(len(name.encode()) > 255 for name in path.split("/")):
+        raise Refused(f"{path[:60]}... is too long: a name has at most 255 bytes, and a path {MAX_PATH_BYTES:,}.")
     full = Path(os.path.realpath(root / path))
     if not full.is_relative_to(root) or path.startswith("~/"):
         raise Refused(f"{path} is outside the workspace. Use paths relative to the repository's root.")
@@ -77,8 +80,8 @@ class Validator:
     def denial(self, path: str) -> Judgement | None:
         """A refusal that nobody can override."""
         denied, instead = self.policy.filesystem.deny, "Do without it, and say in your summary what it should hold."
-        if any(part.lower() in _RESERVED for part in PurePosixPath(path).parts):
-            return Judgement("denied", "built in", f"{path}: agents never write {' or '.join(_RESERVED)}. {instead}")
+        if _RESERVED.search(path):
+            return Judgement("denied", "built in", f"{path}: agents never write .git or .maestro. {instead}")
         if covers(denied, path):
             rule = _deciding(denied, path)
             reason = f"{path} is denied by the policy's rule {rule!r}. {instead}"

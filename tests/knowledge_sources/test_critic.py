@@ -4,6 +4,7 @@ from controller.demo.scripted_model import call
 from tests.kit import CALC, RIGHT, WRONG, task, writes
 
 CRITIC = {"critic_agent": {}}
+BROKEN = RIGHT.replace("a + b", "a - b")
 CHECK = "python -m pytest -q tests/test_double.py"
 
 
@@ -20,7 +21,9 @@ def statuses(ran):
 
 
 def test_an_extended_scope_is_ruled_on_once_and_never_beats_a_deny_rule(maestro, project, scripted):
-    model = scripted({"too: calc.py, docs/**": ruling(True, "It is needed"), "": ruling(False, "Not its job")})
+    model = scripted(
+        {"write these paths too: calc.py, docs/**": ruling(True, "It is needed"), "": ruling(False, "Not its job")}
+    )
     docs = {"docs/a.md": "a", "docs/locked/b.md": "b"}
     agents = {"backend_agent": writes({"calc.py": WRONG}, {"calc.py": RIGHT, **docs}), "idle": writes({"x": "x"})}
     tasks = [
@@ -40,29 +43,32 @@ def test_an_agent_asks_for_more_and_a_stuck_task_gets_the_critics_advice(maestro
     finish = call("finish", summary="Done")
     model = scripted(
         {
-            "too: calc.py": ruling(True, "The function is there"),
-            "too: ": ruling(False, "Leave the tests alone"),
-            "keeps failing": ruling(True, "Multiply, do not add"),
-            "Multiply, do not add": [call("write_file", path="calc.py", content=RIGHT), finish],
+            "write these paths too: calc.py": ruling(True, "The function is there"),
+            "too: tests": ruling(False, "Leave the tests alone"),
+            "keeps failing": ruling(True, "Put the plus back"),
+            "Put the plus back": [call("write_file", path="calc.py", content=RIGHT), finish],
             "": [
+                call("request_scope", paths=["tests"], reason="To drop a test"),
                 call("request_scope", paths=["calc.py"], reason="To write double"),
-                call("write_file", path="calc.py", content=WRONG),
+                call("write_file", path="calc.py", content=BROKEN),
                 finish,
             ],
         }
     )
     ran = maestro.run(project.commit(CALC), [task(run=CHECK, scope=["a/**"])], agents=CRITIC, qa_retry_limit=0)
     assert (ran.code, ran.attempts, ran.json["epochs"]) == (0, {"T1": 2}, 1), ran
-    scope, appeal = (str(request["messages"][1]) for request in cases(model))
-    assert "To write double" in scope and "return n + 2" in appeal and "assert 6 == 8" in appeal
+    _, scope, appeal = (str(request["messages"][1]) for request in cases(model))
+    assert "To write double" in scope and "a - b" in appeal and "assert -1 == 3" in appeal
+    assert "was rejected: Leave the tests alone" in str(model.requests)
 
 
 def test_a_run_goes_on_without_a_critic_that_cannot_be_called(maestro, project):
     """Its key is missing. So the scope goes to a person, and the task that keeps failing fails."""
-    agents = {"backend_agent": writes({"calc.py": WRONG}), "critic_agent": {"model": "anthropic/none"}}
+    agents = {"backend_agent": writes({"calc.py": BROKEN}), "critic_agent": {"model": "anthropic/none"}}
     tasks = [task(run=CHECK, scope=["a/**"], extended_scope=["calc.py"])]
     ran = maestro.run(project.commit(CALC), tasks, agents=agents, qa_retry_limit=0, max_retries=0)
     assert ran.code == 4 and "May T1 also write calc.py?" in ran.json["reason"] and "needs a key" in ran.err, ran
     assert maestro("approve", ran.json["approvals"][0]["id"]).code == 0
     ran = maestro("resume", "--json")
-    assert (ran.code, statuses(ran)) == (1, {"T1": "FAILED"}) and "assert 6 == 8" in ran.json["reason"], ran
+    assert (ran.code, statuses(ran)) == (1, {"T1": "FAILED"}) and "assert -1 == 3" in ran.json["reason"], ran
+    assert "needs a key" in maestro.events("APPEAL_RULING")[0].error
