@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 from blackboard.documents import Document
 from blackboard.entity import Name
 from harness.commands.rules import valid_rule
+from harness.egress.rules import HostPattern
 from harness.git.patterns import valid_pattern
 from harness.human_gates import HumanGate
 
@@ -36,7 +37,7 @@ class CommandRules(Document):
 
 
 class NetworkRules(Document):
-    allow: list[str] = []
+    allow: list[HostPattern] = []
 
 
 class Budget(Document):
