@@ -1,5 +1,6 @@
 """Reads a bash script with tree-sitter, and lists its simple commands with their quotes removed."""
 
+import itertools
 import os
 import re
 import shlex
@@ -15,8 +16,12 @@ from harness.parsing import descendants, text_of
 UNKNOWN = "\0"
 """Stands in a word for what only running the script would tell. No real argument can hold it."""
 
+MAX_HEREDOCS = 50
+MAX_NESTING = 200
+
 _BASH = Language(tree_sitter_bash.language())
 _HEREDOC = re.compile(rb"<<(-?)[ \t]*((?:'[^'\n]*'|\"[^\"\n]*\"|[^\s;&|<>()'\"])+)((?:\\\n|[^\n])*)\n?")
+_INPUT = b"999999999"  # marks a redirect whose word is the input itself. No process can have such a descriptor
 _WRITING = {">", ">>", ">|", "&>", "&>>"}
 
 
@@ -38,24 +43,40 @@ class Script:
 
 def parse(script: str) -> Script:
     source = script.encode(errors="replace")
-    root = Parser(_BASH).parse(source).root_node
-    while b"<<" in source and (start := _first_heredoc(root)) is not None:
-        source = _as_herestring(source, start)
-        root = Parser(_BASH).parse(source).root_node
+    root = _tree(source)
+    for count in itertools.count():
+        if b"<<" not in source or (start := _first_heredoc(root)) is None:
+            break
+        if count == MAX_HEREDOCS:  # each costs a parse
+            raise Opaque(f"it has more than the limit of {MAX_HEREDOCS} here-documents. Split it")
+        source = _as_redirect(source, start)
+        root = _tree(source)
     if root.has_error:
         raise Opaque("it cannot be parsed as bash. Check its quotes and brackets, or split it into simpler commands")
     return _Reader(source, list(descendants(root))).script()
 
 
+def _tree(source: bytes) -> Node:
+    root = Parser(_BASH).parse(source).root_node
+    level = [root]
+    for _ in range(MAX_NESTING):  # reading a node costs as much as it is deep
+        if not (level := [child for node in level for child in node.children]):
+            return root
+    raise Opaque(f"it nests or chains deeper than the limit of {MAX_NESTING} levels. Split it")
+
+
 def _first_heredoc(root: Node) -> int | None:
-    operators = (node for node in descendants(root) if node.type in ("<<", "<<-"))
+    operators = (node for node in descendants(root) if node.type in ("<<", "<<-", "<<<"))
     return next(
         (node.start_byte for node in operators if node.parent and node.parent.type != "binary_expression"), None
     )
 
 
-def _as_herestring(source: bytes, start: int) -> bytes:
-    """The grammar misreads many here-documents, such as `python <<EOF 2>&1 | tail`, and reads their twins well."""
+def _as_redirect(source: bytes, start: int) -> bytes:
+    """The grammar misreads many here-documents, such as `python <<EOF 2>&1 | tail`, and reads plain redirects well."""
+    head = source[:start] + (b"" if re.search(rb"\s[1-9]$", source[:start][-2:]) else b" ") + _INPUT + b"<"
+    if source.startswith(b"<<<", start):
+        return head + source[start + 3 :]
     if not (opening := _HEREDOC.match(source, start)):
         raise Opaque("a here-document has no delimiter")
     tabs, delimiter, rest_of_line = opening.groups()
@@ -65,7 +86,7 @@ def _as_herestring(source: bytes, start: int) -> bytes:
         quoted = shlex.quote(body.decode()).encode()
     else:
         quoted = b'"%s"' % re.sub(rb'(?s)\\[^"]|\\?"', lambda found: _in_quotes(found[0]), body)
-    return source[:start] + b"<<< " + quoted + rest_of_line + b"".join(after)
+    return head + quoted + rest_of_line + b"".join(after)
 
 
 def _in_quotes(piece: bytes) -> bytes:
@@ -97,8 +118,8 @@ class _Reader:
     def _simple(self, parts: list[Node]) -> Simple:
         simple, end = Simple([]), 0
         for part in parts:
-            if part.type == "herestring_redirect":
-                simple.input = self._value(part.children[-1])
+            if part.type == "file_redirect" and part.children[0].text == _INPUT:
+                simple.input = self._value(part.children[2])
         for node in _arguments(parts):
             value = self._value(node)
             words = value.split() if node.type in ("simple_expansion", "expansion") else [value]
@@ -150,7 +171,7 @@ def _arguments(parts: list[Node]) -> Iterator[Node]:
         elif part.type == "file_redirect":  # the grammar takes all the words after `>file` for files
             closes = any(child.type in (">&-", "<&-") for child in part.children)
             yield from part.children_by_field_name("destination")[0 if closes else 1 :]
-        elif part.type not in ("variable_assignment", "herestring_redirect", "subshell", "comment"):
+        elif part.type not in ("variable_assignment", "subshell", "comment"):
             yield part
 
 

@@ -1,0 +1,102 @@
+"""Budgets on a real Redis, and in whole runs on a scripted model."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from blackboard.errors import NeedsPerson, UsageError
+from blackboard.jobs import Job, JobStatus
+from controller.demo.scripted_model import MODEL, call
+from harness.budget import BudgetSpent, Meter, Price, usage_of
+from harness.policy import Budget
+from tests.kit import CALC, task
+
+PRICE = Price(input=1000, output=1000)  # a tenth of a cent for each token
+
+
+def meter(board, job="a", cap=None, epoch=1, **budget):
+    return Meter(board.acting_as("agent", job), job, epoch, Budget(**budget), cap)
+
+
+def never_stops(request):
+    return call("write_note", topic="count", note=str(len(request["messages"])))
+
+
+@pytest.mark.parametrize("cap", [0.3, 2, 9.5])
+def test_eight_meters_that_use_all_they_are_granted_stay_under_the_cap(board, cap):
+    start = threading.Barrier(8)
+
+    def spend(job):
+        own = meter(board, str(job), cap)
+        start.wait()
+        with pytest.raises(NeedsPerson, match="--max-cost"):
+            while True:
+                tokens = 100 + own.reserve(100, 500, PRICE)
+                own.board.write(own.settle(tokens, PRICE.of(tokens, 0)))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(spend, range(8)))
+    assert cap - PRICE.of(100, 256) < usage_of(board).cost_usd <= cap + 1e-9
+
+
+def test_a_model_with_no_price_is_not_free_under_a_cap(board):
+    assert meter(board).reserve(100, 500, None) == 500
+    with pytest.raises(UsageError, match="no known price"):
+        meter(board, cap=100).reserve(100, 500, None)
+
+
+def test_money_held_by_a_job_that_ended_counts_as_spent_and_keeps_nobody_waiting(board):
+    meter(board, "lost", cap=1).reserve(100, 500, PRICE)
+    board.write(lambda tx: tx.put(Job(id="lost", source="agent", subject="", queue="", status=JobStatus.DONE)))
+    assert 298 <= meter(board, cap=1).reserve(100, 500, PRICE) <= 300
+
+
+def test_a_provider_that_bills_more_than_its_price_is_reserved_for_accordingly(board):
+    own = meter(board, cap=2)
+    own.reserve(100, 500, PRICE)
+    own.board.write(own.settle(600, 1.2))
+    assert 298 <= own.reserve(100, 500, PRICE) <= 300
+
+
+def test_steps_start_again_in_each_epoch_and_time_does_not(board):
+    first = meter(board, max_steps_per_epoch=1)
+    first.board.write(first.settle(1, None))
+    with pytest.raises(BudgetSpent, match="1 steps"):
+        first.reserve(1, 500, None)
+    assert meter(board, epoch=2, max_steps_per_epoch=1).reserve(1, 500, None) == 500
+    assert not meter(board, epoch=2).spent_earlier()
+    with pytest.raises(BudgetSpent, match="minutes"):
+        meter(board, max_wall_time_minutes=1e-12).reserve(1, 500, None)
+    assert "minutes" in meter(board, epoch=2).spent_earlier()
+
+
+def test_eight_parallel_agents_never_spend_past_the_runs_cap(maestro, project, scripted):
+    together = threading.Barrier(8)
+
+    def script(request):
+        if len(request["messages"]) == 2:
+            together.wait(timeout=300)  # so all eight hold money at once
+        return never_stops(request)
+
+    model = scripted(script)
+    tasks = [task(f"T{n}", scope=[f"part{n}/**"]) for n in range(8)]
+    prices = {MODEL: {"input": 10, "output": 10}}
+    ran = maestro.run(project.commit(CALC), tasks, prices=prices, max_cost=1, max_reply_tokens=300)
+    usage = ran.json["usage"]
+    assert ran.code == 4 and "--max-cost" in ran.json["reason"] and not together.broken, ran
+    assert 0.75 < usage["cost_usd"] <= 1 and usage["calls"] == len(model.requests)
+    assert usage["cost_usd"] == pytest.approx(usage["tokens"] / 1e5)
+
+
+def test_an_agent_that_never_stops_is_stopped_at_its_tokens_and_a_person_may_grant_more(maestro, project, scripted):
+    scripted(never_stops)
+    ran = maestro.run(project.commit(CALC), [task()], policy={"backend_agent": {"budget": {"max_tokens_per_task": 9000}}})
+    assert ran.code == 4 and "9,000 tokens is spent" in ran.json["reason"], ran
+    assert 4500 < ran.json["usage"]["tokens"] <= 9000
+    maestro("approve", ran.json["approvals"][0]["id"])
+    ran = maestro("resume", "--json")
+    assert ran.code == 4 and 9000 < ran.json["usage"]["tokens"] <= 18000, ran
+    maestro("reject", ran.json["approvals"][0]["id"])
+    ran = maestro("resume", "--json")
+    assert (ran.code, ran.json["tasks"][0]["status"]) == (1, "BLOCKED"), ran
