@@ -11,6 +11,7 @@ from blackboard.run import State
 from blackboard.transaction import Reader
 from controller.stopping import decide, reopen
 from controller.views.text import inert
+from knowledge_sources.settings import PLANNER
 
 _ANSWERS = {"y": Decision.APPROVED, "yes": Decision.APPROVED, "n": Decision.REJECTED, "no": Decision.REJECTED}
 
@@ -31,25 +32,29 @@ def attend(board: Blackboard) -> bool:
     at_terminal, answered = sys.stdin.isatty() and sys.stderr.isatty(), False
     for approval in waiting:
         print(f"\n{as_text(approval)}", file=sys.stderr)
-        answered |= at_terminal and _ask(board, approval.id)
+        answered |= at_terminal and _ask(board, approval)
     if answered:
         board.write(reopen)
     return answered
 
 
-def _ask(board: Blackboard, id: str) -> bool:
+def _ask(board: Blackboard, approval: Approval) -> bool:
     """Whether it has been decided, here or from another terminal."""
-    while True:
-        print("\nApprove? [y]es, [n]o, each with any note after it, or [l]ater: ", end="", file=sys.stderr, flush=True)
+    in_words, decision = approval.agent == PLANNER, None  # the planner asks questions; all others, for leave
+    prompt = "Your answer" if in_words else "Approve? [y]es or [n]o, with any note after it"
+    while not decision:
+        print(f"\n{prompt}, or [l]ater: ", end="", file=sys.stderr, flush=True)
         while not select.select([sys.stdin], [], [], 0.25)[0]:
-            if (decision := board.get(Approval, id).decision) is not Decision.PENDING:
-                print(f"{decision.lower()} elsewhere.", file=sys.stderr)
+            if (given := board.get(Approval, approval.id).decision) is not Decision.PENDING:
+                print(f"{given.lower()} elsewhere.", file=sys.stderr)
                 return True
-        word, _, note = (sys.stdin.readline() or "later").strip().partition(" ")
-        if (word := word.lower().rstrip(",:.")) in ("l", "later"):
+        line = (sys.stdin.readline() or "later").strip()
+        if line.lower() in ("l", "later"):
             return False
-        if word in _ANSWERS:
-            break
+        word, _, note = line.partition(" ")
+        decision = _ANSWERS.get(word.lower().rstrip(",:."))
+        if in_words and line and (note or not decision):
+            decision, note = Decision.APPROVED, line
     with suppress(UsageError):  # somebody else was quicker
-        board.write(lambda tx: decide(tx, id, _ANSWERS[word], note.strip()))
+        board.write(lambda tx: decide(tx, approval.id, decision, note.strip()))
     return True

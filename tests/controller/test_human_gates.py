@@ -4,7 +4,11 @@ import os
 import pty
 import select
 
-from blackboard.run import Attempt, AttemptStatus
+import pytest
+
+from blackboard.jobs import Approval, Job
+from blackboard.run import Attempt, AttemptStatus, State
+from controller.attending import attend
 from controller.demo.scripted_model import call
 from tests.kit import CALC, RIGHT, task, wait_until, writes
 
@@ -71,3 +75,31 @@ def test_other_tasks_go_on_and_what_lands_is_the_diff_that_was_approved(maestro,
     assert approval["detail"].endswith("+" + project.on(branch, "migrations/2.sql"))
     os.close(screen)
     os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("agent", "typed", "decision", "answer"),
+    [
+        ("backend_agent", "Y\n", "APPROVED", ""),
+        ("backend_agent", "\nmaybe\nno, use a view\n", "REJECTED", "use a view"),
+        ("backend_agent", "later\n", "PENDING", ""),
+        ("backend_agent", "\x04", "PENDING", ""),
+        ("planning_agent", "No tax on books\n", "APPROVED", "No tax on books"),
+    ],
+)
+def test_the_person_at_the_terminal_answers(board, monkeypatch, agent, typed, decision, answer):
+    def wait(tx):
+        tx.put(Job(id="j", source=agent, subject="", queue="agents", status="WAITING"))
+        tx.put(Approval(id="a", job="j", agent=agent, question="May I?"))
+        tx.run().state, tx.run().resumes_at, tx.run().pool = State.WAITING, State.EXEC, "own"
+
+    board.write(wait)
+    screen, terminal = pty.openpty()
+    with os.fdopen(screen, "w") as keys, os.fdopen(terminal) as stdin, os.fdopen(os.dup(terminal), "w") as stderr:
+        print(typed, end="", file=keys, flush=True)
+        with monkeypatch.context() as patch:
+            patch.setattr("sys.stdin", stdin)
+            patch.setattr("sys.stderr", stderr)
+            goes_on = attend(board)
+    assert (board.get(Approval, "a").decision, board.get(Approval, "a").answer) == (decision, answer)
+    assert goes_on == (board.run().state is State.EXEC) == (decision != "PENDING")
