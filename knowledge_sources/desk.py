@@ -27,7 +27,7 @@ class TaskDesk:
     harness: Harness
     tools: list[Callable[..., str]] = field(default_factory=list)  # for dealing with the harness itself
     refusal: str = ""  # why the task may not be worked on at all
-    notes: list[str] = field(default_factory=list)  # for the agent's opening
+    kept: bool = False  # whether the files hold the last attempt's changes
 
 
 @contextmanager
@@ -39,11 +39,9 @@ def open_task_desk(work: Work, attempt: Attempt, node: Requirement) -> Iterator[
         refusal = scope.extend(node.extended_scope, "The plan names these paths as the task's extended scope.")
     if refusal:
         work.journal.defer(lambda tx: setattr(tx.get(Attempt, attempt.id), "blocked", refusal))
-    kept = "" if policy.rollback or attempt.continues else _earlier_files(work, attempt)
-    notes = [f"You have been granted these paths too: {', '.join(validator.granted)}"] * bool(validator.granted)
-    notes += ["Your policy turns rollback off, so the last attempt's changes are still in the files."] * bool(kept)
-    with _behind(work, validator, attempt.base, attempt.continues or kept) as harness:
-        yield TaskDesk(harness, [scope.request_scope], refusal, notes)
+    files = attempt.continues or ("" if policy.rollback else _earlier_files(work, attempt))
+    with _behind(work, validator, attempt.base, files) as harness:
+        yield TaskDesk(harness, [scope.request_scope], refusal, kept=bool(files))
 
 
 @contextmanager

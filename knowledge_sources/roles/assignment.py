@@ -30,6 +30,7 @@ def opening(
         assumptions=run.assumptions,
         node=node,
         attempt=attempt,
+        kept=desk.kept,
         earlier=_earlier(work, node, attempt),
         others=others[:_OTHER_TASKS],
         tester=tester,
