@@ -67,12 +67,16 @@ class Work:
 
     def ask(self, question: str, detail: str = "") -> Approval:
         """A person's decision on this one step. Until there is one the job waits, and other jobs go on."""
-        id = digest(f"{self.board.run_id} {self.job.id} {self.journal.position} {question} {detail}")[:8]
+        step = f"{self.job.id} {self.journal.position} {question} {detail}"
+        id, original_id = (digest(f"{run} {step}")[:8] for run in (self.board.run_id, self.run.replays))
+        new = Approval(id=id, job=self.job.id, agent=self.job.source, question=question, detail=detail)
+        if self.run.replays and (given := Blackboard(self.board.redis, self.run.replays).find(Approval, original_id)):
+            new.decision, new.answer = given.decision, given.answer
 
         def put(tx: Transaction) -> Approval:
             if not tx.find(Approval, id):
                 tx.log("APPROVAL_REQUEST", id, note=question)
-            return tx.ensure(Approval(id=id, job=self.job.id, agent=self.job.source, question=question, detail=detail))
+            return tx.ensure(new)
 
         approval = self.board.write(put)
         if approval.decision is Decision.PENDING:

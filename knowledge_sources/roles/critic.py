@@ -11,6 +11,7 @@ from blackboard.run import Attempt, Run, State
 from blackboard.transaction import Change, Reader, Transaction
 from harness.budget import BudgetSpent
 from knowledge_sources.desk import open_desk
+from knowledge_sources.diffs import within
 from knowledge_sources.llm.conversation import Opening, converse
 from knowledge_sources.llm.model import check_model
 from knowledge_sources.prompting import render
@@ -22,6 +23,7 @@ from knowledge_sources.tools.files import Reading
 from knowledge_sources.tools.toolbox import Toolbox
 from knowledge_sources.work import Work
 
+_DIFF = 20_000  # characters
 _KINDS: dict[str, type[Case]] = {kind.kind: kind for kind in (ScopeRequest, Appeal)}
 
 
@@ -69,7 +71,9 @@ class Critic:
         node = tree[case.task]
 
         def opening() -> Opening:
-            check_model(work.settings, self.name)
+            diff, unshown = within(work.exchange.store.diff(attempt.base, attempt.commit or attempt.base), _DIFF)
+            if not work.run.replays:
+                check_model(work.settings, self.name)
             task = render(
                 f"critic_{case.kind}",
                 case=case,
@@ -78,7 +82,8 @@ class Critic:
                 attempt=attempt,
                 scope=work.policy.scope_of(attempt.agent, node.scope),
                 others=[leaf for leaf in tree.unfinished() if leaf.id != node.id],
-                diff=work.exchange.store.diff(attempt.base, attempt.commit or attempt.base),
+                diff=diff,
+                unshown=unshown,
             )
             return Opening(system=render("critic", instructions=work.settings.agent(self.name).instructions), task=task)
 

@@ -1,5 +1,6 @@
 """The critic in whole runs, on a scripted model."""
 
+from blackboard.run import Attempt
 from controller.demo.scripted_model import call
 from tests.kit import CALC, RIGHT, WRONG, task, writes
 
@@ -72,3 +73,14 @@ def test_a_run_goes_on_without_a_critic_that_cannot_be_called(maestro, project):
     ran = maestro("resume", "--json")
     assert (ran.code, statuses(ran)) == (1, {"T1": "FAILED"}) and "assert -1 == 3" in ran.json["reason"], ran
     assert "needs a key" in maestro.events("APPEAL_RULING")[0].error
+
+
+def test_a_task_that_the_critic_gives_up_on_fails_and_with_rollback_off_keeps_its_files(maestro, project, scripted):
+    model = scripted({"": ruling(False, "The plan is wrong")})
+    agents = {"backend_agent": writes({"calc.py": BROKEN, "kept.md": "a"}, {"calc.py": RIGHT})}
+    policy = {"backend_agent": {"rollback": False}}
+    ran = maestro.run(project.commit(CALC), [task(run=CHECK)], agents=agents | CRITIC, policy=policy, qa_retry_limit=0)
+    assert (ran.code, ran.json["epochs"], len(model.requests)) == (0, 2, 1), ran
+    assert project.on(ran.json["branch"], "kept.md") == "a"
+    with maestro.board() as board:
+        assert str(board.get(Attempt, "T1-a1").inspection.blocking[0]) == "[critic] The plan is wrong"
