@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -12,7 +13,9 @@ from blackboard.errors import NeedsPerson, UsageError
 from blackboard.jobs import Job, JobStatus
 from blackboard.subscription import Subscription
 from blackboard.transaction import Change, Reader, Transaction
-from harness.policy import Budget
+
+if TYPE_CHECKING:  # `maestro status` reads the spending, and must not wait for the policy's parsers
+    from harness.policy import Budget
 
 _SHORTEST_REPLY = 256  # tokens; less is not worth paying for
 
@@ -76,7 +79,7 @@ class Meter:
     board: Blackboard
     account: str
     epoch: int
-    budget: Budget
+    budget: "Budget"
     max_cost: float | None
 
     def __post_init__(self) -> None:

@@ -62,7 +62,7 @@ def _tree(source: bytes) -> Node:
     for _ in range(MAX_NESTING):  # reading a node costs as much as it is deep
         if not (level := [child for node in level for child in node.children]):
             return root
-    raise Opaque(f"it nests or chains deeper than the limit of {MAX_NESTING} levels. Split it")
+    raise Opaque(f"it nests deeper than the limit of {MAX_NESTING} levels. Split it")
 
 
 def _first_heredoc(root: Node) -> int | None:

@@ -81,7 +81,7 @@ REFUSED_COMMANDS = {
     "echo 1 > src/prod.env": ENV,
     "echo 1 >> .git/config": RESERVED,
     "sh > src/out <<< 'curl --version'": CURL,
-    "true | " * 10_000 + "true": "limit of 200 levels",
+    "echo " + "$(echo " * 10_000 + ")" * 10_000: "limit of 200 levels",
     "echo " + "a" * 100_000: "at most 100,000 bytes",
 }
 

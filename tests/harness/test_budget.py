@@ -91,7 +91,9 @@ def test_eight_parallel_agents_never_spend_past_the_runs_cap(maestro, project, s
 
 def test_an_agent_that_never_stops_is_stopped_at_its_tokens_and_a_person_may_grant_more(maestro, project, scripted):
     scripted(never_stops)
-    ran = maestro.run(project.commit(CALC), [task()], policy={"backend_agent": {"budget": {"max_tokens_per_task": 9000}}})
+    ran = maestro.run(
+        project.commit(CALC), [task()], policy={"backend_agent": {"budget": {"max_tokens_per_task": 9000}}}
+    )
     assert ran.code == 4 and "9,000 tokens is spent" in ran.json["reason"], ran
     assert 4500 < ran.json["usage"]["tokens"] <= 9000
     maestro("approve", ran.json["approvals"][0]["id"])
