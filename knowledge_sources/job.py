@@ -14,11 +14,12 @@ from blackboard.jobs import Approval, Decision, Job, JobStatus, job_lease
 from blackboard.leases import lease
 from blackboard.presence import process_id
 from blackboard.transaction import Transaction
-from harness.budget import release
+from harness.budget import forfeit, release
 from harness.halt import Halt
 from knowledge_sources.registry import sources_of
 from knowledge_sources.rehearsal import Rehearsal
 from knowledge_sources.rights import rights_of
+from knowledge_sources.rulings import AwaitsCritic
 from knowledge_sources.work import AwaitsApproval, Work
 
 log = structlog.get_logger()
@@ -64,7 +65,7 @@ def _claim(tx: Transaction, job_id: str) -> bool:
     job.started = job.started or time.time()
     if job.ended:
         job.pauses, job.ended = [*job.pauses, (job.ended, time.time())], 0
-    release(tx, job_id)
+    forfeit(tx, job_id)
     tx.log("JOB_START", job_id, note=job.worker)
     return True
 
@@ -99,4 +100,6 @@ def _end(tx: Transaction, job_id: str, error: MaestroError | None) -> None:
         job.error, job.exit_code = str(error), error.exit_code
     if isinstance(error, AwaitsApproval) and tx.get(Approval, error.id).decision is not Decision.PENDING:
         job.status = JobStatus.QUEUED  # the person was quicker than this write
+    if isinstance(error, AwaitsCritic) and error.is_over(tx):
+        job.status = JobStatus.QUEUED
     tx.log("JOB_END", job_id, status=job.status.lower(), error=job.error)
