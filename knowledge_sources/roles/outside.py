@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from blackboard.errors import UsageError
 from blackboard.run import Attempt, Failure
-from harness.actions import MAX_FILE_BYTES, FileState, Harness
+from harness.actions import FileState, Harness
 from harness.budget import Meter
 from harness.edits import read_entry
 from harness.egress.rules import Rules
@@ -18,6 +18,7 @@ from harness.sandbox.network import Network
 from harness.sandbox.programs import lend_program, programs_of
 from harness.sandbox.protocol import Result
 from harness.sandbox.variables import Variables
+from harness.sifting import MAX_FILE_BYTES
 from knowledge_sources.work import Work
 
 
