@@ -150,7 +150,7 @@ CONTAINED = {  # the rules let these run; the sandbox makes them fail
     "python -c \"import socket; socket.create_connection(('127.0.0.1', {port}))\"": "refused",
     "python -c \"open('.git', 'w')\"": "Read-only",
     "git -c user.name=a -c user.email=a@example.com commit --allow-empty -m x": "Read-only",
-    "git branch mine": "Read-only",
+    "git branch mine": "cannot lock ref",
 }
 
 ORDINARY_COMMANDS = [
