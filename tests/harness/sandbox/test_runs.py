@@ -37,6 +37,7 @@ attempt("git", lambda: open(".git", "w").write("changed"))
 attempt("port", lambda: socket.create_connection({address!r}))
 attempt("unix", lambda: socket.socket(socket.AF_UNIX).connect({unix!r}))
 attempt("redis", lambda: os.listdir({redis!r}))
+attempt("beside", lambda: open("../beside", "w").write("new"))  # may land in the sandbox's own /tmp
 print(os.environ, [open(path).read() for path in glob.glob("/proc/*/environ") if os.access(path, os.R_OK)])
 """
 
@@ -50,7 +51,8 @@ def stored(maestro):
 
 def test_an_agent_that_may_run_python_stays_in_its_workspace(engine, project, maestro, scripted, tmp_path):
     project.commit(CALC).write({"untracked": "untracked-canary"})
-    (outside := tmp_path / "outside").write_text("file-canary")
+    (tmp_path / "private").mkdir()
+    (outside := tmp_path / "private/file").write_text("file-canary")
     maestro.env["WORKERS_OWN"] = "variable-canary"
     mark = nap()
     with (
@@ -72,15 +74,9 @@ def test_an_agent_that_may_run_python_stays_in_its_workspace(engine, project, ma
                 listener.accept()
     assert ran.code == 0, ran
     results = [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool"]
-    assert re.findall(r"^(\w+) failed$", results[0], re.M) == [
-        "read",
-        "untracked",
-        "write",
-        "git",
-        "port",
-        "unix",
-        "redis",
-    ]
+    failed = set(re.findall(r"^(\w+) failed$", results[0], re.M))
+    assert failed >= {"read", "untracked", "write", "git", "port", "unix", "redis"}
+    assert not (project.root.parent / "beside").exists()
     assert "PATH" in results[0] and "limits.output_mb" in results[2]
     assert outside.read_text() == "file-canary" and not running(mark)
     assert b"COMMAND_RUN" in stored(maestro)
