@@ -1,0 +1,1 @@
+"""Getting a repository and a machine ready: `init`, `doctor` and `config`."""
