@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from blackboard.board import Blackboard
+from blackboard.events import Event
 from blackboard.run import Epoch, Failure
 from controller.views.changes import changes
 from controller.views.log import forwards
@@ -40,7 +41,7 @@ class Section:
 def report(board: Blackboard) -> Json:
     run, epochs = overview(board), board.all(Epoch)
     given = {each.id: each.version for each in epochs[0].contracts_before} if epochs else {}
-    events = [event for event in forwards(board) if event.action_type in ("ACTION_REFUSED", "CONTRACT_WRITE")]
+    events = [event for event in forwards(board) if _is_refusal(event) or event.action_type == "CONTRACT_WRITE"]
     written = {event.target for event in events if event.action_type == "CONTRACT_WRITE"}
     judged = [run["verdict"]["inspection"]] if run["verdict"] else _last_inspections(run)
     return run | {
@@ -54,9 +55,13 @@ def report(board: Blackboard) -> Json:
         "refusals": [
             {"agent": event.agent_id, "action": event.target, "cause": event.error}
             for event in events
-            if event.action_type == "ACTION_REFUSED"
+            if _is_refusal(event)
         ],
     }
+
+
+def _is_refusal(event: Event) -> bool:
+    return event.action_type in ("ACTION_REFUSED", "NETWORK_REQUEST") and event.status == "refused"
 
 
 def _last_inspections(run: Json) -> list[Json]:
@@ -71,19 +76,15 @@ def _sections(run: Json) -> Iterator[Section]:
     gaps = [*run["not_checked"], *(f"{path} was uncommitted, and left out." for path in run["left_out"])]
     if unchecked := sum(row["status"] == "unchecked" for row in run["criteria"]):
         gaps.insert(0, f"{unchecked} of {len(run['criteria'])} criteria were not judged.")
-    yield Section(
-        "Not checked",
-        [[gap] for gap in gaps],
-        empty="Nothing was skipped." if run["verdict"] else "The final check has not run.",
-    )
+    unknown = "" if run["verdict"] else "The final check has not run."
+    yield Section("Not checked", [[gap] for gap in gaps], empty=unknown or "Nothing was skipped.")
     criteria = [
         [Status(row["status"]), row["node"], (Code if row["runnable"] else str)(row["criterion"]), row["evidence"]]
         for row in sorted(run["criteria"], key=lambda row: row["status"] == "met")
     ]
     yield Section("Criteria", criteria, ("Result", "Task", "Criterion", "Evidence"), "The plan has no criteria.")
-    yield Section(
-        "Passes now, and did not on the base", [[Code(each.strip("`"))] for each in run["proof"]], empty="Nothing."
-    )
+    proof = [[Code(each.strip("`"))] for each in run["proof"]]
+    yield Section("Passes now, and did not on the base", proof, empty=unknown or "Nothing.")
     gates = [[Status(gate["status"]), Code(gate["name"]), gate["details"]] for gate in run["gates"]]
     where = "the final commit" if run["verdict"] else "the last tree that was judged"
     yield Section(f"Gates on {where}", gates, ("Result", "Gate", "Details"), "No gate has run.")
@@ -106,13 +107,13 @@ def _sections(run: Json) -> Iterator[Section]:
         for f in run["files"]
     ]
     yield Section("Files changed", files, ("File", "Lines"), "The branch holds no change.")
-    unknown = "price unknown" if run["usage"]["unpriced_calls"] else "$0"
+    no_price = "price unknown" if run["usage"]["unpriced_calls"] else "$0"
     costs = [
         [
             each["id"],
             each["model"] or "",
             f"{each['tokens']:,}",
-            f"${each['cost_usd']:.4f}" if each["cost_usd"] else unknown,
+            f"${each['cost_usd']:.4f}" if each["cost_usd"] else no_price,
         ]
         for each in run["agents"]
         if each["tokens"]

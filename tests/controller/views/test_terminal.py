@@ -6,12 +6,15 @@ import subprocess
 import sys
 import threading
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
 from typer.main import get_command
 
 from bench.screens import left_on_screen, on_terminal
+from blackboard.contracts import Contract
+from blackboard.run import Attempt, Epoch
 from controller.cli import build_app
 from controller.demo.scripted_model import call
 from controller.views.report import as_html, as_markdown, report
@@ -98,6 +101,29 @@ def test_a_run_on_a_terminal_and_every_command_that_shows_it(
     assert "Cannot write" in cli("report", "-o", tmp_path / "no" / "report.md", code=2)
 
 
+def test_a_contract_shows_the_versions_that_landed_with_their_diffs(board, cli, redis_url):
+    first = Contract(id="C1", name="Pricing", owner="back", consumers={"front": 1}, schema={"returns": "cents"})
+    undone, landed = first.model_copy(deep=True), first.model_copy(deep=True)
+    undone.revise({"returns": "pounds"}, "Rolled back", breaking=True)
+    landed.revise({"returns": "dollars"}, "Whole dollars", breaking=True)
+    attempt = Attempt(id="T1-a1", task="T1", number=1, agent="back", epoch=1, base="b", published=[undone])
+    epoch = Epoch(id="1", base="b", contracts_before=[first])
+    board.write(lambda tx: [tx.put(each) for each in (landed, attempt, epoch)])
+
+    shown = cli("show", "pric", "--redis-url", redis_url)
+    assert "front (uses version 1)" in shown and "pounds" not in shown
+    assert "Version 2 (breaking):\n  Whole dollars\n  @@ -1 +1 @@\n  -returns: cents\n  +returns: dollars" in shown
+    assert "| Pricing | back | front | v1: first written; v2 (breaking): Whole dollars |" in as_markdown(report(board))
+
+
+def test_the_report_lists_refused_hosts_and_claims_nothing_before_the_final_check(board):
+    board.log("NETWORK_REQUEST", "other.test:443", status="refused", error="not in the policy")
+    board.log("NETWORK_REQUEST", "allowed.test:443")
+    markdown = as_markdown(report(board))
+    assert "`other.test:443` | not in the policy" in markdown and "allowed.test" not in markdown
+    assert "did not on the base\n\nThe final check has not run." in markdown
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
@@ -140,6 +166,8 @@ def test_text_stays_text_in_both_reports(board, text):
 def test_help_lists_every_command_and_the_shell_completes_commands_and_runs(maestro, cli):
     listed = re.findall(r"^  ([a-z][a-z-]+)  ", cli("--help"), re.M)
     assert sorted(listed) == sorted(name for name, each in get_command(build_app()).commands.items() if not each.hidden)
+    table = (Path(__file__).parents[3] / "docs" / "cli.md").read_text().split("\n\n")[2]
+    assert [name for name in listed if not re.search(rf"^\|[^|]*`{name}[ `]", table, re.M)] == []
     (maestro.home / "runs" / "abc123").mkdir(parents=True)
     for words, expected in {"maestro dash": "dashboard", "maestro status ab": "abc123"}.items():
         maestro.env |= {"_MAESTRO_COMPLETE": "complete_bash", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}

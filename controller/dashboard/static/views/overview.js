@@ -9,7 +9,7 @@ const MAX_TASKS = 8;
 
 export function overview(run, choices) {
   const gaps = [...run.not_checked, ...run.left_out.map((path) => `${path} was uncommitted, and is left out.`)];
-  const proof = run.proof.map((check) => h("code", check.replace(/^`(.*)`$/s, "$1")));
+  const proof = run.proof.map((check) => h("code", check.replace(/^`(.*)`$/s, "$1").split(/(?<=::)/).map((part) => [part, h("wbr")])));
   const notes = [["Not checked", gaps.map(prose), "warn"], ["Assumed", run.assumptions.map(prose)], ["Proved by", proof]].filter(([, items]) => items.length);
   return [
     !choices.epoch && attention(run),
