@@ -53,7 +53,7 @@ class Git:
         return self.raw(*arguments, input=input).decode(errors="replace").removesuffix("\n")
 
     def paths(self, command: str, *arguments: str) -> list[str]:
-        return [os.fsdecode(path) for path in self.raw(command, "-z", *arguments).split(b"\0") if path]
+        return list(filter(None, os.fsdecode(self.raw(command, "-z", *arguments)).split("\0")))
 
     def succeeds(self, *arguments: str) -> bool:
         try:
