@@ -15,6 +15,7 @@ THRESHOLDS = {
 }
 _STATED_FOR = (64, 64)  # the length and alphabet at which a threshold holds as it is written
 _PIECE = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
+_NAME = re.compile(rb"[A-Z]?[a-z]+\d?|[A-Z]+\d?|\d")
 _ALPHABETS = [(re.compile(each), size) for each, size in ((rb"[0-9a-f-]+|[0-9A-F-]+", 16), (rb"[^A-Z]+|[^a-z]+", 36))]
 
 
@@ -42,6 +43,9 @@ def exceeds(value: bytes, threshold: float) -> bool:
 
 def looks_generated(value: bytes) -> bool:
     """Names and paths are made of words; a generated value changes between cases and digits all the time."""
+    segments = re.split(rb"[-_/.]", value)
+    if len(segments) > 2 and sum(len(each) + 1 for each in segments if _NAME.fullmatch(each)) > 0.7 * len(value):
+        return False
     pieces = _PIECE.findall(value)
     words = sum(len(piece) for piece in pieces if len(piece) > 2 and re.search(rb"[aeiou].*[a-z]|[a-z][aeiou]", piece))
     letters = sum(map(len, pieces))

@@ -80,7 +80,7 @@ _NAME = (
 _VALUE = r"""[^\s"'`]"""
 
 SUSPECTS = {
-    ASSIGNED: rf"""{_NAME}(?i:[_.-]?(?:key|base|value))*(?:: ?\w{{3,6}} )?{_IS}[bru]?["'`]?({_VALUE}{{10,}})""",
+    ASSIGNED: rf"""{_NAME}(?i:[_.-]?(?:key|base|value|\d))*(?:: ?\w{{3,6}} )?{_IS}[bru]?["'`]?({_VALUE}{{10,}})""",
     BEARER: r"\b(?:Bearer|Basic) ([\w+/.~-]{20,}=*)",
     RANDOM: r"""(?m)(?:["'`]|^[\w. -]+[:=] ?)([\w+/-]{20,}=?=?)(?:["'`]|\r?$)""",
 }

@@ -25,7 +25,7 @@ _PLACEHOLDER = re.compile(
 _REFERENCE = re.compile(rb"^[$%<{\[(#@:]|\$\{|\{\{|%\(|%s|^https?:|^[./~]+\w+/|\\[ux]")
 _PATTERN = re.compile(rb"<\w+>|\{\w*,?\d*\}|\[[^]]*(a-z|A-Z|0-9)|^\\b|\\[wds][*+]")  # a template, or a regex
 _PUBLIC = re.compile(
-    rb"(?i)sha-?\d|md5|hash|digest|checksum|integrity|commit|fingerprint|nonce|salt|etag|uuid|public|_id\b"
+    rb"(?i)sha-?\d|md5|hash|digest|checksum|integrity|commit|fingerprint|nonce|salt|etag|uuid|public|(\b|_)id\b"
 )
 _UUID = re.compile(rb"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # Printed in their makers' manuals: the ends of Stripe's test key, and of the web token that is shown everywhere.
@@ -94,11 +94,14 @@ def _is_secret(kind: str, value: bytes, before: bytes, path: str, thresholds: Ma
     if _PLACEHOLDER.search(value) or value.endswith(_DOCUMENTED):
         return False
     if kind == URL_PASSWORD:
-        chosen = not _STOCK_PASSWORD.fullmatch(value) and not value.isalpha() and len(value) >= 6 and not is_test(path)
-        return not _REFERENCE.search(value) and (chosen or (len(value) >= 12 and looks_generated(value)))
+        return _is_password(value, path)
+    if before.endswith(b"Basic "):
+        return _is_password(_decoded(value).partition(b":")[2], path)
     if kind in FORMATS:
         return True
     if kind == RANDOM:
+        if is_test(path):  # tests are full of expected digests and signatures, and nothing marks this as more
+            return False
         plain = len(value) <= _LONGEST_RANDOM and _classes(value) >= 3 and re.search(rb"[g-z]", value)
         generated = plain and looks_generated(value) and exceeds(value, threshold_of(path, thresholds))
         return bool(generated) and not _PUBLIC.search(before + value[:7]) and not _encodes_text(value)
@@ -109,6 +112,12 @@ def _is_secret(kind: str, value: bytes, before: bytes, path: str, thresholds: Ma
     # What a person would choose as a password. Tests are full of those.
     named = re.search(rb"(?i)passw|pwd|_pass\b", before[-24:]) and before.endswith((b'"', b"'"))
     return bool(named) and _classes(value) >= 3 and not is_test(path) and not _STOCK_PASSWORD.fullmatch(value)
+
+
+def _is_password(value: bytes, path: str) -> bool:
+    """For what stands in a password's place."""
+    chosen = not _STOCK_PASSWORD.fullmatch(value) and not value.isalpha() and len(value) >= 6 and not is_test(path)
+    return not _REFERENCE.search(value) and (chosen or (len(value) >= 12 and looks_generated(value)))
 
 
 def _is_literal(value: bytes, before: bytes) -> bool:
@@ -124,7 +133,11 @@ def _classes(value: bytes) -> int:
     return sum(bool(re.search(each, value)) for each in (rb"[a-z]", rb"[A-Z]", rb"[0-9]"))
 
 
-def _encodes_text(value: bytes) -> bool:
+def _decoded(value: bytes) -> bytes:
     bare = re.sub(rb"[^\w+/-]", b"", value)
-    decoded = b64decode(bare[: len(bare) // 4 * 4], altchars=b"-_")
+    return b64decode(bare[: -1 if len(bare) % 4 == 1 else None] + b"==", altchars=b"-_")
+
+
+def _encodes_text(value: bytes) -> bool:
+    decoded = _decoded(value)
     return sum(32 <= byte < 127 for byte in decoded) > 0.9 * len(decoded)

@@ -63,12 +63,23 @@ def test_what_only_looks_random_passes():
         "postgres://user:password@localhost/db",
         "postgres://app:${DB_PASSWORD}@db/shop",
         'ALPHABET = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"',
+        'field = "id_inner2_set-MAX_NUM_FORMS"',
+        'module = "select2/i18n/sr-Cyrl"',
+        f'"Authorization": "Basic {base64.b64encode(b"someone:mypassword").decode()}"',
         'view = "AbstractSingletonProxyFactoryBean2"',
         'secret_name = "projects/shop/secrets/stripe2"',
     ]
     assert [line for line in lines if scan("settings.py", line.encode())] == []
     assert scan("go.sum", made_up("example.org/a v1.0.0 h1:<b43>=\n", random).encode()) == []
     assert scan("yarn.lock", made_up('  resolved "<b43>="\n', random).encode()) == []
+
+
+def test_in_a_test_file_a_string_needs_a_telling_name_or_format():
+    random = Random(4)
+    basic = base64.b64encode(made_up("app:<a20>", random).encode()).decode()
+    content = made_up(f'expected = "<a40>"\nSECRET2 = "<a40>"\nsend("{KEY}")\nsend("Basic {basic}")\n', random).encode()
+    assert [each.line for each in scan("app.py", content)] == [1, 2, 3, 4]
+    assert [each.line for each in scan("tests/test_app.py", content)] == [2, 3, 4]
 
 
 def test_thresholds_go_by_extension_and_can_be_set(project, gate):
