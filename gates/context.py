@@ -19,8 +19,8 @@ from harness.sandbox.environment import Environment
 from harness.sandbox.protocol import Sandbox
 from harness.sandbox.shell import Shell
 
-Judge = Callable[[str, str], bool]
-"""Whether two versions of a function behave alike. A run lends one, as gates load no model."""
+Judge = Callable[[str, str], bool | None]
+"""Whether two versions of a function behave alike, or None if it cannot be asked. A run lends one."""
 
 
 @dataclass

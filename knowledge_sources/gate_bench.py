@@ -1,9 +1,16 @@
 """What gates are given inside a run."""
 
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
+from pydantic import BaseModel
+
 from blackboard.board import Blackboard
+from blackboard.errors import InfrastructureError, UsageError
 from gates.context import Bench
+from harness.budget import BudgetSpent
+from knowledge_sources.llm.messages import Message, Request
+from knowledge_sources.prompting import render
 
 if TYPE_CHECKING:
     from knowledge_sources.work import Work
@@ -23,5 +30,31 @@ class ResultCache:
         self._redis.hset(self._key, key, value)
 
 
+class Question(BaseModel):
+    text: str
+
+
 def open_bench(work: "Work") -> Bench:
-    return Bench(work.exchange.store, work.sandbox, work.environment, work.settings.qa_gates, ResultCache(work.board))
+    judge = partial(_is_equivalent, work) if work.settings.model else None
+    store, settings = work.exchange.store, work.settings.qa_gates
+    return Bench(store, work.sandbox, work.environment, settings, ResultCache(work.board), judge)
+
+
+def _is_equivalent(work: "Work", original: str, mutant: str) -> bool | None:
+    """Asks the run's model, within the run's budget."""
+    from knowledge_sources.llm.model import Model
+
+    wanted, model = (
+        Question(text=render("mutant", original=original, mutant=mutant)),
+        Model(work, work.meter(work.job.id)),
+    )
+    try:
+        # A job that was taken over passes by the mutants whose answers are cached, but its journal still holds them.
+        while True:
+            asked = work.journal.step(Question, lambda: wanted)
+            reply = model.ask(Request(messages=[Message(role="user", content=asked.text)], max_tokens=1000))
+            if asked == wanted:
+                return reply.content.strip().rpartition("\n")[2].strip("*`. ") == "EQUIVALENT"
+    except (BudgetSpent, InfrastructureError, UsageError) as cause:
+        work.board.log("MODEL_ERROR", work.settings.model, status="failed", error=f"No mutant is judged: {cause}")
+        return None

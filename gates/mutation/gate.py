@@ -37,15 +37,20 @@ class MutationTest:
         mutants = mutate(ctx.head.site(project, self.name), functions, failing)
         killed, threshold = sum(mutant.killed for mutant in mutants), ctx.settings.mutation_test_threshold
         survivors = [each for each in mutants if not each.killed and not equivalent(each.original, each.mutated)]
-        if ctx.judge and ctx.settings.mutation_test_judge:
-            for mutant in survivors[:_MOST_JUDGED] if killed else ():
-                if killed < threshold * (killed + len(survivors)) and _judged_equivalent(ctx, ctx.judge, mutant):
+        answer: bool | None = False
+        if ctx.judge and ctx.settings.mutation_test_judge and killed:
+            for mutant in survivors[:_MOST_JUDGED]:
+                if answer is None or killed / (killed + len(survivors)) >= threshold:
+                    break
+                if answer := _judged_equivalent(ctx, ctx.judge, mutant):
                     survivors.remove(mutant)
         if not (total := killed + len(survivors)):
             raise Skipped("there are no mutants that a test could notice")
         details = f"{killed} of {total} mutants killed ({killed / total:.0%}; {threshold:.0%} is needed)"
         details += f", {len(mutants) - total} discounted as equivalent" * (len(mutants) > total)
-        return judged([_finding(mutant) for mutant in survivors] if killed / total < threshold else [], details)
+        details += ", and the judge could not be asked" * (answer is None)
+        result = judged([_finding(mutant) for mutant in survivors] if killed / total < threshold else [], details)
+        return result.model_copy(update={"settled": answer is not None})
 
 
 def _changed_functions(ctx: GateContext, path: str) -> list[str]:
@@ -67,11 +72,13 @@ def _functions(path: str, source: bytes | None) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def _judged_equivalent(ctx: GateContext, judge: Judge, mutant: Mutant) -> bool:
+def _judged_equivalent(ctx: GateContext, judge: Judge, mutant: Mutant) -> bool | None:
     key = f"equivalent {sha256((mutant.original + mutant.mutated).encode()).hexdigest()}"
-    if not (answer := ctx.cache.get(key)):
-        answer = ctx.cache[key] = json.dumps({"equivalent": judge(mutant.original, mutant.mutated)})
-    return bool(json.loads(answer)["equivalent"])
+    if stored := ctx.cache.get(key):
+        return bool(json.loads(stored)["equivalent"])
+    if (answer := judge(mutant.original, mutant.mutated)) is not None:
+        ctx.cache[key] = json.dumps({"equivalent": answer})
+    return answer
 
 
 def _finding(mutant: Mutant) -> Finding:

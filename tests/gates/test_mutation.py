@@ -1,10 +1,11 @@
 import pytest
 
 from gates.mutation.equivalence import equivalent
-from tests.kit import CALC
+from tests.kit import CALC, task, writes
 
 PRICE = "def price(count):\n    if count > 10:\n        return count * 2 - 1\n    return count * 3\n"
 CALLS = "from shop import price\n\n\ndef test_price():\n    price(1)\n    price(11)\n"
+WEAK = CALLS + "    assert price(1) == 3\n"
 ASSERTS = CALLS + "    assert [price(n) for n in (1, 10, 11)] == [3, 30, 21]\n"
 
 
@@ -24,14 +25,21 @@ def test_real_assertions_pass_in_a_src_layout_and_a_sandbox(project, gate):
     assert (result.status, "100%" in result.details) == ("passed", True), result
 
 
-def test_the_judge_discounts_survivors_and_is_asked_once_about_each(project, gate):
-    asked, cache = [], {}
-    project.commit({"a.txt": ""}).write({"shop.py": PRICE, "test_shop.py": CALLS + "    assert price(1) == 3\n"})
-    for task in ("", "T1"):  # the gate's own result is cached apart for each
-        context = {"judge": lambda *pair: asked.append(pair) or True, "cache": cache, "task_id": task}
-        result = gate("mutation_test", mutation_test_judge=True, context=context)
-        assert (result.status, "discounted" in result.details) == ("passed", True), result
+def test_in_a_run_the_model_discounts_survivors_and_is_asked_once_about_each(project, maestro, scripted):
+    model = scripted({"mutation test": [{"content": "No input tells them apart.\n**EQUIVALENT**"}]})
+    agents = {"backend_agent": writes({"shop.py": PRICE, "test_shop.py": WEAK})}
+    settings = {"mutation_test_enabled": True, "mutation_test_judge": True}
+    ran = maestro.run(project.commit({"a.txt": ""}), [task(scope=["*.py"])], agents=agents, qa_gates=settings)
+    asked = [request["messages"][0]["content"] for request in model.requests]
+    assert (ran.code, ran.json["usage"]["tokens"] > 0) == (0, True), ran
     assert asked and len(asked) == len(set(asked))
+
+
+def test_a_judge_that_cannot_be_asked_discounts_nothing_and_is_asked_again_later(project, gate):
+    project.commit({"a.txt": ""}).write({"shop.py": PRICE, "test_shop.py": WEAK})
+    cache = {}
+    result = gate("mutation_test", mutation_test_judge=True, context={"judge": lambda *_: None, "cache": cache})
+    assert (result.status, "could not be asked" in result.details, cache) == ("failed", True, {})
 
 
 def test_no_mutants_is_skipped(project, gate):
