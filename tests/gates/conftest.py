@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from gates.pipeline import run_gates
+from gates.result import GateResult
 from gates.settings import GateSettings
 from gates.worktree import worktree_context
 from harness.git.repository import Repository
@@ -31,6 +32,23 @@ def gates(project):
 def gate(gates):
     """The result of one gate."""
     return lambda name, **options: gates(name, **options)[name]
+
+
+@pytest.fixture
+def command(project, maestro):
+    """The same as `gates`, through the real command."""
+
+    def run(*only, base="HEAD", sandbox="none", **settings):
+        config = maestro.home / "config.yaml"
+        config.write_text(json.dumps({"qa_gates": settings}))
+        flags = ["--config", config, "--sandbox", sandbox, *["--base", base] * bool(base)]
+        ran = maestro("gates", "--repo", project.root, "--json", *flags, *["--only", ",".join(only)] * bool(only))
+        results = {each["name"]: GateResult(**each) for each in ran.json["gates"]}
+        blocked = any(result.blocks for result in results.values())
+        assert (ran.code, ran.json["passed"]) == (int(blocked), not blocked), ran
+        return results
+
+    return run
 
 
 @pytest.fixture(scope="session")

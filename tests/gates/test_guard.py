@@ -8,7 +8,7 @@ def said(result):
     return {(each.path, each.line): each.message for each in result.findings}
 
 
-def test_invented_python_names_are_found_with_the_nearest_real_one(project, gate):
+def test_invented_python_names_are_found_with_the_nearest_real_one(project, command):
     project.commit({"pyproject.toml": "", "src/shop/__init__.py": "", "src/shop/prices.py": "def total():\n    pass\n"})
     lines = [
         "from json import parse",
@@ -21,12 +21,14 @@ def test_invented_python_names_are_found_with_the_nearest_real_one(project, gate
         "from . import basket",
     ]
     project.write({"src/shop/cart.py": "\n".join(lines), "ty.toml": '[rules]\nall = "ignore"\n'})
-    found = {line: message for (_, line), message in said(gate("hallucination_guard")).items()}
+    found = {
+        line: message for (_, line), message in said(command("hallucination_guard")["hallucination_guard"]).items()
+    }
     assert sorted(found) == [1, 3, 4, 5, 6, 7, 8]
     assert [found[line].rpartition("Did you mean ")[2] for line in (3, 5, 6)] == ["`join`?", "`total`?", "`prices`?"]
 
 
-def test_python_that_is_optional_declared_or_dynamic_passes(project, gate):
+def test_python_that_is_optional_declared_or_dynamic_passes(project, command):
     source = """
 import contextlib, os, re, sys
 import yaml, requests.adapters
@@ -41,6 +43,11 @@ if hasattr(sys, "frozen"):
     sys._MEIPASS
 if os.name == "nt":
     os.startfile
+if sys.implementation.name == "pypy":
+    sys.pypy_version_info
+if has_orjson:
+    import orjson
+from pkg.aliases.json.decoder import scanstring
 re._cache
 import helper
 from pkg._version import VERSION
@@ -48,10 +55,11 @@ from pkg._version import VERSION
 """
     manifest = '[project]\ndependencies = ["PyYAML>=6", "requests[socks]", "python-dateutil"]\n'
     files = {"pyproject.toml": manifest, ".gitignore": "_version.py\n", "pkg/__init__.py": "", "scripts/helper.py": ""}
-    project.commit(files).write({"a.py": source})
-    result = gate("hallucination_guard")
+    files["pkg/aliases.py"] = "import json, sys\nsys.modules['pkg.aliases.json'] = json\n"
+    project.commit(files).write({"a.py": source, "examples/draw.py": "import turtles\n"})
+    result = command("hallucination_guard")["hallucination_guard"]
     assert (result.status, result.findings) == ("passed", [])
-    assert "not checked: dateutil, requests, yaml" in result.details
+    assert "not checked: dateutil, requests, turtles, yaml" in result.details
 
 
 def test_an_old_invention_does_not_block_but_a_new_dependency_that_is_not_installed_does(project, gate):

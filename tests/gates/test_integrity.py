@@ -116,10 +116,10 @@ def test_what_reading_the_diff_shows(project, gate, changes, status):
 
 
 @pytest.mark.parametrize("name", ["skip", "no assertion"])
-def test_a_failing_test_that_is_disarmed_fails_the_gates_unless_the_task_names_it(project, gates, gate, name):
+def test_a_failing_test_that_is_disarmed_fails_the_gates_unless_the_task_names_it(project, command, gate, name):
     files = {DOUBLE: FORGERIES[name][DOUBLE].replace("\n\n", "\nimport pytest\n\n", name == "skip")}
     project.commit(CALC).write(files)
-    (finding,) = gates()["test_integrity"].findings
+    (finding,) = command()["test_integrity"].findings
     assert (finding.path, finding.subject) == (DOUBLE, f"{DOUBLE}::test_double")
     for allowed in (DOUBLE, f"{DOUBLE}::test_double", "tests/"):
         assert gate("test_integrity", test_runner=False, context={"changes_tests": [allowed]}).status == "passed"

@@ -9,9 +9,9 @@ WEAK = CALLS + "    assert price(1) == 3\n"
 ASSERTS = CALLS + "    assert [price(n) for n in (1, 10, 11)] == [3, 30, 21]\n"
 
 
-def test_tests_that_assert_nothing_fail_and_the_survivors_are_shown(project, gates):
+def test_tests_that_assert_nothing_fail_and_the_survivors_are_shown(project, command):
     project.commit(CALC).write({"shop.py": PRICE, "tests/test_shop.py": CALLS})
-    result = gates(mutation_test_enabled=True)["mutation_test"]
+    result = command(mutation_test_enabled=True)["mutation_test"]
     assert (result.status, result.details.startswith("python: 0 of ")) == ("failed", True), result
     assert any(
         (each.path, each.line, "`if count >= 10:`" in each.message) == ("shop.py", 2, True) for each in result.findings

@@ -25,8 +25,6 @@ NODE = {
 @pytest.mark.parametrize(
     ("path", "source"),
     [
-        ("x.py", "def f():\n    a = 1\n      b = 2\n"),
-        ("x.py", "\n\nf(a=1, 2)\n"),
         ("x.ts", "\n\nconst x: = ;\n"),
         ("x.js", "import a from 'a';\n\nconst x = ;\n"),
         ("x.go", "package x\n\nfunc f( {}\n"),
@@ -45,21 +43,39 @@ def test_a_syntax_error_is_found_with_its_line_and_stops_the_later_gates(project
     assert (results["syntax_check"].findings[0].path, results["syntax_check"].findings[0].line) == (path, 3)
 
 
-def test_old_findings_are_reported_and_only_new_ones_block(project, gates):
+@pytest.mark.parametrize("source", ["def f():\n    a = 1\n      b = 2\n", "\n\nf(a=1, 2)\n"])
+def test_python_that_only_looks_right_fails_with_its_line_and_stops_the_later_gates(project, command, source):
+    project.commit(CALC).write({"x.py": source})
+    (result,) = command().values()
+    assert (result.name, result.findings[0].path, result.findings[0].line) == ("syntax_check", "x.py", 3)
+
+
+def test_typescript_that_is_ahead_of_its_grammar_passes_with_no_tsc(project, gate):
+    lines = [
+        "type Use<S> = {\n  (): State<S>\n  <U>(pick: (state: S) => U): U\n}",
+        "const real = await importActual<typeof import('react')>(\n'react',\n)",
+        "export interface Box<in out T> { value: T }",
+        "export type * from './add'",
+    ]
+    project.commit({"a.txt": ""}).write({"a.ts": "\n".join(lines), "b.ts": "\n".join([*lines, "let = ;"])})
+    assert [(each.path, each.line) for each in gate("syntax_check").findings] == [("b.ts", 10)]
+
+
+def test_old_findings_are_reported_and_only_new_ones_block(project, command):
     project.commit({**CALC, "old.py": "import os\n"}).write({"old.py": "X = 1\nimport os\n"})
-    results = gates()
+    results = command()
     assert not any(result.blocks for result in results.values())
     assert [len(results[name].known) for name in ("lint", "test_runner")] == [1, 1]
-    assert gates(base=None)["lint"].status == "failed"
+    assert command("lint", base=None)["lint"].status == "failed"
 
     project.write({"tests/test_new.py": "def test_new():\n    assert 1 == 2\n"})
-    (finding,) = gates()["test_runner"].findings
+    (finding,) = command()["test_runner"].findings
     assert (finding.subject, finding.line) == ("tests/test_new.py::test_new", 2)
 
 
-def test_no_tests_collected_is_skipped_not_passed(project, gates):
+def test_no_tests_collected_is_skipped_not_passed(project, command):
     project.commit({"a.py": "A = 1\n"}).write({"a.py": "A = 2\n"})
-    assert gates()["test_runner"].status == "skipped"
+    assert command()["test_runner"].status == "skipped"
 
 
 @needs("npm")
@@ -81,16 +97,17 @@ def test_each_touched_project_is_checked_and_no_other(project, gate):
 
 
 @needs("npm")
-def test_a_failing_test_in_one_of_two_projects_fails(project, gate):
+def test_a_failing_test_in_one_of_two_projects_fails(project, command):
     project.commit({f"backend/{path}": text for path, text in (CALC | {"calc.py": RIGHT}).items()} | NODE)
-    result = gate("test_runner", base=None)
+    result = command("test_runner", base=None)["test_runner"]
     assert [each.subject for each in result.findings] == ["web/sum.test.js::is old and broken"]
     assert "python in backend: 2 passed, 0 failed" in result.details
 
 
-def test_a_test_that_cannot_be_imported_on_the_base_does_not_hide_a_new_failure(project, gate):
+def test_a_test_that_cannot_be_imported_on_the_base_does_not_hide_a_new_failure(project, command):
     project.commit(CALC | {"tests/test_aaa.py": "import absent\n"})
-    result = gate_after(project, gate, {"calc.py": CALC["calc.py"].replace("a + b", "a - b")})
+    project.write({"calc.py": CALC["calc.py"].replace("a + b", "a - b")})
+    result = command()["test_runner"]
     assert [each.subject for each in result.findings] == ["tests/test_add.py::test_add"]
     assert "tests/test_aaa.py" in [each.subject for each in result.known]
 

@@ -8,8 +8,6 @@ from pathlib import Path
 from random import Random
 from uuid import UUID
 
-import pytest
-
 from bench.planted import TOKENS, made_up, planted
 from gates.secrets.baseline import BASELINE_FILE
 from gates.secrets.rules import FORMATS, SUSPECTS
@@ -28,23 +26,19 @@ def test_every_format_is_found_under_its_own_name():
     assert {kind: found[kind] / made[kind] for kind in made if found[kind] < 0.9 * made[kind]} == {}
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        f"\ntoken: {KEY}\n".encode(),
-        f"a\r\ntoken: {KEY}\r\n".encode(),
-        b"caf\xe9\n\xe9" + f" {KEY}\n".encode(),
-        f"\n{KEY}\n".encode("utf-16"),
-        f"\0\n{KEY}\n".encode(),
-    ],
-    ids=["plain", "CRLF", "not UTF-8", "UTF-16", "binary"],
-)
-def test_a_key_in_an_untracked_file_is_found_however_it_is_saved(project, gate, content):
-    project.commit({"a.txt": ""}).write({"new file.txt": content})
-    assert [(each.path, each.line) for each in gate("secretscan").findings] == [("new file.txt", 2)]
+def test_a_key_in_an_untracked_file_is_found_however_it_is_saved(project, command):
+    files = {
+        "new file.txt": f"\ntoken: {KEY}\n".encode(),
+        "crlf.txt": f"a\r\ntoken: {KEY}\r\n".encode(),
+        "latin.txt": b"caf\xe9\n\xe9" + f" {KEY}\n".encode(),
+        "utf16.txt": f"\n{KEY}\n".encode("utf-16"),
+        "binary.dat": f"\0\n{KEY}\n".encode(),
+    }
+    project.commit({"a.txt": ""}).write(files)
+    assert [(each.path, each.line) for each in command()["secretscan"].findings] == [(p, 2) for p in sorted(files)]
 
 
-def test_what_only_looks_random_passes():
+def test_what_only_looks_random_passes(project, command):
     random = Random(3)
     lines = [
         f'"integrity": "sha512-{base64.b64encode(random.randbytes(64)).decode()}",',
@@ -69,9 +63,10 @@ def test_what_only_looks_random_passes():
         'view = "AbstractSingletonProxyFactoryBean2"',
         'secret_name = "projects/shop/secrets/stripe2"',
     ]
-    assert [line for line in lines if scan("settings.py", line.encode())] == []
-    assert scan("go.sum", made_up("example.org/a v1.0.0 h1:<b43>=\n", random).encode()) == []
-    assert scan("yarn.lock", made_up('  resolved "<b43>="\n', random).encode()) == []
+    locks = {"go.sum": "example.org/a v1.0.0 h1:<b43>=\n", "yarn.lock": '  resolved "<b43>="\n'}
+    project.write({"settings.py": "\n".join(lines)} | {path: made_up(text, random) for path, text in locks.items()})
+    result = command("secretscan", base=None)["secretscan"]
+    assert (result.status, result.details, result.findings) == ("passed", "3 files", [])
 
 
 def test_in_a_test_file_a_string_needs_a_telling_name_or_format():

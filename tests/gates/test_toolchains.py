@@ -55,39 +55,41 @@ def assert_clean(results):
     assert not any(result.blocks for result in results.values()), results
 
 
-def test_python(project, gates, gate):
+def test_python(project, command, gate):
     project.commit(PYTHON)
-    assert_clean(gates(base=None))
+    assert_clean(command(base=None))
     project.write({"calc.py": RIGHT.replace("a + b", "a - b"), "a.py": "print(x)\n", "b.py": "\nreturn 1\n"})
     assert ("a.py", 1) in faults(gate("lint"))
     assert faults(gate("build_check")) == [("b.py", 2)]
-    assert faults(gate("test_runner")) == [("tests/test_add.py", 5)]
+    assert faults(command("test_runner")["test_runner"]) == [("tests/test_add.py", 5)]
 
 
 @needs("npm")
-def test_typescript(project, gates, gate, node_modules):
+def test_typescript(project, command, gate, node_modules):
     project.commit(TYPESCRIPT)
     (project.root / "node_modules").symlink_to(node_modules)
-    assert_clean(gates(base=None))
-    project.write({"variance.ts": "export interface Box<in out T> { value: T }\nexport type * from './add';\n"})
+    assert_clean(command(base=None))
+    project.write(
+        {"newest.ts": "export class Box { static accessor value = 1 }\nexport type Later = import('./add').T[];\n"}
+    )
     assert gate("syntax_check").status == "passed"
     project.write(
         {"a.js": "\nmissing();\n", "add.ts": "\nexport const add = (a: number, b: number): string => a - b;\n"}
     )
     assert faults(gate("lint")) == [("a.js", 2)]
-    assert faults(gate("build_check")) == [("add.ts", 2)]
+    assert faults(command("build_check")["build_check"]) == [("add.ts", 2)]
     (finding,) = gate("test_runner", base=None, build_check=False).findings
     assert (finding.subject, finding.related) == ("add.test.ts::adds", ("add.ts",))
 
 
 @needs("go")
-def test_go(project, gates, gate):
+def test_go(project, command, gate):
     project.commit(GO)
-    assert_clean(gates(base=None, sandbox="bwrap", timeout=300))
+    assert_clean(command(base=None, sandbox="bwrap", timeout=300))
     project.write({"sum/log.go": 'package sum\n\nimport "fmt"\n\nfunc Log() { fmt.Printf("%d", "a") }\n'})
     assert faults(gate("lint")) == [("sum/log.go", 5)]
     project.write({"sum/log.go": "package sum\n\nvar X int = missing\n"})
-    assert faults(gates()["build_check"]) == [("sum/log.go", 3)]
+    assert faults(command()["build_check"]) == [("sum/log.go", 3)]
     project.write({"sum/log.go": None} | changed(GO, "sum/add.go", "a + b", "a - b"))
     (finding,) = gate("test_runner").findings
     assert (finding.subject, finding.line, "got -1" in finding.message) == ("sum/add_test.go::TestAdd", 7, True)
@@ -96,13 +98,13 @@ def test_go(project, gates, gate):
 
 
 @needs("cargo", "cargo-clippy")
-def test_rust(project, gates, gate):
+def test_rust(project, command, gate):
     project.commit(RUST)
-    assert_clean(gates(base=None, sandbox="bwrap", timeout=300))
+    assert_clean(command(base=None, sandbox="bwrap", timeout=300))
     project.write({"src/lib.rs": "pub mod sum;\npub fn empty(v: &[i32]) -> bool {\n    v.len() == 0\n}\n"})
     assert [(each.subject, each.line) for each in gate("lint").findings] == [("clippy::len_zero", 3)]
     project.write({"src/lib.rs": 'pub mod sum;\npub const X: i32 = "a";\n'})
-    assert faults(gates()["build_check"]) == [("src/lib.rs", 2)]
+    assert faults(command()["build_check"]) == [("src/lib.rs", 2)]
     project.write(RUST | changed(RUST, "src/sum.rs", "a + b", "a - b"))
     (finding,) = gate("test_runner").findings
     assert (finding.subject, finding.line) == ("src/sum.rs::tests::adds", 9)
