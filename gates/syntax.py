@@ -15,6 +15,13 @@ from gates.toolchains.python import PYTHON
 from gates.toolchains.ruff import syntax_errors
 
 _PER_FILE = 3  # later errors mostly follow from the first
+# Valid TypeScript that its grammar cannot read, and a spelling that it can.
+_RESPELLINGS = (
+    (re.compile(rb"(?<=[\w>)\]}])(?=[ \t]*\r?\n\s*<[A-Z]\w*(?:[,\s][^\n]*)?>\()"), b";"),  # a generic call signature
+    (re.compile(rb"""(?:typeof |(?<=<))import\((["'])[^"'\n]+\1\)"""), b"T"),
+    (re.compile(rb"\bexport type \*"), b"export *"),
+    (re.compile(rb"(?<=[<,])(\s*)(?:in out|in|out) (?=[A-Z])"), rb"\1"),
+)
 _MANIFESTS = {"package.json": json.loads, "pyproject.toml": tomllib.loads, "Cargo.toml": tomllib.loads}
 
 
@@ -44,6 +51,10 @@ class SyntaxCheck:
 
     def _parse(self, checkout: Checkout, path: str, source: bytes) -> list[Finding]:
         found = parse_errors(path, source)
+        if found and path.endswith((".ts", ".tsx", ".mts", ".cts")):
+            for pattern, spelling in _RESPELLINGS:
+                source = pattern.sub(spelling, source)
+            found = parse_errors(path, source)
         if found:  # a grammar lags behind its language, so the language's own parser has the last word
             toolchain = next(each for each in TOOLCHAINS if path.endswith(each.suffixes))
             project = Project(next((each.folder for each in owners(checkout.projects, path)), "."), toolchain)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gates.checkout import Checkout
 from gates.guard.exports import Import, exports, imports, resolve
-from gates.guard.names import Guard, generated, invented
+from gates.guard.names import Guard, generated, invented, is_example
 from gates.projects import REPOSITORY
 from gates.result import Finding
 from gates.toolchains.node import manifest
@@ -74,7 +74,9 @@ class JavaScriptGuard(Guard):
         ]
         if any((install / form).exists() for install in installs for form in forms) or _is_own(tree, path, name):
             return
-        if not forms & declared:
+        if is_example(path):
+            self.unchecked.add(name)
+        elif not forms & declared:
             fault = f"The package `{name}` is not installed, and no package.json declares it"
             yield invented(path, each.line, name, fault, [*declared, *_BUILT_IN])
         elif installs:

@@ -25,9 +25,15 @@ def invented(path: str, line: int, name: str, fault: str, real: Iterable[str] = 
     """A finding that suggests the nearest of the `real` names."""
     spellings = {each.lower(): each for each in sorted(real) if each != name and (each[:1] != "_" or name[:1] == "_")}
     close = get_close_matches(name.lower(), spellings, n=5)
-    nearest = [each for each in close if name.lower().startswith(each) or each.startswith(name.lower())] or close
+    nearest = [each for each in close if name.lower().startswith(each) or each.startswith(name.lower())]
+    nearest = nearest or get_close_matches(name.lower(), close, cutoff=0.75)
     hint = f" Did you mean `{spellings[nearest[0]]}`?" if nearest else ""
     return Finding(path=path, line=line, message=f"{fault}.{hint}", subject=name)
+
+
+def is_example(path: str) -> bool:
+    """An example may use a package that the project does not depend on."""
+    return path.startswith(("examples/", "example/", "samples/"))
 
 
 def generated(tree: Checkout, path: str) -> bool:

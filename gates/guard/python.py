@@ -11,13 +11,13 @@ from tree_sitter import Node
 
 from gates.checkout import Checkout
 from gates.grammars import ancestors, parse, text, walk
-from gates.guard.names import Guard, generated, invented
+from gates.guard.names import Guard, generated, invented, is_example
 from gates.guard.requirements import declares
 from gates.projects import Project, owners
 from gates.result import Finding
 from gates.toolchains.python import PYTHON
 from gates.toolchains.ruff import lent
-from gates.toolchains.site import Site
+from gates.toolchains.site import Site, upwards
 from harness.sandbox.environment import VENVS
 
 # ty's findings on the attributes of objects are too noisy to block on.
@@ -27,7 +27,9 @@ _DIAGNOSTIC = re.compile(
     re.M,
 )
 _EXPECTED = re.compile(r"\b(ImportError|ModuleNotFoundError|AttributeError|(Base)?Exception)\b|^except\s*:")
-_CONDITIONAL = re.compile(r"hasattr|getattr|find_spec|version|platform|os\.name|\b(PY|HAS|IS|WIN)[A-Z_\d]*\b")
+_CONDITIONAL = re.compile(
+    r"hasattr|getattr|find_spec|version|platform|implementation|os\.name|\b(PY|HAS|HAVE|IS|WIN)[A-Z_\d]*\b"
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,10 @@ class PythonGuard(Guard):
             return None  # it is in the repository, and how it gets on the path is the project's business
         if installed is None or not doubt.module:
             homes = _files(tree, posixpath.dirname(stem)) if doubt.module else []
+            outer = [each for each in upwards(posixpath.dirname(stem), "") if each.strip("/")]
+            nearest = homes or next(filter(None, (_files(tree, each.rstrip("/")) for each in outer)), [])
+            if doubt.imported and any(b"sys.modules[" in (tree.read(home) or b"") for home in nearest):
+                return None
             beside = [posixpath.join(posixpath.dirname(home), doubt.name) for home in homes if "__init__" in home]
             if any(generated(tree, f"{place}.py") for place in beside):
                 return None
@@ -79,6 +85,9 @@ class PythonGuard(Guard):
             fault = f"The module `{doubt.module}` has no member `{doubt.name}`"
         elif doubt.module and (installed is not None or not top or _files(tree, top)):
             fault = f"There is no module `{doubt.dotted}`"
+        elif is_example(doubt.path):
+            self.unchecked.add(top)
+            return None
         elif not declares(tree, site.folder, top):
             fault = f"The package `{top}` is not installed, and the project does not depend on it"
         elif _venv(site) and self.ctx.base and not declares(self.ctx.base, site.folder, top):
@@ -125,7 +134,8 @@ def _provided_for(doubt: Doubt, column: int, source: bytes) -> bool:
     """Whether the code reckons with the name's absence, or makes the name itself."""
     name, top = re.escape(doubt.name), re.escape(doubt.dotted.partition(".")[0])
     made = rf"\.{name}\s*=[^=]|attr\([\w.]+, [\"']{name}[\"']|importorskip\([\"']{top}\b|# /// script"
-    if re.search(made.encode(), source):
+    flagged = rf"(?i:\b(has|have)_{top}\b|\b{top}_(available|installed)\b)"
+    if re.search(f"{made}|{flagged}".encode(), source):
         return True
     root, point = parse(doubt.path, source), (doubt.line - 1, column - 1)
     node = root and root.descendant_for_point_range(point, point)
