@@ -134,9 +134,13 @@ def per_project(
 
 
 def merged(results: dict[str, GateResult]) -> GateResult:
+    alike: dict[str, list[str]] = {}
+    for part, result in results.items():
+        alike.setdefault(result.details or result.status, []).append(part)
+    named = {said: ", ".join(parts) if len(parts) < 4 else f"{len(parts)} projects" for said, parts in alike.items()}
     whole = judged(
         list(dict.fromkeys(finding for result in results.values() for finding in result.findings)),
-        "; ".join(f"{part}: {result.details or result.status}" for part, result in results.items()),
+        "; ".join(f"{parts}: {said}" for said, parts in named.items()),
         dict.fromkeys(finding for result in results.values() for finding in result.known),
     )
     whole.settled = all(result.settled for result in results.values())

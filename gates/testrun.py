@@ -26,6 +26,7 @@ class TestRun(BaseModel):
     cases: dict[str, Case] = {}  # by `path::name`. A file or package that did not load goes by its path alone.
     itemised: bool = True  # if not, one case stands for the whole command
     repeated: bool = False  # its failures have had their one rerun
+    note: str = ""  # follows the counts
 
     def having(self, *outcomes: str) -> list[str]:
         return [id for id, case in self.cases.items() if case.outcome in outcomes]

@@ -29,7 +29,7 @@ class TestRunner:
         if any(id not in old and id != run.cases[id].path for id in run.having("failed")):
             run = ctx.head.retest(project)
         failed, flaky = run.having("failed"), run.having("flaky")
-        details = f"{len(run.having('passed'))} passed, {len(failed)} failed"
+        details = f"{len(run.having('passed'))} passed, {len(failed)} failed{run.note}"
         result = judged(
             [run.finding(id) for id in failed if id not in old],
             details + (f", flaky (failed, then passed on a rerun): {', '.join(flaky[:20])}" if flaky else ""),

@@ -79,7 +79,7 @@ def _run(site: Site, command: list[str]) -> Result:
     result = site.run_whole(command, env | ({"GOPROXY": "off"} if site.shell.sandbox.confines else {}))
     own = "\n".join(line for line in result.output.splitlines() if not line.startswith('{"Time"'))
     if not result.ok and _UNFETCHED.search(own):
-        raise MissingTool(f"its modules are not downloaded. Run `go mod download` in {site.folder}.")
+        raise MissingTool(f"its modules are not downloaded. Run `go mod download` {site.where}.")
     if not result.ok and _TOO_OLD.search(own) and not site.findings(own):
         raise MissingTool("go.mod asks for a newer Go than is installed. Install one from go.dev/dl.")
     return result

@@ -131,7 +131,7 @@ def _npm(site: Site, arguments: list[str], env: dict[str, str] | None = None) ->
     own = manifest(site.read, site.folder)
     uninstalled = not site.shell.environment.nearest(site.folder, ["node_modules"])
     if result.exit_code == NOT_FOUND and uninstalled and (own.get("devDependencies") or own.get("dependencies")):
-        raise MissingTool(f"its script calls a program that is not installed. Run `npm install` in {site.folder}.")
+        raise MissingTool(f"its script calls a program that is not installed. Run `npm install` {site.where}.")
     if result.exit_code == NOT_FOUND and (absent := re.search(r"\b(pnpm|yarn|bun|tsc): not found", result.output)):
         raise MissingTool(f"{absent[1]} is not installed. Install it, or set qa_gates.commands.")
     return result

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.resources import files as package_files
 
 from gates.result import Finding, Skipped
@@ -11,12 +12,15 @@ from gates.toolchains.junit import read_junit
 from gates.toolchains.protocol import Toolchain
 from gates.toolchains.ruff import ISOLATED, ruff
 from gates.toolchains.site import Site
+from harness.sandbox.environment import VENVS
 from harness.sandbox.protocol import Result
 
 _PLAIN_ERRORS = ("--select", "E9,F", "--ignore", "F403,F405", "--per-file-ignores", "__init__.py:F401")
 """For a project that has chosen no rules: mistakes, and no matters of style."""
 _NO_TESTS = 5  # pytest's exit code
 _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]+\(?\s*([\w, ]+)|import[ \t]+([\w.]+))", re.M)
+_FOREIGN_FRAME = re.compile(r'^  File "(<frozen |.*(site-packages/|pytest_witness)).*\n(    .*\n)*', re.M)
+_UNINSTALLED = re.compile(r"ModuleNotFoundError|PackageNotFoundError")
 _COMPILE = """
 import json, sys
 found = []
@@ -60,10 +64,12 @@ class Python(Toolchain):
             ["python", str(witness), "-p", witness.stem, "-q", "--tb=short", "--maxfail=0", "--rootdir=."]
             + ["--continue-on-collection-errors", f"--junitxml={report}", "-o", "junit_family=xunit1"]
             + ["-o", "cache_dir=~/pytest"]
-            + [f"--ignore={site.local(folder)}" for folder in site.nested],
+            + [f"--ignore={site.local(folder)}" for folder in site.nested]
+            + ["."] * (not _configures_pytest(site)),  # or the `testpaths` of a project around this one would apply
             {"MAESTRO_ORIGIN": str(shell.environment.origin), "MAESTRO_ROOT": str(shell.root)},
             shown="pytest",
         )
+        result = replace(result, output=_FOREIGN_FRAME.sub("", result.output))
         written, notes = shell.collect(report), shell.collect(shell.scratch / "witness.jsonl") or b""
         if not written:
             ended = f"The process ended before pytest could report. Does something exit on import?\n{result.tail()}"
@@ -74,7 +80,15 @@ class Python(Toolchain):
         _correct(site, run, notes)
         for case in (run.cases[id] for id in run.having("failed")):
             case.related = sorted({*case.related, *_imported(site, case.path, case.message)} - {case.path})
+            if _UNINSTALLED.search(case.message) and not shell.environment.nearest(site.folder, VENVS):
+                run.note = " (there is no .venv, so the project and its dependencies are not installed)"
         return run if result.exit_code == _NO_TESTS else site.checked("pytest", run, result)
+
+
+def _configures_pytest(site: Site) -> bool:
+    shared = (site.read(site.path(name)) or b"" for name in ("pyproject.toml", "tox.ini", "setup.cfg"))
+    own = site.has("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+    return own or any(re.search(rb"\[(tool[.:])?pytest", content) for content in shared)
 
 
 def _correct(site: Site, run: TestRun, notes: bytes) -> None:

@@ -89,7 +89,7 @@ def _cargo(site: Site, command: str, *options: str) -> Result:
         if absent := _UNINSTALLED.search(result.output):
             raise MissingTool(f"{absent[1]} Add it with rustup.")
         if _UNFETCHED.search(result.output):
-            raise MissingTool(f"its crates are not downloaded. Run `cargo fetch` in {site.folder}.")
+            raise MissingTool(f"its crates are not downloaded. Run `cargo fetch` {site.where}.")
     return result
 
 

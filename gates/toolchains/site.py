@@ -34,6 +34,10 @@ class Site:
     nested: list[str]  # the folders of projects of the same language inside this one
     timeout: float
 
+    @property
+    def where(self) -> str:
+        return "at the repository's root" if self.folder == "." else f"in {self.folder}"
+
     def run(self, command: str | Sequence[str], env: Mapping[str, str] | None = None, shown: str = "") -> Result:
         result = self.shell.run(command, cwd=self.folder, timeout=self.timeout, env=env)
         if result.stopped:

@@ -77,7 +77,7 @@ def _run(site: Site, recipe: Recipe, command: str) -> Result:
     site.need(recipe.tool)
     result = site.run(shlex.split(f"{command} {recipe.offline * site.shell.sandbox.confines}"))
     if not result.ok and _UNFETCHED.search(result.output):
-        raise MissingTool(f"its dependencies are not downloaded. Run `{command}` once in {site.folder}.")
+        raise MissingTool(f"its dependencies are not downloaded. Run `{command}` once {site.where}.")
     return result
 
 

@@ -96,6 +96,20 @@ def test_each_touched_project_is_checked_and_no_other(project, gate):
     assert "backend" not in result.details
 
 
+def test_an_inner_project_is_not_held_to_the_test_paths_of_the_outer_one(project, gate):
+    settings = '[tool.pytest.ini_options]\ntestpaths = ["tests"]\nfilterwarnings = ["error"]\n'
+    inner = {"examples/a/pyproject.toml": "", "examples/a/a.py": ""}
+    project.commit(CALC | inner | {"calc.py": RIGHT, "pyproject.toml": settings})
+    result = gate("test_runner", base=None)
+    assert result.details == "python: 2 passed, 0 failed; python in examples/a: no tests were collected"
+
+
+def test_a_crash_of_pytest_is_shown_without_its_own_frames(project, gate):
+    project.commit(CALC | {"pytest.ini": "[pytest]\naddopts = -p plugin\n", "plugin.py": "raise KeyError('oops')\n"})
+    (finding,) = gate("test_runner", base=None).findings
+    assert (finding.path, "oops" in finding.message, "site-packages" in finding.message) == ("plugin.py", True, False)
+
+
 @needs("npm")
 def test_a_failing_test_in_one_of_two_projects_fails(project, command):
     project.commit({f"backend/{path}": text for path, text in (CALC | {"calc.py": RIGHT}).items()} | NODE)
@@ -109,6 +123,7 @@ def test_a_test_that_cannot_be_imported_on_the_base_does_not_hide_a_new_failure(
     project.write({"calc.py": CALC["calc.py"].replace("a + b", "a - b")})
     result = command()["test_runner"]
     assert [each.subject for each in result.findings] == ["tests/test_add.py::test_add"]
+    assert "there is no .venv" in result.details
     assert "tests/test_aaa.py" in [each.subject for each in result.known]
 
 
