@@ -16,10 +16,10 @@ _KEPT_SECONDS = 24 * 3600
 class Passes:
     """Only what passed goes to disk: a failure may have a cause outside the tree, such as a server that was down.
 
-    A result counts for the same settings, the same Maestro and the same installed tools and dependencies.
+    A result counts for the same settings, `conditions`, Maestro, and installed tools and dependencies.
     """
 
-    def __init__(self, folder: Path, environment: Environment, settings: GateSettings, sandbox: str) -> None:
+    def __init__(self, folder: Path, environment: Environment, settings: GateSettings, conditions: object) -> None:
         self._folder, self._recent = folder, dict[str, str]()
         installed = [
             *(
@@ -31,7 +31,7 @@ class Passes:
             *sorted(Path(__file__).parent.rglob("*.py")),
         ]
         stamps = [(str(path), path.stat().st_mtime_ns) for path in installed if os.access(path, os.F_OK)]
-        self._circumstances = json.dumps([str(environment.origin), settings.model_dump(), sandbox, stamps])
+        self._circumstances = json.dumps([str(environment.origin), settings.model_dump(), conditions, stamps])
         for file in folder.iterdir():
             with suppress(FileNotFoundError):
                 if file.stat().st_mtime < time.time() - _KEPT_SECONDS:

@@ -1,8 +1,9 @@
 """Gates on the user's own work tree, as `maestro gates` runs them."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from gates.checkout import Cache
@@ -12,25 +13,40 @@ from gates.settings import GateSettings
 from harness.git.repository import Repository
 from harness.git.store import Store
 from harness.sandbox.environment import Environment
-from harness.sandbox.protocol import Sandbox
+from harness.sandbox.protocol import Command, Result, Sandbox
 from harness.sandbox.shell import Shell
+
+
+class _WithVariables:
+    def __init__(self, sandbox: Sandbox, variables: Mapping[str, str]) -> None:
+        self.name, self.confines = sandbox.name, sandbox.confines
+        self._sandbox, self._variables = sandbox, dict(variables)
+
+    def run(self, command: Command) -> Result:
+        return self._sandbox.run(replace(command, env=command.env | self._variables))
 
 
 @contextmanager
 def worktree_context(
-    repository: Repository, base: str | None, settings: GateSettings, sandbox: Sandbox, remember: Path | None = None
+    repository: Repository,
+    base: str | None,
+    settings: GateSettings,
+    sandbox: Sandbox,
+    remember: Path | None = None,
+    variables: Mapping[str, str] = {},
 ) -> Iterator[GateContext]:
     """With no sandbox the files are checked where they lie, untracked ones too, and only the base is checked out.
 
-    What passed is kept in the folder `remember`, for later commands.
+    What passed is kept in the folder `remember`, for later commands. The project's commands are given `variables`.
     """
+    sandbox = _WithVariables(sandbox, variables)
     with tempfile.TemporaryDirectory(prefix="maestro-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         store = Store(folder)
         repository.lend_objects(store)
         commit = repository.snapshot(store)
         own = Environment.discover(repository.root, store.files(commit))
-        results: Cache = Passes(remember, own, settings, sandbox.name) if remember else {}
+        results: Cache = Passes(remember, own, settings, [sandbox.name, dict(variables)]) if remember else {}
         with Bench(store, sandbox, lambda _: own, settings, results).context(commit, base) as ctx:
             if not sandbox.confines:
                 (folder / "scratch").mkdir()

@@ -1,6 +1,7 @@
 """The gates on their own, with no Redis and no model."""
 
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,6 +30,7 @@ def gates(
     only: Annotated[str | None, typer.Option(metavar="a,b", help="Run just these gates, even if they are off.")] = None,
     changes_tests: Annotated[str, typer.Option(metavar="a,b", help="Tests or files that may be weakened.")] = "",
     sandbox: Annotated[str, typer.Option(metavar="auto|bwrap|docker|none", help="What confines commands.")] = "none",
+    env: Annotated[str, typer.Option(metavar="A,B", help="Variables to pass on to the project's commands.")] = "",
     config: o.ConfigFile = None,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Check again what has passed before.")] = False,
     as_json: o.AsJson = False,
@@ -56,9 +58,12 @@ def gates(
         allowed = [valid_pattern(name) for name in _names(changes_tests)]
     except ValueError as error:
         raise UsageError(f"--changes-tests: {error}.") from error
+    if unset := [name for name in _names(env) if name not in os.environ]:
+        raise UsageError(f"--env takes the names of variables that are set, and {unset[0].partition('=')[0]} is not.")
+    variables = {name: os.environ[name] for name in _names(env)}
     commit, settings = _base_commit(repository, base), load_settings(repository.root, config)
     remember = None if no_cache else home_folder("gates")
-    with worktree_context(repository, commit, settings.qa_gates, open_sandbox(sandbox), remember) as ctx:
+    with worktree_context(repository, commit, settings.qa_gates, open_sandbox(sandbox), remember, variables) as ctx:
         ctx.changes_tests, ctx.contracts = allowed, registry_terms(repository, commit)
         results = run_gates(ctx, chosen)
     passed = not any(result.blocks for result in results)

@@ -6,6 +6,8 @@ import posixpath
 import re
 from collections import defaultdict
 
+from platformdirs import user_cache_dir
+
 from gates.result import Finding, MissingTool, Skipped
 from gates.testrun import Case, Outcome, TestRun
 from gates.toolchains.protocol import Toolchain
@@ -76,7 +78,11 @@ class Go(Toolchain):
 def _run(site: Site, command: list[str]) -> Result:
     site.need(_GO)
     env = {"GOFLAGS": "-buildvcs=false"}
-    result = site.run_whole(command, env | ({"GOPROXY": "off"} if site.shell.sandbox.confines else {}))
+    if site.shell.sandbox.confines:  # it gets no shared build cache, which one command could poison for the next
+        env["GOPROXY"] = "off"
+    else:
+        env["GOCACHE"] = os.environ.get("GOCACHE") or user_cache_dir("go-build")
+    result = site.run_whole(command, env)
     own = "\n".join(line for line in result.output.splitlines() if not line.startswith('{"Time"'))
     if not result.ok and _UNFETCHED.search(own):
         raise MissingTool(f"its modules are not downloaded. Run `go mod download` {site.where}.")

@@ -63,7 +63,7 @@ class Python(Toolchain):
         result = site.run(
             ["python", str(witness), "-p", witness.stem, "-q", "--tb=short", "--maxfail=0", "--rootdir=."]
             + ["--continue-on-collection-errors", f"--junitxml={report}", "-o", "junit_family=xunit1"]
-            + ["-o", "cache_dir=~/pytest"]
+            + ["-o", f"cache_dir={shell.scratch}/pytest"]
             + [f"--ignore={site.local(folder)}" for folder in site.nested]
             + ["."] * (not _configures_pytest(site)),  # or the `testpaths` of a project around this one would apply
             {"MAESTRO_ORIGIN": str(shell.environment.origin), "MAESTRO_ROOT": str(shell.root)},

@@ -74,6 +74,16 @@ def test_only_runs_a_gate_that_is_off_and_the_base_is_where_the_branch_left_it(p
     ]
 
 
+def test_commands_get_only_the_variables_that_are_named_and_a_pass_holds_only_for_those(project, maestro):
+    project.commit({".maestro/config.yaml": "qa_gates: {commands: {test_runner: 'test $SHOP_DATABASE = up'}}"})
+
+    def code(value, *flags):
+        maestro.env["SHOP_DATABASE"] = value
+        return maestro("gates", "--repo", project.root, "--only", "test_runner", *flags).code
+
+    assert [code("up"), code("up", "--env", "SHOP_DATABASE"), code("down", "--env", "SHOP_DATABASE")] == [1, 0, 1]
+
+
 @pytest.mark.parametrize(
     ("flags", "config", "said"),
     [
