@@ -86,16 +86,13 @@ class Meter:
         self._since = time.monotonic()
         self._priced = 0.0  # the call in flight, at most, by its listed price
 
-    def steps_left(self) -> int:
-        return self.budget.max_steps_per_epoch - self._spend().steps.get(str(self.epoch), 0)
-
-    def seconds_left(self) -> float:
-        spend = self._spend()
+    def seconds_left(self, spend: Spend | None = None) -> float:
+        spend = spend or self._spend()
         allowed = self.budget.max_wall_time_minutes * 60 * (1 + spend.grants)
         return allowed - spend.seconds - (time.monotonic() - self._since)
 
-    def check_time(self) -> None:
-        if self.seconds_left() <= 0:
+    def check_time(self, spend: Spend | None = None) -> None:
+        if self.seconds_left(spend) <= 0:
             raise self._spent(f"{self.budget.max_wall_time_minutes:g} minutes")
 
     def spent_earlier(self) -> str:
@@ -115,10 +112,9 @@ class Meter:
 
     def reserve(self, request_bytes: int, longest_reply: int, price: Price | None) -> int:
         """Admit one call, and return the most tokens that its reply may have."""
-        self.check_time()
-        if self.steps_left() <= 0:
+        self.check_time(spend := self._spend())
+        if spend.steps.get(str(self.epoch), 0) >= self.budget.max_steps_per_epoch:
             raise self._spent(f"{self.budget.max_steps_per_epoch} steps in an epoch", for_good=False)
-        spend = self._spend()
         tokens_left = self.budget.max_tokens_per_task * (1 + spend.grants) - spend.tokens - request_bytes // 4
         if tokens_left < _SHORTEST_REPLY:
             raise self._spent(f"{self.budget.max_tokens_per_task:,} tokens")

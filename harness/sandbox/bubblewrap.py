@@ -10,7 +10,7 @@ from blackboard.programs import find_program
 from harness.sandbox.process import run_process
 from harness.sandbox.protocol import Command, Result
 from harness.sandbox.settings import Limits
-from harness.sandbox.system import beside_system, system_links, system_mounts
+from harness.sandbox.system import system_links, with_system
 
 _ISOLATION = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--as-pid-1"]
 _FRESH = ["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm", "--tmpfs", "/tmp"]
@@ -39,7 +39,7 @@ class Bubblewrap:
         options = [*_ISOLATION, *_FRESH]
         for path, target in system_links().items():
             options += ["--symlink", str(target), str(path)]
-        for mount in (*system_mounts(), *beside_system(command.mounts)):
+        for mount in with_system(*command.mounts):
             options += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.target)]
         options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(command.cwd)]
         options += [part for pair in command.env.items() for part in ("--setenv", *pair)]

@@ -18,7 +18,7 @@ from harness.halt import on_halt
 from harness.sandbox.process import Capture
 from harness.sandbox.protocol import Command, Mount, Result
 from harness.sandbox.settings import Limits
-from harness.sandbox.system import beside_system, system_links, system_mounts
+from harness.sandbox.system import system_links, with_system
 
 _LABEL = "maestro-sandbox"
 _UNIX_SOCKET = "http+docker://localhost"  # the SDK's name for any
@@ -71,7 +71,7 @@ class Docker:
     def _create(self, api: Any, command: Command) -> str:
         from docker.types import Mount as Bind
 
-        mounts = [*system_mounts(), *beside_system(command.mounts)]
+        mounts = with_system(*command.mounts)
         host = api.create_host_config(
             mounts=[Bind(str(each.target), str(each.source), "bind", not each.writable) for each in mounts],
             tmpfs={"/tmp": "exec,mode=1777"},

@@ -1,6 +1,6 @@
 """The parts of this machine that every sandbox holds: its programs and libraries, read-only."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from harness.sandbox.protocol import Mount
@@ -21,18 +21,19 @@ def system_links() -> dict[Path, Path]:
 
 
 @cache
-def system_mounts() -> list[Mount]:
+def _system_mounts() -> list[Mount]:
     paths = [*(Path("/", name) for name in _ROOTS), *(path for name in _ETC for path in Path("/etc").glob(name))]
     return [Mount(path, path) for path in paths if path.exists() and path not in system_links()]
 
 
-def beside_system(mounts: list[Mount]) -> list[Mount]:
-    """Those that add something, each after the one that it lies in."""
-    kept = {mount.target: mount for mount in system_mounts()}
+@lru_cache(maxsize=256)
+def with_system(*mounts: Mount) -> tuple[Mount, ...]:
+    """The system's, then those that add something, each after the one that it lies in."""
+    kept = {mount.target: mount for mount in _system_mounts()}
     for mount in sorted(mounts, key=lambda mount: len(mount.target.parts)):
         around = next((kept[path] for path in (mount.target, *mount.target.parents) if path in kept), None)
         shown = around and around.source == around.target and not around.writable
         linked = any(map(mount.target.is_relative_to, system_links()))
         if mount.writable or mount.source != mount.target or not (shown or linked):
             kept[mount.target] = mount
-    return [mount for mount in kept.values() if mount not in system_mounts()]
+    return tuple(dict.fromkeys([*_system_mounts(), *kept.values()]))
