@@ -8,6 +8,7 @@ from typing import Any
 
 from harness.sandbox.installers.recipe import Recipe, Tree
 
+_NPM = "npm install --no-save --no-audit --no-fund"
 _NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "workspaces")
 _STEERS = ("name", "bin", "overrides", "resolutions", "pnpm", "packageManager", "allowScripts")
 _HOOKS = ("preinstall", "install", "postinstall", "prepare")
@@ -35,9 +36,18 @@ def _install(tree: Tree, folder: PurePosixPath, manifest: dict[str, Any]) -> tup
     """Not `npm ci`: an agent has no network, so it can add a dependency but cannot lock it."""
     if tree.present(folder, ["pnpm-lock.yaml", "pnpm-workspace.yaml"]):
         pinned = re.match(r"pnpm@[\d.]+", str(manifest.get("packageManager")))
-        return "pnpm", [f"npx --yes {pinned[0] if pinned else 'pnpm@10'} install --no-frozen-lockfile"]
+        pnpm = pinned[0] if pinned else "pnpm@10"
+        return "pnpm", [f"npx --yes {pnpm} install --no-frozen-lockfile", _for_scripts(pnpm)]
     like_yarn = " --legacy-peer-deps" * bool(tree.present(folder, ["yarn.lock"]))
-    return "npm", [f"npm install --no-save --no-audit --no-fund --include=dev{like_yarn}"]
+    classic = "yarn lockfile v1" in tree.text(folder / "yarn.lock")
+    return "npm", [f"{_NPM} --include=dev{like_yarn}", *[_for_scripts("yarn@1")] * classic]
+
+
+def _for_scripts(package: str) -> str:
+    """A project's scripts call its package manager by name, so that goes among its programs."""
+    program = f"../.installer/node_modules/.bin/{package.partition('@')[0]}"
+    link = f"mkdir -p node_modules/.bin && ln -sf {program} node_modules/.bin/"
+    return f"{_NPM} --prefix node_modules/.installer {package} && {link}"
 
 
 def _manifest(tree: Tree, folder: PurePosixPath) -> dict[str, Any]:

@@ -42,7 +42,7 @@ WORKSPACES = {
 def index(serve, tmp_path, monkeypatch):
     """The user has set pip and npm to use it, and to trust its certificate."""
     server = serve(tls_in=tmp_path)
-    server.pages |= packages.pages(server.url, ["left", "right"])
+    server.pages |= packages.pages(server.url, ["left", "right", "yarn"])
     for name in list(os.environ):
         if name.upper().startswith(("PIP_", "UV_", "NPM_", "SSL_CERT", "REQUESTS_CA", "CURL_CA", "NODE_EXTRA")):
             monkeypatch.delenv(name)
@@ -120,6 +120,12 @@ def test_a_uv_project_is_installed_by_uv(index, project, open_desk):
     desk = open_desk()
     desk.worker().prepare()
     assert said(desk.shell(), "left && right") == "left\nright\n" and desk.log == [("uv", "api", "ok")]
+
+
+def test_a_script_can_call_the_projects_package_manager(index, project, open_desk):
+    manifest = {"scripts": {"test": "yarn"}, "dependencies": {"right": "1"}}
+    project.commit({"package.json": json.dumps(manifest), "yarn.lock": "# yarn lockfile v1\n"})
+    assert said(open_desk().shell(), "npm test --silent && node -p \"require('right')\"") == "yarn\nright\n"
 
 
 def test_the_users_venv_serves_until_an_agent_adds_a_dependency(index, project, open_desk):

@@ -64,7 +64,7 @@ CASES = {
     "pnpm": (
         {"package.json": '{"packageManager": "pnpm@9.1.0+sha1.ab"}', "a/package.json": NEEDS}
         | {"pnpm-workspace.yaml": "packages:\n  - 'a'\n"},
-        [".: npx --yes pnpm@9.1.0 install --no-frozen-lockfile"],
+        [".: npx --yes pnpm@9.1.0 install --no-frozen-lockfile", f".: {node._for_scripts('pnpm@9.1.0')}"],
     ),
     "broken manifests go to the installer, which says why": (
         {"pyproject.toml": "[project", "package.json": "[1", "a/pyproject.toml": "project = 1"},
