@@ -10,6 +10,8 @@ import typer
 
 from bench.faults.campaign import Trial, campaign
 
+TAKEOVER_SECONDS = 15
+
 
 def main(runs: Annotated[int, typer.Option(min=1)] = 100, first: int = 0) -> None:
     folder, trials = Path(tempfile.mkdtemp(prefix="faults-")), []
@@ -25,7 +27,9 @@ def main(runs: Annotated[int, typer.Option(min=1)] = 100, first: int = 0) -> Non
     print(f"Model calls repeated: {sum(each.repeated_calls for each in disturbed)}")
     if takeovers:
         print(f"Slowest of {len(takeovers)} takeovers from a killed worker: {max(takeovers):.1f} s")
-    if any(each.problems for each in trials):
+    if late := max(takeovers, default=0) > TAKEOVER_SECONDS:
+        print(f"That misses the target of {TAKEOVER_SECONDS} s.")
+    if late or any(each.problems for each in trials):
         print(f"The logs and the data are in {folder}.")
         raise typer.Exit(1)
     shutil.rmtree(folder)
