@@ -24,6 +24,7 @@ from controller.housekeeping import PRUNED
 from controller.steering import undriven
 from controller.stopping import deliver
 from harness.exchange import MAX_PACK_BYTES, PACKS, Exchange
+from knowledge_sources.settings import Settings
 
 _LEFT_BEHIND = ("lease:", "fence:", "receipt:", "locks", "cache", PACKS)
 _READ: dict[str, list[Any]] = {
@@ -91,6 +92,19 @@ def import_run(redis: Redis, file: Path, repo: Path | None) -> Blackboard:
     if run.state.stopped:
         board.write(lambda tx: deliver(tx, exchange))
     return board
+
+
+def borrowings(run: Run) -> list[str]:
+    """What of this machine the run's settings would hand out, for whoever resumes one that came from elsewhere."""
+    settings = Settings.model_validate(run.settings)
+    agents = [settings.agent(name) for name in ("", *settings.agents)]
+    variables = [*settings.setup_env, *(variable for agent in agents for variable in agent.env)]
+    found = {
+        "send your model keys to": {each.api_base for agent in agents for each in agent.endpoints} - {""},
+        "give its commands your variables": {variable for variable in variables if "=" not in variable},
+        "let its commands read": {mount for agent in agents for mount in agent.mounts},
+    }
+    return [f"If resumed or replayed, it may {what} {', '.join(sorted(each))}." for what, each in found.items() if each]
 
 
 def _contents(tx: Transaction) -> _Contents:

@@ -94,12 +94,16 @@ def import_(
     Example: maestro import run.zip --repo shop
     """
     from blackboard.connection import connect
-    from controller.transfer import import_run
+    from controller.transfer import borrowings, import_run
+    from controller.views.text import inert
     from harness.git.repository import Repository
 
     root = Repository(repo).root if repo else None
     with connect(redis_url) as redis:
-        _show(import_run(redis, file, root), as_json)
+        board = import_run(redis, file, root)
+        for notice in borrowings(board.run()):
+            typer.echo(inert(notice), err=True)
+        _show(board, as_json)
 
 
 @app.command()

@@ -22,6 +22,7 @@ TASKS = [
     task("T2", "frontend_agent", scope=["two.txt"], run="test -s two.txt", dependencies=["T1"]),
 ]
 AGENTS = {"backend_agent": writes({"one.txt": "1"}), "frontend_agent": writes({"two.txt": "2"}, {"two.txt": "again"})}
+LENT = {"api_base": "http://models.invalid", "setup_env": ["TOKEN", "MODE=1"]}
 
 
 def files_on(project, branch):
@@ -29,7 +30,7 @@ def files_on(project, branch):
 
 
 def test_a_run_is_rolled_back_moved_to_another_machine_and_finished_there(maestro, project, tmp_path):
-    done = maestro.run(project.commit({"README": "x"}), TASKS, agents=AGENTS, qa_gates=NO_TOOLS)
+    done = maestro.run(project.commit({"README": "x"}), TASKS, agents=AGENTS, qa_gates=NO_TOOLS, **LENT)
     assert done.code == 0, done
     id, branch = done.json["run_id"], done.json["branch"]
     folder = maestro.home / "runs" / id
@@ -56,7 +57,9 @@ def test_a_run_is_rolled_back_moved_to_another_machine_and_finished_there(maestr
     assert id in maestro("prune", "--older-than", "0").out and not folder.exists()
     assert maestro("status", id).code == 2
     try:
-        assert other("import", file, "--repo", clone.root).code == 0
+        imported = other("import", file, "--repo", clone.root)
+        assert imported.code == 0 and "keys to http://models.invalid." in imported.err, imported
+        assert "variables TOKEN." in imported.err
         assert files_on(clone, branch) == ["README", "one.txt"]
         resumed = other("resume", "--json")
         assert resumed.code == 0 and clone.on(branch, "two.txt") == "again", resumed
