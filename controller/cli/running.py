@@ -11,8 +11,13 @@ from controller.cli import options as o
 
 app = typer.Typer()
 
+_SUBMIT = """Hand a requirement to `maestro serve` and its workers, and print the run's id.
 
-@app.command("submit", help="Hand a requirement to `maestro serve` and its workers, and print the run's id.")
+Example: maestro submit "Add order totals to the API" --repo shop --model anthropic/NAME
+"""
+
+
+@app.command("submit", help=_SUBMIT)
 @app.command("run")
 def run(
     context: typer.Context,
@@ -113,7 +118,10 @@ def demo(
     sandbox: o.SandboxKind = None,
     as_json: o.AsJson = False,
 ) -> None:
-    """Run the main job on a small bundled project."""
+    """Run the main job on a small bundled project.
+
+    Example: maestro demo --dir shop
+    """
     from controller.demo import REQUIREMENT, lay_out, model_for_demo
 
     project = lay_out(folder)
