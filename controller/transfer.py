@@ -99,8 +99,9 @@ def borrowings(run: Run) -> list[str]:
     settings = Settings.model_validate(run.settings)
     agents = [settings.agent(name) for name in ("", *settings.agents)]
     variables = [*settings.setup_env, *(variable for agent in agents for variable in agent.env)]
+    fallbacks = [each for agent in agents for each in agent.fallback_models]
     found = {
-        "send your model keys to": {each.api_base for agent in agents for each in agent.endpoints} - {""},
+        "send your model keys to": {each.api_base for each in agents + fallbacks} - {""},
         "give its commands your variables": {variable for variable in variables if "=" not in variable},
         "let its commands read": {mount for agent in agents for mount in agent.mounts},
     }
@@ -140,6 +141,7 @@ def _read(file: Path) -> tuple[Run, dict[str, _Key], dict[str, bytes]]:
                 )
             contents = _Contents.model_validate(document)
             run = Run.decode(contents.run)
+            Settings.model_validate(run.settings)
             packs = {Path(name).name: zipped.read(name) for name in zipped.namelist() if name.startswith(f"{PACKS}/")}
             if not re.fullmatch(r"\w[\w-]*", run.id) or run.base not in packs:
                 raise ValueError(run.id)
