@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from gates.grammars import language_of
 from harness.actions import Harness
 from harness.git.patterns import covers
 from harness.validator import Refused
-from knowledge_sources.relevance import Relevance
+from knowledge_sources.relevance import NAMED, Relevance
 from knowledge_sources.repository_map import draw_map
 from knowledge_sources.tools.source_text import SourceText
 
@@ -48,7 +49,8 @@ def brief(harness: Harness, about: str, scope: list[str], room: int = 5000, only
     best = max(relevance.scores.values(), default=0)
     contents, left = {}, _SHOWN_CHARACTERS if few else room * 3 // 5
     for path in leading:
-        wanted = few or relevance.scores[path] > best / 5
+        score = relevance.scores[path]  # prose shares words with any task, so it is shown only if it is named
+        wanted = few or score >= NAMED or (bool(language_of(path)) and score > best / 5)
         wanted &= PurePosixPath(path).name != CONVENTIONS and (only is None or covers(only, path))
         if wanted and (content := text(path)) is not None and len(content) <= left:
             contents[path], left = content, left - len(content)

@@ -12,8 +12,10 @@ from harness.git.workspace import Workspace
 NAMED = 20.0  # the score of a file that the task names
 
 _CODE = re.compile(
-    r"`([A-Za-z_]\w{2,})`|\b(_*[A-Za-z]\w*(?:_[A-Za-z]|[a-z][A-Z])\w*|[A-Za-z]\w{2,}(?=\()|(?<=\w\.)[a-z]{5,})"
+    r"`([A-Za-z_]\w{2,})`|\b(_*[A-Za-z]\w*(?:_[A-Za-z]|[a-z][A-Z])\w*|[A-Za-z]\w{2,}(?=\()|(?<=\w\.)[a-z]{5,}"
+    r"|[A-Z][a-z]{2,}(?=\.\w))"
 )
+_PATH = re.compile(r"(?<![\w./-])[\w.-]*/[\w./-]*|\b__\w+\.py\b")
 _PART = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _FILLER = frozenset(
     re.findall(r"\w+", "the and for that with from this not are when add test must its has each all exit python pytest")
@@ -29,8 +31,9 @@ def stems(text: str) -> frozenset[str]:
 class Relevance:
     def __init__(self, workspace: Workspace, files: list[str], about: str, scope: list[str]) -> None:
         self._stems = stems(about)
-        self._words = set(re.findall(r"\w+", about))
-        self._names = list(dict.fromkeys(a or b for a, b in _CODE.findall(about)))[:_SEARCHED_NAMES]
+        prose = _PATH.sub("", about)  # `__init__` in a path is no method
+        self._words = set(re.findall(r"\w+", prose.lower()))
+        self._names = list(dict.fromkeys(a or b for a, b in _CODE.findall(prose)))[:_SEARCHED_NAMES]
         self.scores = dict.fromkeys(files, 0.0)
         mentioned = {word.removeprefix("./") for word in re.findall(r"[\w./-]*\w", about)}
         groups: dict[tuple[float, str], list[str]] = defaultdict(list)  # files that share one reason
@@ -40,6 +43,10 @@ class Relevance:
                 self.scores[path] += NAMED
             elif name in mentioned:
                 groups[4, name].append(path)
+            elif (bare := name.rpartition(".")[0].lower()) in self._words and stems(bare):
+                groups[1.5, bare].append(
+                    path
+                )  # a module of that very name, before the many tests that have it in theirs
             for weight, part in ((1.0, name.rpartition(".")[0] or name), (0.4, folder)):
                 for stem in stems(part) & self._stems:
                     groups[weight, stem].append(path)
@@ -59,7 +66,7 @@ class Relevance:
             return 10
         parts = stems(name)
         shared = len(parts & self._stems)
-        return min(2 * (name in self._words) + 2 * shared * shared / max(len(parts), 1), 8)
+        return min(3 * (name.lower() in self._words) + 2 * shared * shared / max(len(parts), 1), 8)
 
     def _mentions(self, workspace: Workspace) -> dict[str, list[str]]:
         """The files in which each name from the task's code words stands."""

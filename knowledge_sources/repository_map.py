@@ -55,7 +55,8 @@ def _offers(
     offers: list[tuple[float, str, Symbol | None]] = []
     for path in dict.fromkeys([*ranked[:_PARSED_FILES], *outlines]):
         share = 0.1 + relevance.scores[path] / best
-        offers.append((3 * share, path, None))
+        if path in outlines or share > 0.3:  # an image or a dotfile that the task hardly touches is not worth a line
+            offers.append((3 * share, path, None))
         worths = [(_worth(relevance, symbol), symbol) for symbol in outlines.get(path, ())]
         for place, (worth, symbol) in enumerate(sorted(worths, key=lambda each: -each[0])):
             offers.append((max(share, 0.5 * (worth >= 10)) * worth / (1 + place / 12), path, symbol))
