@@ -3,12 +3,17 @@
 import re
 import sys
 import tomllib
+from importlib import import_module
 from pathlib import Path
 
+import pytest
 import yaml
 
+from blackboard.documents import read_document
 from blackboard.memory import Memory
+from blackboard.plan import Plan, check_plan
 from controller.demo.scripted_model import call
+from knowledge_sources.settings import BUILT_IN_EXECUTORS, AgentSettings, Settings
 from tests.kit import CALC, RIGHT, task
 
 ROOT = Path(__file__).parents[1]
@@ -17,6 +22,41 @@ PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
 
 def examples(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / "docs" / page).read_text(), re.M | re.S)
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert not broken
+
+
+def test_every_setting_is_in_the_manual():
+    page = (ROOT / "docs/configuration.md").read_text()
+    assert not [key for key in Settings.model_fields | AgentSettings.model_fields if f"`{key}`" not in page]
+
+
+@pytest.mark.parametrize("package", ["blackboard", "harness", "gates", "knowledge_sources"])
+def test_the_promised_names_are_the_public_ones(package):
+    section = (ROOT / "docs/api.md").read_text().partition("## Python")[2]
+    [row] = re.findall(rf"^\| `{package}` \|(.*?)\|", section, re.M)
+    module = import_module(package)
+    assert re.findall(r"`(\w+)`", row) == module.__all__
+    assert all(getattr(module, name) for name in module.__all__)
+
+
+def test_the_example_plan_is_valid(tmp_path):
+    (file := tmp_path / "plan.yaml").write_text(*examples("configuration.md", "yaml"))
+    plan = read_document(file, Plan)
+    check_plan(plan.nodes(), [each.contract() for each in plan.contracts], BUILT_IN_EXECUTORS)
+    assert [node.id for node in plan.nodes()] == ["R0", "api", "page"]
 
 
 def test_the_blackboard_example_prints_what_it_says(maestro):
