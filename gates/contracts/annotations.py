@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from gates.contracts.reading.parameters import declared_fields
 from gates.contracts.reading.scopes import Class, Function, Scope, text
 from gates.contracts.reading.values import External, Value
 from gates.contracts.shapes import TYPES, nullable
@@ -95,16 +96,6 @@ def model_shape(model: Class, depth: int = 0) -> Shape:
             memo[model] = {"type": "object"} if renamed else object_shape(fields, complete) if fields else {}
     shape: Shape = memo[model]
     return shape
-
-
-def declared_fields(model: Node) -> Iterator[tuple[str, Node, Node | None]]:
-    """Each annotated attribute of a class, with its default."""
-    for statement in model.named_children[-1].named_children:
-        node = statement.named_child(0) if statement.type == "expression_statement" else statement
-        if node and node.type == "assignment" and (annotation := node.child_by_field_name("type")):
-            name = text(node.child(0))
-            if not name.startswith(("_", "model_config")) and "ClassVar" not in text(annotation):
-                yield name, annotation, node.child_by_field_name("right")
 
 
 def _fields(model: Class, depth: int) -> Iterator[tuple[str, tuple[Shape, bool]]]:

@@ -1,6 +1,8 @@
 """Extracts the interfaces of a tree."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -20,6 +22,19 @@ def marked_files(sources: Sources, paths: Iterable[str]) -> list[str]:
     return [path for path in paths if is_source(path) and machine.walker_of(path).has_marks(sources.code(path) or b"")]
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A walk keeps nearly all that it makes, so the collector would go over it again and again for nothing."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_uncollected()
 def extract_traffic(sources: Sources, marked: list[str] | None = None) -> Traffic:
     traffic = Traffic(marked=sorted(marked_files(sources, sources.files) if marked is None else marked))
     machine = Machine(sources, FRAMEWORKS)
@@ -34,6 +49,7 @@ def extract_traffic(sources: Sources, marked: list[str] | None = None) -> Traffi
     return traffic
 
 
+@_uncollected()
 def extract(sources: Sources) -> dict[str, list[dict[str, Any]]]:
     """As `maestro contracts extract --json` prints it."""
     traffic = extract_traffic(sources)

@@ -20,6 +20,7 @@ Choices = dict[str, int]
 class Client(Native):
     def __init__(self, base: Value = None) -> None:
         self.base = base
+        self.rewrites = False  # a hook changes each address before it is sent
 
     def rebase(self, base: Value) -> None:
         """What is known is never given up for what is not."""
@@ -99,6 +100,9 @@ def _forms(value: Value, chosen: Choices) -> Iterator[tuple[list[Value], Choices
 
 def _read(sent: Sent) -> Iterator[tuple[Request | None, bool]]:
     """Each request that it can be, and whether that is sure, or a caller may know better."""
+    if sent.client and sent.client.rewrites:
+        yield None, False
+        return
     complete = type(sent.body) is dict and not any(key.startswith(SPREAD) for key in sent.body)
     for (method, *more), chosen in _forms(sent.method, {}):
         addresses = list(islice(_forms(sent.address, chosen), _MAX_FORMS))
@@ -138,7 +142,8 @@ def _address(parts: list[Value], base: list[Value]) -> tuple[str, str, bool] | N
         written += part.replace("\0", "") if type(part) is str else "\0"
     written = re.split(r"[?#]", written)[0]
     holes = holes[: written.count("\0")]
-    if len(holes) and re.search(r".[^/]\0$|^/\0$", written) and _QUERY.search(holes[-1].name):
+    after_path = re.search(r".[^/]\0$|^/\0$", written) and not re.fullmatch(r"[\w\0]*:?//[^/]*", written)
+    if after_path and _QUERY.search(holes[-1].name):
         written, holes = written[:-1], holes[:-1]
     origin, sure = "", True
     if host := re.match(r"(?:[\w\0]+:|\0(?=//\0))?//[^/]*", written):

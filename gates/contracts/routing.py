@@ -115,8 +115,13 @@ def collect_routes(machine: Machine, traffic: Traffic) -> None:
                 trails[id(route)] = trail
                 traffic.routes.append(route)
     for path, trail in unsure:
-        if not (trail[-1].site in sites and any(each.supposed for each in trail)):
-            traffic.blind.append(path.replace(GAP, "*"))
+        served = trail[-1].site in sites
+        if served and any(each.supposed for each in trail):
+            continue
+        traffic.blind.append(path.replace(GAP, "*"))
+        if served and len(trail) > 1 and any(GAP in form for form, _ in trail[0].forms):
+            traffic.unresolved.append(Unresolved("route", *trail[0].site, "the prefix of this mount is not known"))
+        else:
             what = "its path or method" if trail[-1].methods else "what is mounted here"
             traffic.unresolved.append(Unresolved("route", *trail[-1].site, f"{what} is not known: {traffic.blind[-1]}"))
     for route in traffic.unmounted:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from gates.contracts.annotations import declared_fields
-from gates.contracts.reading.parameters import python_parameters, script_parameters
+from gates.contracts.reading.parameters import declared_fields, python_parameters, script_parameters
 from gates.contracts.reading.scopes import Class, Declaration, Function, Parameter, text
 from gates.contracts.reading.values import Value
 from gates.grammars import parse

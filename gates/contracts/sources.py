@@ -1,5 +1,6 @@
 """The files of one tree, as extraction reads them."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
@@ -27,21 +28,26 @@ def is_source(path: str) -> bool:
     return path.endswith(SUFFIXES) and not _SET_ASIDE.search(path)
 
 
+def _open_no_link(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
 class Sources:
     def __init__(self, files: Collection[str], read: Callable[[str], bytes | None]) -> None:
         self.files, self._read = files, read
         self.asked: set[str] = set()
+        self._code: dict[str, bytes | None] = {}
         self._parsed: dict[str, tuple[bytes, Node] | None] = {}
 
     @classmethod
     def in_folder(cls, root: Path, files: Iterable[str]) -> Self:
         def read(path: str) -> bytes | None:
-            full = root / path  # a link may lead anywhere, and a deleted file is still in git's list
-            return (
-                full.read_bytes()
-                if not full.is_symlink() and full.is_file() and full.stat().st_size <= MAX_BYTES
-                else None
-            )
+            try:  # a link may lead anywhere, and git's list holds submodules and deleted files
+                with open(f"{root}/{path}", "rb", 0, opener=_open_no_link) as file:
+                    size = os.fstat(file.fileno()).st_size
+                    return file.read(size) if size <= MAX_BYTES else None
+            except OSError:
+                return None
 
         return cls(sorted(set(files)), read)
 
@@ -55,6 +61,11 @@ class Sources:
 
     def code(self, path: str) -> bytes | None:
         """None for what is too large or minified. Of a component, only the script, on its own lines."""
+        if path not in self._code:
+            self._code[path] = self._read_code(path)
+        return self._code[path]
+
+    def _read_code(self, path: str) -> bytes | None:
         source = self._read(path) if path.endswith(SUFFIXES) and path in self.file_set else None
         if source is None or len(source) > MAX_BYTES or len(source) > _MINIFIED * (source.count(b"\n") + 10):
             return None

@@ -1,8 +1,10 @@
 """axios, and its instances."""
 
+import re
+
 from gates.contracts.reading.machine import Framework
-from gates.contracts.reading.scopes import Call
-from gates.contracts.reading.values import UNKNOWN, Builtin, External, Unknown, Value, each, entry
+from gates.contracts.reading.scopes import Call, Function, text
+from gates.contracts.reading.values import SPREAD, UNKNOWN, Builtin, External, Unknown, Value, each, entry
 from gates.contracts.requesting import Client, send
 from gates.contracts.surface import METHODS
 
@@ -11,9 +13,19 @@ class Axios(Client):
     def member(self, name: str) -> Value:
         if name == "baseURL":
             return self.base
+        if name == "interceptors":
+            return {"request": {"use": Builtin(self._intercept)}, SPREAD: UNKNOWN}
         name = name.lstrip("$")  # Nuxt's shortcuts
         known = name.removesuffix("Form").upper() in METHODS or name in ("create", "request")
         return self if name in ("defaults", "default") else super().member(name) if known else External(f"axios.{name}")
+
+    def _intercept(self, call: Call) -> Value:
+        hook = call.arg(0)
+        written = text(hook.node) if type(hook) is Function else ""
+        self.rewrites = self.rewrites or bool(re.search(r"\.url\s*\+?=[^=]", written))
+        if re.search(r"\.baseURL\s*=[^=]", written):
+            self.base = Unknown("api")
+        return UNKNOWN
 
     def assign(self, name: str, value: Value) -> None:
         if name == "baseURL":

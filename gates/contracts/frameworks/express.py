@@ -77,7 +77,8 @@ class ExpressRouter(Router):
         if call.args and (name == "all" or name.upper() in METHODS):
             handler = items_of(call.arg(len(call.args) - 1) or UNKNOWN)[-1]
             passes = _passes_on(handler)
-            if name != "all" or type(handler) is not Function or not passes:  # else it is middleware
+            own, library = type(handler) is Function, type(handler) is External and _is_middleware(handler)
+            if not (passes and ((name == "all" and own) or (name in ("all", "options") and library))):  # middleware
                 final = not passes and "*" not in str(path)
                 self.add(
                     call, path, [ANY if name == "all" else name], final=final, describe=partial(_describe, handler)

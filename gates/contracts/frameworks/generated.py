@@ -9,7 +9,8 @@ from gates.contracts.reading.values import Text, Unknown, Value, force
 from gates.contracts.requesting import Client, send
 from gates.contracts.surface import METHODS
 
-_NOTICE = re.compile(rb"generated|do not edit|openapi", re.I)
+_NOTICES = (b"generated", b"do not edit", b"openapi")
+_IMPORT = re.compile(rb"^(?:from|import) .*\n", re.M)
 _NAME = re.compile(r"\.gen\.|generated|(^|/)sdk[./]|(^|/)client/(sdk|services)\b")
 _BASE = Client(Unknown("api"))
 
@@ -17,8 +18,8 @@ _BASE = Client(Unknown("api"))
 def _is_generated(unit: Unit) -> bool:
     memo = unit.walker.machine.memo
     if unit not in memo:
-        notice = b"".join(line for line in unit.source[:1200].split(b"\n") if not re.match(rb"\s*(from|import)", line))
-        memo[unit] = bool(_NAME.search(unit.path) or _NOTICE.search(notice[:600]))
+        notice = _IMPORT.sub(b"", unit.source[:1200])[:600].lower()
+        memo[unit] = bool(_NAME.search(unit.path)) or any(words in notice for words in _NOTICES)
     return bool(memo[unit])
 
 

@@ -42,7 +42,7 @@ class JavaScript(Walker):
         r"""(?:[(,]|url:)\s*["'`](?:/[\w$:*"'`]|\$\{[\w.]+\}/|https?://)"""  # an argument that looks like an address
         r"|\.(?:get|post|put|patch|delete|del|head|request)\s*[(<]"
         r"|(?i:api|http|client|request|fetch)\w*(?:\.\w+)?\s*[(<\[]"
-        r"|[(,:]\s*(?:app|router|server|axios)\s*[,)}]"
+        r"|[(,:]\s*(?:app|router|server|axios)\s*[,)}]|new \w*(?:App|Application|Server|Routes?|Router)\("
     )
 
     def __init__(self, machine: "Machine") -> None:
@@ -142,8 +142,8 @@ class JavaScript(Walker):
                 if each.type == "method_definition":
                     found[name] = self._function(each, scope, made)
                 elif value := each.child_by_field_name("value"):
-                    is_function = value.type in _FUNCTIONS
-                    found[name] = self._function(value, scope, made) if is_function else inner.later(value)
+                    later = inner.later(value) if value.type != "object" else self.soon(value, inner)
+                    found[name] = self._function(value, scope, made) if value.type in _FUNCTIONS else later
             return found
 
         made.body = Lazy(members)

@@ -1,10 +1,13 @@
 """Follows names, members and calls across the files of one tree."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
+
+from tree_sitter import Node
 
 from gates.contracts.reading import builtins
 from gates.contracts.reading.imports import Imports
@@ -27,9 +30,10 @@ from gates.contracts.reading.values import (
     vague,
 )
 from gates.contracts.reading.walker import Walker
-from gates.contracts.sources import Sources
+from gates.contracts.sources import Sources, is_source
 from gates.contracts.surface import Unresolved
 
+_EXTENDS = re.compile(rb"class (\w+)(?:(?:<[^\n{]*?>)?\s+extends\s+|\()(?:\w+\.)*(\w+)")
 _MAX_DEPTH = 10
 _MAX_CALLS = 5000  # for one file's top level, or one function
 
@@ -57,9 +61,10 @@ class Machine:
         self.found: list[Any] = []  # the routers and requests that frameworks have seen
         self.unresolved: list[Unresolved] = []
         self.memo: dict[Any, Any] = {}
-        self.stack: list[tuple[Call, Function]] = []
+        self.stack: tuple[tuple[Call, Function], ...] = ()
         self.doubt = 0  # how many branches that may not be taken lie around the current statement
         self._calls = 0
+        self._made: dict[Node, Value] = {}
         self._waiting: deque[Function] = deque()
         self._methods: deque[Function] = deque()
         self.visited: set[int] = set()  # functions that have been walked with no caller
@@ -67,6 +72,15 @@ class Machine:
 
     def walker_of(self, path: str) -> Walker:
         return self.walkers["python" if path.endswith(".py") else "javascript"]
+
+    @cached_property
+    def subclasses(self) -> dict[str, list[tuple[str, str]]]:
+        """The file and name of each class, by the name that it gives its first base."""
+        found: dict[str, list[tuple[str, str]]] = {}
+        for path in filter(is_source, self.sources.files):
+            for name, base in _EXTENDS.findall(self.sources.code(path) or b""):
+                found.setdefault(base.decode(), []).append((path, name.decode()))
+        return found
 
     def survey(self, paths: list[str]) -> None:
         """Walk each file's top level, then each marked function as if anybody might call it."""
@@ -83,7 +97,7 @@ class Machine:
                 framework.finish(self)
 
     def _guarded(self, site: Site, walk: Callable[[], object]) -> None:
-        self.stack, self.doubt, self._calls = [], 0, 0
+        self.stack, self.doubt, self._calls = (), 0, 0
         try:
             walk()
         except RecursionError:
@@ -101,7 +115,7 @@ class Machine:
             if parsed := self.sources.parse(path):
                 walker = self.walker_of(path)
                 module.scope = Scope(Unit(path, *parsed, walker.marks(parsed[0]), walker))
-                outer, self.stack, self.doubt, self._calls = (self.stack, self.doubt, self._calls), [], 0, 0
+                outer, self.stack, self.doubt, self._calls = (self.stack, self.doubt, self._calls), (), 0, 0
                 walker.load(module.scope)
                 self.stack, self.doubt, self._calls = outer
         return module
@@ -151,19 +165,12 @@ class Machine:
         if kind is Builtin:
             return callee.run(call)
         if kind is Function:
-            self._calls += 1
-            circles = any(callee.node.id == each.node.id for _, each in self.stack)
-            if circles or len(self.stack) >= _MAX_DEPTH or self._calls > _MAX_CALLS:
-                return UNKNOWN
-            call.args = [force(each) for each in call.args]
-            self.entered.add(callee.node.id)
-            self.stack.append((call, callee))
-            result = callee.scope.unit.walker.enter(callee, call)
-            self.stack.pop()
-            return result
+            return self._enter(callee, call)
         if kind is Class:
             instance = callee.scope.unit.walker.construct(callee, call)
-            callee.instances.append(instance)
+            for ancestor in callee.lineage():
+                if type(ancestor) is Class:
+                    ancestor.instances.append(instance)
             return instance
         if kind is Either:
             return either(callee.condition, [self.call(option, call) for option in callee.options])
@@ -177,6 +184,24 @@ class Machine:
         if kind is External:
             return callee if callee.call else External(callee.name, call)
         return Unknown(call.name, kind is Unknown and callee.given, kind is Unknown and callee.setting)
+
+    def _enter(self, function: Function, call: Call) -> Value:
+        """An object that a plain function makes from nothing, as `useApi()` does, is made once."""
+        plain = not (call.args or call.keywords or function.owner or function.scope.parent)
+        if plain and function.node in self._made:
+            return self._made[function.node]
+        self._calls += 1
+        circles = any(function.node == each.node for _, each in self.stack)
+        if circles or len(self.stack) >= _MAX_DEPTH or self._calls > _MAX_CALLS:
+            return UNKNOWN
+        call.args, found = [force(each) for each in call.args], len(self.found)
+        self.entered.add(function.node.id)
+        self.stack = (*self.stack, (call, function))
+        result = function.scope.unit.walker.enter(function, call)
+        self.stack = self.stack[:-1]
+        if plain and type(force(result)) is Instance and len(self.found) == found:
+            self._made[function.node] = result
+        return result
 
     def trail(self, call: Call) -> tuple[Site, ...]:
         """The calls that led to this one, outermost first."""

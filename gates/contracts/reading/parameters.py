@@ -1,4 +1,6 @@
-"""The parameters of a function, as it is written."""
+"""The parameters of a function and the fields of a class, as they are written."""
+
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
@@ -41,3 +43,13 @@ def script_parameters(function: Node) -> list[Parameter]:
                 )
             )
     return found
+
+
+def declared_fields(model: Node) -> Iterator[tuple[str, Node, Node | None]]:
+    """Each annotated attribute of a class, with its default."""
+    for statement in model.named_children[-1].named_children:
+        node = statement.named_child(0) if statement.type == "expression_statement" else statement
+        if node and node.type == "assignment" and (annotation := node.child_by_field_name("type")):
+            name = text(node.child(0))
+            if not name.startswith(("_", "model_config")) and "ClassVar" not in text(annotation):
+                yield name, annotation, node.child_by_field_name("right")

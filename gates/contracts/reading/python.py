@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 from tree_sitter import Node
 
 from gates.contracts.reading import builtins
-from gates.contracts.reading.parameters import python_parameters
-from gates.contracts.reading.scopes import Call, Class, Function, Module, Parameter, Scope, text
+from gates.contracts.reading.parameters import declared_fields, python_parameters
+from gates.contracts.reading.scopes import Call, Class, Function, Module, Parameter, Scope, plain, text
 from gates.contracts.reading.values import (
     SPREAD,
     UNKNOWN,
     Builtin,
     External,
     Lazy,
+    Native,
     Text,
     Unknown,
     Value,
@@ -86,6 +87,9 @@ class Python(Walker):
 
     def parameters(self, function: Node) -> list[Parameter]:
         return python_parameters(function)
+
+    def fields(self, of: Class) -> list[str]:
+        return [name for name, _, _ in declared_fields(of.node)]
 
     def is_getter(self, function: Function) -> bool:
         return any(text(each).endswith("property") for each in function.decorators)
@@ -217,8 +221,11 @@ class Python(Walker):
         return self.value(next((each for each in node.named_children if not each.is_extra), None), scope)
 
     def _attribute(self, node: Node, scope: Scope) -> Value:
-        holder = self.value(node.child_by_field_name("object"), scope)
-        return self.machine.member(holder, text(node.child_by_field_name("attribute")), scope)
+        written, name = node.child_by_field_name("object"), text(node.child_by_field_name("attribute"))
+        if written and written.type == "call" and text(written) == "super()" and (own := scope.holder("self")):
+            native = plain(own.names["self"])
+            return native.member(name) if isinstance(native, Native) else Unknown(name)
+        return self.machine.member(self.value(written, scope), name, scope)
 
     def _call(self, node: Node, scope: Scope) -> Value:
         callee, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")

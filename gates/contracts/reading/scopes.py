@@ -57,11 +57,16 @@ class Scope:
         return scope
 
     def later(self, node: Node | None) -> Lazy:
-        names = self.names
+        """Its value as of here: with these names, and under these callers."""
+        machine = self.unit.walker.machine
+        names, stack = self.names, machine.stack
 
         def evaluate() -> Value:
             scope = self if self.names is names else Scope(self.unit, self.parent, names, owner=self.owner)
-            return self.unit.walker.value(node, scope)
+            outer, machine.stack = machine.stack, stack
+            value = self.unit.walker.value(node, scope)
+            machine.stack = outer
+            return value
 
         return Lazy(evaluate)
 

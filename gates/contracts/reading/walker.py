@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 import re2
@@ -37,6 +37,7 @@ Step = Callable[[], bool | None]
 
 _GROWS = re.compile(rb"[\w.]+\.(?:push|append|extend|insert|unshift|update)\(|super\b")
 _CONFIGURED = re.compile(r"base|host|origin|root|prefix|version|api", re.I)
+_WRAPPER = re.compile(r"_*(get|post|put|patch|del|delete|send|call|\w*(request|fetch|api|client|http)\w*)", re.I)
 _MAX_TURNS = 500
 
 
@@ -58,6 +59,7 @@ class Walker(ABC):
         self._claims = [framework.claim for framework in own if framework.claim]
         self._strays = [framework.stray for framework in own if framework.stray]
         self.libraries = {name.partition(".")[0] for each in own for name in (*each.calls, *each.objects)}
+        self._parameters = cache(self.parameters)
         self.expressions: dict[str, Callable[[Node, Scope], Value]] = {}
         self.statements: dict[str, Callable[[Node, Scope], bool | None]] = {}
 
@@ -83,6 +85,10 @@ class Walker(ABC):
     def is_getter(self, function: Function) -> bool: ...
     @abstractmethod
     def takes_receiver(self, function: Function) -> bool: ...
+
+    def fields(self, of: Class) -> list[str]:
+        """What a class with no constructor takes by position."""
+        return []
 
     def value(self, node: Node | None, scope: Scope) -> Value:
         evaluate = node and self.expressions.get(node.type)
@@ -256,13 +262,36 @@ class Walker(ABC):
         if not owner:
             self.enter(function, None)
             return
-        for instance in owner.instances[:3] or [self.construct(owner, None)]:
-            self.enter(function.bound(instance), None)
+        by_class: dict[Class, list[Instance]] = {}
+        for instance in owner.instances or [self.construct(each, None) for each in self._heirs(owner) or [owner]]:
+            by_class.setdefault(instance.of, []).append(instance)
+        name = text(function.node.child_by_field_name("name"))
+        for of, instances in by_class.items():
+            own = of.find(name)
+            for instance in (
+                instances[:3] if type(own) is not Function or own.node == function.node or of is owner else ()
+            ):
+                self.enter(function.bound(instance), None)
+
+    def _heirs(self, base: Class) -> list[Class]:
+        """Of an abstract class, whose own values may be placeholders."""
+        if not (base.node.type.startswith("abstract") or "abc.ABC" in base.libraries()):
+            return []
+        machine = self.machine
+        if (base, "heirs") not in machine.memo:
+            found = []
+            for path, name in machine.subclasses.get(base.name, ()):
+                heir = (scope := machine.module(path).scope) and force(scope.names.get(name))
+                if type(heir) is Class and heir is not base and base in heir.lineage():
+                    machine.memo[base, "heirs"] = []  # in case they extend each other
+                    found += self._heirs(heir) or [heir]
+            machine.memo[base, "heirs"] = found
+        return list(machine.memo[base, "heirs"])
 
     def construct(self, of: Class, call: Call | None) -> Instance:
         instance, constructor = Instance(of), of.find(self.constructor)
         if type(constructor) is not Function:
-            instance.attributes |= call.keywords if call else {}
+            instance.attributes |= dict(zip(self.fields(of), call.args, strict=False)) | call.keywords if call else {}
             self.initialise_library(instance, of, call)
         elif call:
             self.machine.call(constructor.bound(instance), call)
@@ -292,7 +321,7 @@ class Walker(ABC):
     def enter(self, function: Function, call: Call | None) -> Value:
         """With no call, each parameter is Unknown."""
         scope = Scope(function.scope.unit, function.scope, owner=function.owner or function.scope.owner)
-        scope.function, parameters = function.node, self.parameters(function.node)
+        scope.function, parameters = function.node, self._parameters(function.node)
         if function.receiver is not None and (function.owner or function.node.type != "arrow_function"):
             scope.names[self.receiver] = function.receiver
             if parameters and self.takes_receiver(function):
@@ -303,7 +332,7 @@ class Walker(ABC):
             self.assign(parameter.target, value, scope) if parameter.target else scope.bind(parameter.name, value)
             if parameter.is_attribute:
                 self.set_member(function.receiver, parameter.name, value)
-        scope.eager = bool(call and any(map(_matters, (*call.args, *call.keywords.values()))))
+        scope.eager = bool(call and _may_send(call))
         body = function.node.child_by_field_name("body")
         if body and not body.type.endswith("block"):
             return self.soon(body, scope)
@@ -352,10 +381,25 @@ def _named(node: Node | None) -> Unknown:
     return Unknown(name if name.isidentifier() else "")
 
 
-def _matters(value: Value) -> bool:
-    """Whether a function that is given this may route or send something."""
-    if type(value) is dict:
-        return any(type(inner) is not dict and _matters(inner) for inner in value.values())
-    if type(value) is Text:
-        return any(map(_matters, value.parts))
-    return "/" in value if type(value) is str else type(value) is not Lazy and hasattr(plain(value), "entries")
+def _may_send(call: Call) -> bool:
+    """Whether the function may route or send something. A wrapper such as `get("tags")` needs no slash."""
+    wrapper = bool(_WRAPPER.fullmatch(call.name))
+    return any(_matters(value, wrapper) for value in (*call.args, *call.keywords.values()))
+
+
+def _matters(value: Value, any_text: bool, depth: int = 0) -> bool:
+    kind = type(value)
+    if kind in (dict, list, Text, Either):
+        inner = (
+            value.values()
+            if kind is dict
+            else value
+            if kind is list
+            else value.parts
+            if kind is Text
+            else value.options
+        )
+        return depth < 2 and any(_matters(each, any_text, depth + 1) for each in inner)
+    if kind is Instance and not value.native:
+        return bool(depth) and value.of.scope.unit.marked(value.of.node)
+    return any_text or "/" in value if kind is str else kind is not Lazy and hasattr(plain(value), "entries")
