@@ -55,9 +55,7 @@ def measure(title: str, root: Path, files: list[str]) -> tuple[float, float]:
 
     pairs = [(_seconds(bare), _seconds(lambda: extract(Sources.in_folder(root, files)))) for _ in range(_REPEATS)]
     parsed, extracted = map(min, zip(*pairs, strict=True))
-    print(
-        f"| {title} | {len(sources)} | {parsed * 1000:.0f} ms | {extracted * 1000:.0f} ms | {extracted / parsed:.2f} |"
-    )
+    print(f"| {title} | {len(sources)} | {parsed:.3f} s | {extracted:.3f} s | {extracted / parsed:.2f} |")
     return parsed, extracted
 
 

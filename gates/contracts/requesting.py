@@ -7,7 +7,19 @@ from itertools import islice
 
 from gates.contracts.reading.machine import Machine
 from gates.contracts.reading.scopes import Call
-from gates.contracts.reading.values import SPREAD, Either, Native, Site, Text, Unknown, Value, fallback, join, vague
+from gates.contracts.reading.values import (
+    SPREAD,
+    Either,
+    Native,
+    Site,
+    Text,
+    Unknown,
+    Value,
+    fallback,
+    join,
+    options_of,
+    vague,
+)
 from gates.contracts.surface import METHODS, SOCKET, Request, Traffic, Unresolved
 
 _BASE = re.compile(r"base|host|origin|server|api|root|url|uri|backend|domain|prefix|address|endpoint|service", re.I)
@@ -40,8 +52,18 @@ class Sent:
 
 def send(call: Call, method: Value, address: Value, client: Client | None = None, body: Value = None) -> Sent:
     machine = call.scope.unit.walker.machine
+    machine.path_given = machine.path_given or any(map(_is_given, options_of(address)))
     machine.found.append(sent := Sent(machine.trail(call), method, address, client, body))
     return sent
+
+
+def _is_given(address: Value) -> bool:
+    """Whether a parameter stands for more of it than an id."""
+    parts = address.parts if type(address) is Text else (address,)
+    return any(
+        type(part) is Unknown and part.given and (not str(before).endswith(("/", "=")) or _PATH.search(part.name))
+        for before, part in zip(("", *parts), parts, strict=False)
+    )
 
 
 def stray_call(call: Call, receiver: Value) -> None:

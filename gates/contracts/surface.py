@@ -75,4 +75,5 @@ class Traffic:
     unmounted: list[Route] = field(default_factory=list)  # on routers that no application includes
     blind: list[str] = field(default_factory=list)  # paths that unseen code may serve, with * for any text
     marked: list[str] = field(default_factory=list)  # the files in which to look
+    wrappers: list[str] = field(default_factory=list)  # functions whose callers matter, in whatever file
     read: list[str] = field(default_factory=list)  # and all on which the result depends

@@ -10,6 +10,7 @@ from gates.checkout import Cache, Checkout
 from gates.contracts.extraction import extract_traffic, marked_files
 from gates.contracts.frameworks import FRAMEWORKS
 from gates.contracts.reading.machine import Machine
+from gates.contracts.reading.reach import call_pattern
 from gates.contracts.reading.scopes import Module
 from gates.contracts.reading.values import Unknown, Value, force
 from gates.contracts.serving import Server
@@ -38,7 +39,10 @@ class Tree:
         """Of the files with no HTTP in them, only those that changed are read."""
         before, marked = base.traffic, marked_files(self.sources, self.changed)
         added = self.changed - base.sources.file_set
-        if not marked and self.changed.isdisjoint(before.read) and not any(map(is_source, added)):
+        wrapped = before.wrappers and any(
+            call_pattern(before.wrappers).search(self.sources.code(path) or b"") for path in self.changed
+        )
+        if not marked and not wrapped and self.changed.isdisjoint(before.read) and not any(map(is_source, added)):
             return before
         return extract_traffic(self.sources, [*(path for path in before.marked if path not in self.changed), *marked])
 

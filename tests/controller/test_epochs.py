@@ -119,3 +119,28 @@ def test_a_breaking_version_reopens_a_finished_consumer(maestro, project, script
         contract = board.get(Contract, "C1")
         assert (contract.version, contract.consumers, contract.status) == (2, {"frontend_agent": 2}, "STABLE")
         assert board.get(Attempt, "UI-a1").uses == {"C1": 1}
+
+
+def test_a_merge_conflict_goes_back_to_the_later_author_with_both_sides(maestro, project):
+    # A bare name covers that name in any folder, which the scheduler does not foresee.
+    tasks = [
+        task("A", scope=["docs/**"], run="grep first docs/list.txt"),
+        task("B", "frontend_agent", scope=["list.txt", "b/**"], run="grep second docs/list.txt"),
+    ]
+    script = 'echo second >> docs/list.txt; mkdir -p b; cp "$MAESTRO_PROMPT_FILE" b/prompt$MAESTRO_ATTEMPT'
+    agents = {"backend_agent": writes({"docs/list.txt": "start\nfirst\n"})}
+    agents["frontend_agent"] = {"command": ["sh", "-c", script]}
+    ran = maestro.run(project.commit({"docs/list.txt": "start\n"}), tasks, agents=agents, max_retries=0)
+    assert (ran.code, ran.json["epochs"], ran.attempts) == (0, 2, {"A": 1, "B": 2}), ran
+    assert project.on(ran.json["branch"], "docs/list.txt") == "start\nfirst\nsecond\n"
+    assert project.on(ran.json["branch"], "b/prompt1")  # its other files were kept
+    theirs, _, yours = project.on(ran.json["branch"], "b/prompt2").partition("conflicts with A")[2].partition("Yours:")
+    assert ("+first" in theirs, "+second" in theirs, "+second" in yours) == (True, False, True)
+
+
+def test_with_rollback_off_in_its_policy_an_agent_goes_on_from_its_own_files(maestro, project):
+    agents = {"backend_agent": writes({"draft.txt": "d"}, {"final.txt": "f"})}
+    policy = {"backend_agent": {"rollback": False}}
+    ran = maestro.run(project.commit({"README": "x"}), [task(run="test -f final.txt")], agents=agents, policy=policy)
+    assert (ran.code, ran.json["epochs"]) == (0, 2), ran
+    assert project.git("diff", "--name-only", "main", ran.json["branch"]).split() == ["draft.txt", "final.txt"]

@@ -6,8 +6,9 @@ from gates.contracts.frameworks.flask import angled, handled
 from gates.contracts.paths import Template, from_regex
 from gates.contracts.reading.machine import Framework, Machine
 from gates.contracts.reading.scopes import Call, Class, Function, Instance, Module
-from gates.contracts.reading.values import UNKNOWN, Either, External, Value, force, items_of, options_of
+from gates.contracts.reading.values import UNKNOWN, Either, External, Unknown, Value, force, items_of, options_of
 from gates.contracts.routing import Entry, Router
+from gates.contracts.sources import is_source
 from gates.contracts.surface import ANY, METHODS, REST
 
 # The methods that a library's view or mixin brings, by a word in its name.
@@ -126,6 +127,13 @@ def _of_module(machine: Machine, module: Module) -> Patterns | None:
     return machine.memo.get(module)
 
 
+def _settings(machine: Machine) -> Value:
+    """Where the tree has one project, the module that names its URL configuration."""
+    files = (path for path in machine.sources.files if is_source(path) and ("settings" in path or "config" in path))
+    found = [path for path in files if b"\nROOT_URLCONF" in b"\n" + (machine.sources.code(path) or b"")]
+    return machine.module(found[0]) if len(found) == 1 else Unknown("settings", setting=True)
+
+
 def _finish(machine: Machine) -> None:
     """The application is the module that the settings name."""
     for module in list(machine.modules.values()):
@@ -149,5 +157,6 @@ DJANGO = Framework(
         "django.conf.urls.i18n.i18n_patterns": lambda call: call.values(),
         "rest_framework.urlpatterns.format_suffix_patterns": lambda call: call.arg(0, default=UNKNOWN),
     },
+    modules={"django.conf.settings": _settings},
     finish=_finish,
 )

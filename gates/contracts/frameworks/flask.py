@@ -1,13 +1,14 @@
 """Flask, with the resources of Flask-RESTful and Flask-RESTX."""
 
 import re
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
 
 from gates.contracts.annotations import literal_response
 from gates.contracts.paths import Template
 from gates.contracts.reading.machine import Framework
-from gates.contracts.reading.scopes import Call, Class, Function, Instance
-from gates.contracts.reading.values import UNKNOWN, Builtin, Value
+from gates.contracts.reading.scopes import Call, Class, Function, Instance, Module
+from gates.contracts.reading.values import UNKNOWN, Builtin, Native, Unknown, Value, fallback, vague
 from gates.contracts.routing import Router
 from gates.contracts.surface import METHODS, REST, Route
 
@@ -33,8 +34,37 @@ def _describe(view: Value, route: Route) -> None:
         route.shapes = {"response": literal_response(handler)}
 
 
+class _Config(Native):
+    def __init__(self) -> None:
+        self._layers: list[Callable[[str], Value]] = []
+
+    def member(self, name: str) -> Value:
+        if not name.isupper():
+            return super().member(name)
+        found = (value for layer in reversed(self._layers) if not vague(value := layer(name)))
+        return next(found, Unknown(name, setting=True))
+
+    def assign(self, name: str, value: Value) -> None:
+        self._layers.append({name: value}.get)
+
+    def invoke(self, name: str, call: Call) -> Value:
+        machine, source = call.scope.unit.walker.machine, call.arg(0, default=call.keywords)
+        if name == "get" and type(source) is str:
+            return fallback(self.member(source), lambda: call.arg(1))
+        if name in ("from_object", "from_mapping", "update") and type(source) in (Class, Instance, Module, dict):
+            self._layers.append(lambda key: machine.member(source, key, call.scope))
+        return UNKNOWN
+
+
 class Blueprint(Router):
     order = "equals"  # Werkzeug tries the most specific rule first
+
+    @cached_property
+    def _config(self) -> _Config:
+        return _Config()
+
+    def member(self, name: str) -> Value:
+        return self._config if name == "config" else super().member(name)
 
     def templates(self, path: str) -> list[Template]:
         return angled(path)

@@ -32,7 +32,7 @@ _SESSIONS = ("requests.Session", "requests.session", "requests.sessions.Session"
 
 REQUESTS = Framework(
     "python",
-    r"\brequests\.\w+\(|session\.(?:get|delete|request)\(\s*(?:f?[\"']|self\.)",
+    r"\brequests\.\w+\(|session\.(?:get|delete)\(\s*(?:f?[\"']|self\.)",
     {
         **{f"requests.{verb}": partial(shortcut, verb) for verb in VERBS},
         **dict.fromkeys(_SESSIONS, lambda _: Session()),

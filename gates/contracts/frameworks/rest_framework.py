@@ -91,7 +91,7 @@ def _extra_actions(view: Class) -> list[tuple[Call, bool, Value, list[str]]]:
 
 REST_FRAMEWORK = Framework(
     "python",
-    r"(?i:router)\.regist",
+    r"""(?i:router)\.regist|\.register\(\s*(?:prefix=)?r["']""",
     {
         **{f"rest_framework.routers.{kind}Router": ViewSets for kind in ("Simple", "Default")},
         **{f"rest_framework_nested.routers.{kind}Router": ViewSets for kind in ("Simple", "Default")},

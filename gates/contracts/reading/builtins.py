@@ -132,15 +132,6 @@ def _same(call: Call) -> Value:
     return call.arg(0, default=UNKNOWN)
 
 
-def _callback(call: Call) -> Value:
-    call.scope.unit.walker.hand_over(call)
-    return _same(call)
-
-
-def _memoised(call: Call) -> Value:
-    return call.scope.unit.walker.machine.call(call.arg(0), call.with_args())
-
-
 def _merged(call: Call) -> Value:
     merged: dict[str, Value] = {}
     for value in (*call.values(), call.keywords):
@@ -200,8 +191,6 @@ CALLS: dict[str, dict[str, Callable[[Call], Value]]] = {
     },
     "javascript": {
         **dict.fromkeys(("String", "encodeURI", "encodeURIComponent", "JSON.stringify", "Object.freeze"), _same),
-        **dict.fromkeys(("react.useCallback", "useCallback"), _callback),
-        **dict.fromkeys(("react.useMemo", "useMemo"), _memoised),
         "Object.assign": _merged,
         "Object.entries": _view_of("items"),
         "Object.keys": _view_of("keys"),

@@ -167,6 +167,7 @@ class JavaScript(Walker):
         elif kind == "member_expression":
             holder = self.value(target.child_by_field_name("object"), scope)
             self.set_member(holder, text(target.child_by_field_name("property")), value)
+            self.notice(value, scope)
         elif kind == "subscript_expression":
             key = self.value(target.child_by_field_name("index"), scope)
             holder = self.value(target.child_by_field_name("object"), scope)

@@ -1,10 +1,9 @@
 """Follows names, members and calls across the files of one tree."""
 
-import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from tree_sitter import Node
@@ -13,6 +12,7 @@ from gates.contracts.reading import builtins
 from gates.contracts.reading.imports import Imports
 from gates.contracts.reading.javascript import JavaScript
 from gates.contracts.reading.python import Python
+from gates.contracts.reading.reach import mark_callers, name_of
 from gates.contracts.reading.scopes import Call, Class, Function, Instance, Module, Scope, Unit
 from gates.contracts.reading.values import (
     UNKNOWN,
@@ -30,10 +30,10 @@ from gates.contracts.reading.values import (
     vague,
 )
 from gates.contracts.reading.walker import Walker
-from gates.contracts.sources import Sources, is_source
+from gates.contracts.sources import Sources
 from gates.contracts.surface import Unresolved
 
-_EXTENDS = re.compile(rb"class (\w+)(?:(?:<[^\n{]*?>)?\s+extends\s+|\()(?:\w+\.)*(\w+)")
+_MAX_WRAPPING = 3
 _MAX_DEPTH = 10
 _MAX_CALLS = 5000  # for one file's top level, or one function
 
@@ -46,6 +46,7 @@ class Framework:
     marks: str = ""  # a pattern for code that may use it
     calls: dict[str, Callable[[Call], Value]] = field(default_factory=dict)  # by dotted name
     objects: dict[str, Callable[[], Value]] = field(default_factory=dict)  # that the library makes once
+    modules: dict[str, Callable[["Machine"], Value]] = field(default_factory=dict)  # that stand for the project's
     types: dict[str, Callable[[], Value]] = field(default_factory=dict)  # for a parameter so annotated
     claim: Callable[[Call], bool] | None = None  # may take a call over, whatever is called
     stray: Callable[[Call, Value], None] | None = None  # sees a call on a receiver that is not known
@@ -63,6 +64,8 @@ class Machine:
         self.memo: dict[Any, Any] = {}
         self.stack: tuple[tuple[Call, Function], ...] = ()
         self.doubt = 0  # how many branches that may not be taken lie around the current statement
+        self.path_given = False  # the function being visited has sent a path that its caller chooses
+        self.wrappers: set[str] = set()  # the names of such functions
         self._calls = 0
         self._made: dict[Node, Value] = {}
         self._waiting: deque[Function] = deque()
@@ -73,28 +76,32 @@ class Machine:
     def walker_of(self, path: str) -> Walker:
         return self.walkers["python" if path.endswith(".py") else "javascript"]
 
-    @cached_property
-    def subclasses(self) -> dict[str, list[tuple[str, str]]]:
-        """The file and name of each class, by the name that it gives its first base."""
-        found: dict[str, list[tuple[str, str]]] = {}
-        for path in filter(is_source, self.sources.files):
-            for name, base in _EXTENDS.findall(self.sources.code(path) or b""):
-                found.setdefault(base.decode(), []).append((path, name.decode()))
-        return found
-
     def survey(self, paths: list[str]) -> None:
         """Walk each file's top level, then each marked function as if anybody might call it."""
         for path in paths:
             self._guarded(Site(path, 1), partial(self.module, path))
+        for _ in range(_MAX_WRAPPING):
+            for language, names in self._visit_waiting().items():
+                self.wrappers |= names
+                for node, scope in mark_callers(self, names, language):
+                    self._guarded(scope.unit.site(node), partial(scope.unit.walker.statement, node, scope))
+        self._visit_waiting()
+        for framework in self.frameworks:
+            if framework.finish:
+                framework.finish(self)
+
+    def _visit_waiting(self) -> dict[str, set[str]]:
+        """Gives, by language, the new names of those that send a path which they are given."""
+        wrappers: dict[str, set[str]] = {}
         while queue := self._waiting or self._methods:  # methods last, when their instances are known
             function = queue.popleft()
             if function.node.id not in self.visited:
                 self.visited.add(function.node.id)
-                unit = function.scope.unit
+                unit, self.path_given = function.scope.unit, False
                 self._guarded(unit.site(function.node), partial(unit.walker.visit, function))
-        for framework in self.frameworks:
-            if framework.finish:
-                framework.finish(self)
+                if self.path_given and (name := name_of(function.node)) and name not in self.wrappers:
+                    wrappers.setdefault(unit.walker.language, set()).add(name)
+        return wrappers
 
     def _guarded(self, site: Site, walk: Callable[[], object]) -> None:
         self.stack, self.doubt, self._calls = (), 0, 0
@@ -143,6 +150,8 @@ class Machine:
             return found.bound(value) if type(found) is Function else found
         if kind is Function and name == "bind":
             return Builtin(lambda call: value.bound(call.arg(0)))
+        if kind is str and name == "value":  # of an enumeration's member
+            return value
         return builtins.method(value, name) if kind in (str, Text, list, dict) else Unknown(name)
 
     def _attribute(self, value: Instance | Class, name: str, scope: Scope) -> Value:

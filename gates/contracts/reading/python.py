@@ -38,7 +38,7 @@ class Python(Walker):
     language, receiver, constructor = "python", "self", "__init__"
     common_marks = (
         r"""[(,=]\s*f?["'](?:/[\w{<"']|\{[\w.]+\}/|https?://)"""  # an argument that looks like an address
-        rf"|\.(?:get|delete|head|request)\(\s*(?:[\w.]*{_ADDRESS}|f?[\"'][\w{{}}.%-]*/)|\.(?:post|put|patch)\("
+        rf"|\.(?:get|delete|head)\(\s*(?:[\w.]*{_ADDRESS}|f?[\"'][\w{{}}.%-]*/)|\.(?:post|put|patch|request)\("
         r"|(?i:client|\bapi|_api|http)\.\w+\(|(?:Client|Api|API)\(|\b_\w*(?:request|get|call)\(\s*f?[\"']"
         r"|\(\s*(?:app|application|router|api)\s*[,)]|_app(?:lication)?\("
     )
@@ -171,6 +171,7 @@ class Python(Walker):
         elif target.type == "attribute":
             holder = self.value(target.child_by_field_name("object"), scope)
             self.set_member(holder, text(target.child_by_field_name("attribute")), value)
+            self.notice(value, scope)
         elif target.type == "subscript":
             key = self.value(target.child_by_field_name("subscript"), scope)
             holder = self.value(target.child_by_field_name("value"), scope)
@@ -184,6 +185,9 @@ class Python(Walker):
             value = self._assignment(right, scope) if right.type == "assignment" else self.soon(right, scope)
             self.assign(node.child_by_field_name("left"), value, scope)
             return value
+        if scope.owner and not scope.function:  # a field
+            annotation = node.child_by_field_name("type")
+            self.assign(node.child_by_field_name("left"), Lazy(lambda: self.of_type(annotation, scope)), scope)
         return None
 
     def _if(self, clauses: list[Node], scope: Scope) -> bool:

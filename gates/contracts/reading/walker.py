@@ -11,6 +11,7 @@ from tree_sitter import Node
 
 from gates.contracts.reading import builtins
 from gates.contracts.reading.conditions import truth
+from gates.contracts.reading.reach import heirs_of, may_send
 from gates.contracts.reading.scopes import Call, Class, Function, Instance, Module, Parameter, Scope, plain, text
 from gates.contracts.reading.values import (
     SPREAD,
@@ -37,7 +38,6 @@ Step = Callable[[], bool | None]
 
 _GROWS = re.compile(rb"[\w.]+\.(?:push|append|extend|insert|unshift|update)\(|super\b")
 _CONFIGURED = re.compile(r"base|host|origin|root|prefix|version|api", re.I)
-_WRAPPER = re.compile(r"_*(get|post|put|patch|del|delete|send|call|\w*(request|fetch|api|client|http)\w*)", re.I)
 _MAX_TURNS = 500
 
 
@@ -55,6 +55,7 @@ class Walker(ABC):
         self.pattern = "|".join([self.common_marks, *(framework.marks for framework in own if framework.marks)])
         self._calls = builtins.CALLS[self.language] | {name: run for each in own for name, run in each.calls.items()}
         self._objects = {name: make for each in own for name, make in each.objects.items()}
+        self._modules = {name: cache(find) for each in own for name, find in each.modules.items()}
         self._types = {name: make for each in own for name, make in each.types.items()}
         self._claims = [framework.claim for framework in own if framework.claim]
         self._strays = [framework.stray for framework in own if framework.stray]
@@ -174,6 +175,8 @@ class Walker(ABC):
         return self.external(name, scope)
 
     def external(self, name: str, scope: Scope) -> Value:
+        if name in self._modules:
+            return self._modules[name](self.machine)
         if name in self._objects:
             key = self._objects[name], self.machine.imports.package_of(scope.unit.path)
             return self.machine.memo.get(key) or self.machine.memo.setdefault(key, self._objects[name]())
@@ -230,6 +233,9 @@ class Walker(ABC):
 
     def bind(self, name: str, value: Value, scope: Scope) -> None:
         scope.bind(name, value)
+        self.notice(value, scope)
+
+    def notice(self, value: Value, scope: Scope) -> None:
         scope.eager = scope.eager or (type(value) is not Lazy and hasattr(plain(value), "entries"))
 
     def invoke(self, call: Call, receiver: Node | None, callee: Node | None) -> Value:
@@ -258,35 +264,18 @@ class Walker(ABC):
                 value.assign("handed_over", True)
 
     def visit(self, function: Function) -> None:
-        owner = function.owner
-        if not owner:
+        """A method is walked for a few instances of each class that has it."""
+        if not (owner := function.owner):
             self.enter(function, None)
             return
         by_class: dict[Class, list[Instance]] = {}
-        for instance in owner.instances or [self.construct(each, None) for each in self._heirs(owner) or [owner]]:
+        for instance in owner.instances or [self.construct(heir, None) for heir in heirs_of(owner) or [owner]]:
             by_class.setdefault(instance.of, []).append(instance)
-        name = text(function.node.child_by_field_name("name"))
         for of, instances in by_class.items():
-            own = of.find(name)
-            for instance in (
-                instances[:3] if type(own) is not Function or own.node == function.node or of is owner else ()
-            ):
-                self.enter(function.bound(instance), None)
-
-    def _heirs(self, base: Class) -> list[Class]:
-        """Of an abstract class, whose own values may be placeholders."""
-        if not (base.node.type.startswith("abstract") or "abc.ABC" in base.libraries()):
-            return []
-        machine = self.machine
-        if (base, "heirs") not in machine.memo:
-            found = []
-            for path, name in machine.subclasses.get(base.name, ()):
-                heir = (scope := machine.module(path).scope) and force(scope.names.get(name))
-                if type(heir) is Class and heir is not base and base in heir.lineage():
-                    machine.memo[base, "heirs"] = []  # in case they extend each other
-                    found += self._heirs(heir) or [heir]
-            machine.memo[base, "heirs"] = found
-        return list(machine.memo[base, "heirs"])
+            own = of.find(text(function.node.child_by_field_name("name")))
+            if of is owner or type(own) is not Function or own.node == function.node:
+                for instance in instances[:3]:
+                    self.enter(function.bound(instance), None)
 
     def construct(self, of: Class, call: Call | None) -> Instance:
         instance, constructor = Instance(of), of.find(self.constructor)
@@ -332,7 +321,7 @@ class Walker(ABC):
             self.assign(parameter.target, value, scope) if parameter.target else scope.bind(parameter.name, value)
             if parameter.is_attribute:
                 self.set_member(function.receiver, parameter.name, value)
-        scope.eager = bool(call and _may_send(call))
+        scope.eager = bool(call and may_send(call))
         body = function.node.child_by_field_name("body")
         if body and not body.type.endswith("block"):
             return self.soon(body, scope)
@@ -354,17 +343,21 @@ class Walker(ABC):
                 args = args[1:]
                 yield scope.later(parameter.default) if parameter.default else keywords.get(SPREAD)
 
+    def of_type(self, node: Node | None, scope: Scope) -> Value:
+        """A client or router, where an annotation says that it is one."""
+        annotation = scope.value(node)
+        if type(annotation) is External and annotation.name in self._types:
+            return self._types[annotation.name]()
+        if type(annotation) is Class and annotation.scope.unit.marked(annotation.node):
+            return next(iter(annotation.instances), None) or self.construct(annotation, None)
+        return None
+
     def _supposed(self, parameters: list[Parameter], function: Function) -> Iterable[Value]:
         def suppose(parameter: Parameter) -> Value:
             default = function.scope.value(parameter.default)
             if isinstance(default, Native | Instance) or (type(default) is str and trusted(parameter)):
                 return default
-            annotation = function.scope.value(parameter.annotation)
-            if type(annotation) is External and annotation.name in self._types:
-                return self._types[annotation.name]()
-            if type(annotation) is Class and annotation.scope.unit.marked(annotation.node):
-                return next(iter(annotation.instances), None) or self.construct(annotation, None)
-            return Unknown(parameter.name, given=True)
+            return self.of_type(parameter.annotation, function.scope) or Unknown(parameter.name, given=True)
 
         def trusted(parameter: Parameter) -> bool:
             return bool(_CONFIGURED.search(parameter.name)) and function.node.id not in self.machine.entered
@@ -379,27 +372,3 @@ def _sum(first: Value, second: Value) -> Value:
 def _named(node: Node | None) -> Unknown:
     name = text(node).rpartition(".")[2]
     return Unknown(name if name.isidentifier() else "")
-
-
-def _may_send(call: Call) -> bool:
-    """Whether the function may route or send something. A wrapper such as `get("tags")` needs no slash."""
-    wrapper = bool(_WRAPPER.fullmatch(call.name))
-    return any(_matters(value, wrapper) for value in (*call.args, *call.keywords.values()))
-
-
-def _matters(value: Value, any_text: bool, depth: int = 0) -> bool:
-    kind = type(value)
-    if kind in (dict, list, Text, Either):
-        inner = (
-            value.values()
-            if kind is dict
-            else value
-            if kind is list
-            else value.parts
-            if kind is Text
-            else value.options
-        )
-        return depth < 2 and any(_matters(each, any_text, depth + 1) for each in inner)
-    if kind is Instance and not value.native:
-        return bool(depth) and value.of.scope.unit.marked(value.of.node)
-    return any_text or "/" in value if kind is str else kind is not Lazy and hasattr(plain(value), "entries")
