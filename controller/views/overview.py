@@ -83,10 +83,10 @@ def _agents(run: Run, jobs: list[Job], spends: list[Spend], memories: list[Memor
 
 
 def _accounts(run: Run, spends: list[Spend]) -> list[dict[str, Any]]:
-    """What each task has spent, beside its agent's budget."""
+    """What each task has spent, beside its agent's budget, of which a person may have granted it several."""
     policy = Policy.model_validate(run.policy)
     return [
-        spend.model_dump(include={"id", "agent", "tokens", "cost_usd", "seconds"})
+        spend.model_dump(include={"id", "agent", "tokens", "cost_usd", "seconds", "grants"})
         | {"steps": max(spend.steps.values(), default=0), "budget": policy.of(spend.agent).budget.model_dump()}
         for spend in spends
     ]

@@ -35,7 +35,8 @@ def spans(
         if job.status is not JobStatus.DONE:
             row |= {"outcome": _UNFINISHED.get(job.status, "waiting"), "cause": job.error}
         ended = 0 if job.status is JobStatus.RUNNING else job.ended
-        rows.append({"cause": ""} | row | {"started": job.started, "ended": ended, "worker": job.worker})
+        times = {"started": job.started, "pauses": job.pauses, "ended": ended}
+        rows.append({"cause": "", "worker": job.worker} | row | times)
     return rows
 
 

@@ -86,7 +86,7 @@ export function diff(patch) {
     return h(".line", { class: kind }, h("i", before), h("i", after), h("span", line));
   });
   const more = lines.length - rows.length;
-  return h(".diff", { tabindex: 0 }, h("div", rows, more > 0 && h(".line.hunk", h("span", `${number(more)} more lines: see maestro diff`))));
+  return h(".diff", { tabindex: 0 }, rows, more > 0 && h(".line.hunk", h("span", `${number(more)} more lines: see maestro diff`)));
 }
 
 /** Something that a gate or a judge found. */

@@ -33,7 +33,7 @@ export function cost(usd, usage) {
 export function duration(seconds) {
   const whole = Math.round(Math.max(seconds, 0));
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
-  return hours ? `${hours}h${minutes ? ` ${minutes}m` : ""}` : minutes ? `${minutes}m ${whole % 60}s` : `${whole}s`;
+  return hours ? `${hours}h${minutes ? ` ${minutes}m` : ""}` : minutes ? `${minutes}m${whole % 60 ? ` ${whole % 60}s` : ""}` : `${whole}s`;
 }
 
 export function ago(time) {

@@ -81,11 +81,13 @@ def test_a_run_is_submitted_steered_and_followed_to_done_across_a_restart(maestr
     expect(state).to_have_text("Done")
     assert project.on(page.locator(".meta code").inner_text(), "calc.py") == RIGHT
 
+    expect(page.locator(".lane", has_text="backend_agent").locator(".bar")).to_have_count(3)  # it paused twice
+
     page.set_viewport_size({"width": 360, "height": 700})
     for name in TABS:
         shown = open_tab(page, name).inner_text()
         assert "\x1b" not in shown and not re.search("cannot be shown|NaN|undefined|\\[object", shown), shown
-        assert AS_TEXT in shown or name not in ("Overview", "Tasks", "Log")
+        assert {"Overview": AS_TEXT[:60], "Tasks": AS_TEXT, "Log": AS_TEXT}.get(name, "") in shown
         assert page.locator("main :is(script, img)").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
     open_tab(page, "Agents").get_by_role("link", name="backend_agent").click()

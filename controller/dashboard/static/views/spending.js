@@ -17,9 +17,9 @@ export function spending(run) {
     card({ title: "Against each budget" }, run.accounts.length
       ? table(["For", "Agent", "Tokens", "Epoch steps", "Time", "#Cost"], run.accounts.map((account) => [
         h("span.id", account.id), agentLink(account.agent),
-        against(account.tokens, account.budget.max_tokens_per_task, "Tokens", number),
+        against(account.tokens, account.budget.max_tokens_per_task * (1 + account.grants), "Tokens", number),
         against(account.steps, account.budget.max_steps_per_epoch, "Steps", number),
-        against(account.seconds, account.budget.max_wall_time_minutes * 60, "Time", duration),
+        against(account.seconds, account.budget.max_wall_time_minutes * 60 * (1 + account.grants), "Time", duration),
         account.tokens ? cost(account.cost_usd, usage) : soft("Not metered")]))
       : empty("Nothing is spent yet", "Each task's tokens, steps and time appear here, beside its agent's budget.")),
   ];

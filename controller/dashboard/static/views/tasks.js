@@ -8,13 +8,16 @@ export function tasks(run, choices) {
   const chosen = run.nodes.find((node) => node.id === choices.task) ?? leaves.find((node) => node.status !== "DONE") ?? leaves[0];
   const children = Map.groupBy(run.nodes, (node) => node.parent);
   const branch = (parent) => children.has(parent) && h("ul.tree", children.get(parent).map((node) => h("li",
-    h("a.item", { href: link("tasks", { task: node.id }), "aria-current": node === chosen && "true" },
+    h("a.item", { href: link("tasks", { task: node.id }), "aria-current": node === chosen && "true", onclick: reveal },
       h(".grow", h("span.id", node.id), " ", node.title,
         h(".soft", spaced([node.leaf && node.assignee, node.dependencies.length && `needs ${node.dependencies.join(", ")}`].filter(Boolean), " · "))),
       pill(node.status)),
     branch(node.id))));
   return h(".columns", card({ title: "Requirements" }, branch("")), details(run, chosen));
 }
+
+/** On a narrow screen the details lie beneath the tree. */
+const reveal = () => document.querySelector("[data-key=chosen]").scrollIntoView({ block: "nearest" });
 
 function details(run, node) {
   const paths = (patterns) => spaced(patterns.map((pattern) => h("code", pattern)), " ");

@@ -4,6 +4,8 @@ import { card, empty, pill, table } from "../parts.js";
 import { link } from "../store.js";
 import { clock, duration, hasStopped, nameOf, toneOf } from "../words.js";
 
+const JUDGES = ["gatekeeper", "contract_validator", "review_agent"]; // their lanes come last
+
 export function timeline(run) {
   const setbacks = run.spans.filter((span) => span.cause);
   return [
@@ -25,8 +27,8 @@ function target(run, span) {
 export function chart(run) {
   if (!run.spans.length) return empty("Nothing has started yet", "Each agent gets a lane here as soon as it works.");
   const now = hasStopped(run) || run.ended ? run.ended : Date.now() / 1000;
-  const spans = run.spans.map((span) => ({ ...span, ended: Math.max(span.ended || now, span.started) }));
-  const { between, ticks, pauses } = axis(spans);
+  const spans = run.spans.flatMap((span) => stretches(span, now));
+  const { between, ticks, pauses } = axis([{ started: run.created, ended: run.created }, ...spans]);
 
   const bands = run.history.map((epoch) => {
     const own = spans.filter((span) => span.epoch === Number(epoch.id));
@@ -44,8 +46,16 @@ export function chart(run) {
     h(".backdrop", bands,
       pauses.map(([from, to]) => h(".pause", { style: between(from, to), title: `Nothing ran for ${duration(to - from)}` })),
       ticks.map(({ left, seconds }) => h("i.tick", { style: { left } }, duration(seconds)))),
-    [...Map.groupBy(spans, (span) => span.agent)].map(([agent, own]) =>
+    [...Map.groupBy(spans, (span) => span.agent)].toSorted(([a], [b]) => JUDGES.indexOf(a) - JUDGES.indexOf(b)).map(([agent, own]) =>
       h(".lane", h("span.name", { title: agent }, agent), h("div", sideBySide(own).map((row) => h(".track", row.map(bar))))))));
+}
+
+/** A job that paused is drawn in parts, and only the last has its outcome. */
+function stretches(span, now) {
+  const starts = [span.started, ...span.pauses.map(([, to]) => to)];
+  return starts.map((started, index) => index < span.pauses.length
+    ? { ...span, started, ended: span.pauses[index][0], outcome: "waiting", cause: "" }
+    : { ...span, started, ended: Math.max(span.ended || now, started) });
 }
 
 /** Rows in which no two spans overlap. */
