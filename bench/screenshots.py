@@ -1,4 +1,7 @@
-"""Makes the README's pictures from a real run of the demo, whose model is scripted: `python -m bench.screenshots`."""
+"""Makes the README's pictures from a real run of the demo, whose model is scripted: `python -m bench.screenshots`.
+
+The dashboard looks best with the font Inter (Debian's fonts-inter).
+"""
 
 import io
 import json
