@@ -6,6 +6,7 @@ that `--help` and `status` start quickly.
 
 import atexit
 import gc
+import io
 import json
 import os
 import pkgutil
@@ -31,6 +32,7 @@ _SECTIONS = {
     "Check, with no model": "gates contracts secretscan policy",
     "Manage runs": "replay rollback export import prune redis-cli",
     "Serve": "serve worker submit mcp",
+    "Measure": "bench",
 }
 _EXAMPLES = """\b
 Examples:
@@ -72,6 +74,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     # Searching for cycles among freshly imported classes, and once more on exit, took a quarter of `status`.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a letter must not end a run
+        sys.stdout.reconfigure(errors="backslashreplace")
     for name in _GIT_VARIABLES:
         os.environ.pop(name, None)
     try:

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from blackboard.board import Blackboard
 from controller.views.log import latest_cursor
-from controller.views.story import told
+from controller.views.story import SENTENCE_AT, told
 from controller.views.summary import headline, summarise, task_table
 from controller.views.text import one_line, paint, spending
 from harness.budget import usage_of
@@ -43,7 +43,7 @@ def progress(board: Blackboard, stream: TextIO) -> Iterator[Callable[[float], No
 
         def redraw(wait: float) -> None:
             for line in news(wait, with_spending=False):
-                console.print(_unwrapped(line), no_wrap=True, overflow="ellipsis")
+                console.print(_hanging(line, console))
             summary = summarise(board)
             spinner.update(text=_unwrapped(headline(summary)))
             live.update(Group(Text(), spinner, *map(_unwrapped, _panel(summary, max(3, console.height // 2)))))
@@ -68,6 +68,12 @@ def _panel(summary: dict[str, Any], height: int) -> list[str]:
     ]
     asks += ["  No controller is driving this run."] * summary["stalled"]
     return [*task_table(summary["tasks"], height), *(paint(line, "yellow") for line in asks[:3])]
+
+
+def _hanging(line: str, console: Console) -> Text:
+    """Wrapped beneath its sentence, so that the time and the name stay columns."""
+    head, sentence = Text.from_ansi(line).divide([SENTENCE_AT])
+    return head + Text("\n" + " " * SENTENCE_AT).join(sentence.wrap(console, max(console.width - SENTENCE_AT, 20)))
 
 
 def _unwrapped(line: str) -> Text:

@@ -1,8 +1,12 @@
 """The log as a story: one short line for each event that a person watching would want."""
 
+from collections import defaultdict
+
 from blackboard.events import Event
 from controller.views.log import BOOKKEEPING, clock, is_problem
-from controller.views.text import colour_of, one_line, paint
+from controller.views.text import colour_of, counted, one_line, paint
+
+SENTENCE_AT = 30  # the column, after the time and the name
 
 _UNTOLD = BOOKKEEPING | {"RUN_START", "PLAN_WRITE", "MODEL_CALL", "MEMORY_WRITE"}
 
@@ -72,11 +76,9 @@ def _sentence(event: Event) -> str:
 
 def _gates(event: Event) -> str:
     """Of an inspection that passed: how many gates did, and the names of those that did not."""
-    results = [result.rpartition(" ")[::2] for result in event.note.split(", ") if result]
-    passed = sum(status == "passed" for _, status in results)
-    others = [
-        f"{name} {'waits for other work' if status == 'failed' else status}"
-        for name, status in results
-        if status != "passed"
-    ]
-    return f" {passed} gate{'s' * (passed != 1)}" * bool(passed) + f" ({', '.join(others)})" * bool(others)
+    names = defaultdict(list)
+    for name, _, status in (result.rpartition(" ") for result in event.note.split(", ") if result):
+        names["waiting for other work" if status == "failed" else status].append(name)
+    passed = len(names.pop("passed", []))
+    others = "; ".join(f"{status}: {', '.join(gates)}" for status, gates in names.items())
+    return f" {counted(passed, 'gate')}" * bool(passed) + f" ({others})" * bool(others)

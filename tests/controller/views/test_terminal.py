@@ -163,6 +163,12 @@ def test_text_stays_text_in_both_reports(board, text):
         assert page.text.replace("\u200b", "").count(text.replace("\x1b", "\\x1b").replace("\x07", "\\x07")) >= 6
 
 
+def test_a_letter_that_the_terminal_lacks_is_written_out(maestro, board, redis_url):
+    board.log("CODE_WRITE", "café.py")
+    maestro.env["PYTHONIOENCODING"] = "ascii"
+    assert "caf\\xe9.py" in maestro("log", "--redis-url", redis_url).out
+
+
 def test_help_lists_every_command_and_the_shell_completes_commands_and_runs(maestro, cli):
     listed = re.findall(r"^  ([a-z][a-z-]+)  ", cli("--help"), re.M)
     assert sorted(listed) == sorted(name for name, each in get_command(build_app()).commands.items() if not each.hidden)
