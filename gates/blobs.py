@@ -1,10 +1,12 @@
 """Reads a commit's files from git's objects. That needs no checkout, and no test can alter what is read."""
 
 import os
-from functools import cached_property
+from functools import lru_cache
+from pathlib import Path
 
 import git
 
+from harness.git.command import ISOLATED, Git
 from harness.git.store import Store
 
 MAX_READ_BYTES = 100 * 2**20
@@ -15,19 +17,22 @@ class Blobs:
         self._store, self._commit = store, commit
         self._readers: dict[int, git.Git] = {}  # by process: a plugin runs in a fork, and cannot share the pipe
 
-    @cached_property
+    @property
     def entries(self) -> dict[str, str]:
         """Each path's mode, type and object id."""
-        listed = (entry.partition("\t") for entry in self._store.git.paths("ls-tree", "-r", self._commit))
-        return {path: description for description, _, path in listed}
+        return _entries(self._store.path, self._commit)
 
     def read(self, path: str) -> bytes | None:
         """None for what is no plain file, such as a link or a submodule, and for one past the limit."""
         description = self.entries.get(path, "")
         if not description.startswith("100"):
             return None
-        reader, id = self._reader(), description.rpartition(" ")[2]
-        return reader.get_object_data(id)[3] if reader.get_object_header(id)[2] <= MAX_READ_BYTES else None
+        *_, size, stream = self._reader().stream_object_data(description.rpartition(" ")[2])
+        if size <= MAX_READ_BYTES:
+            return stream.read()
+        while stream.read(2**20):  # the pipe must be empty for the next file
+            pass
+        return None
 
     def close(self) -> None:
         for reader in self._readers.values():
@@ -38,3 +43,9 @@ class Blobs:
             self._readers[os.getpid()] = git.Git(self._store.folder)
             self._readers[os.getpid()].update_environment(**self._store.git.env)
         return self._readers[os.getpid()]
+
+
+@lru_cache(maxsize=8)
+def _entries(store: Path, commit: str) -> dict[str, str]:
+    listed = Git(store, ISOLATED).using(GIT_DIR=store).paths("ls-tree", "-r", commit)
+    return {path: description for description, _, path in (entry.partition("\t") for entry in listed)}

@@ -30,6 +30,7 @@ class TestRunner:
             run = ctx.head.retest(project)
         failed, flaky = run.having("failed"), run.having("flaky")
         details = f"{len(run.having('passed'))} passed, {len(failed)} failed{run.note}"
+        details = details if run.itemised else f"{'failed' if failed else 'passed'}, with no per-test results"
         result = judged(
             [run.finding(id) for id in failed if id not in old],
             details + (f", flaky (failed, then passed on a rerun): {', '.join(flaky[:20])}" if flaky else ""),

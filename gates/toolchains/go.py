@@ -18,6 +18,7 @@ _GO = Tool("go", "test_runner", "Install Go from your system's packages, or from
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _UNFETCHED = re.compile(r"module lookup disabled by GOPROXY=off|dial tcp|x509: ")
 _TOO_OLD = re.compile(r"requires [Gg]o (>= )?1\.\d+|invalid go version|unknown directive: toolchain")
+_NEWER_LIBRARY = re.compile(r"package (slices|maps|cmp|iter|unique|log/slog|math/rand/v2) is not in (GOROOT|std)")
 _NOT_COMPILED = re.compile(r"^vet: |^\S*/vet: |\(typecheck\)$|no required module|is not in (GOROOT|std)", re.M)
 
 
@@ -86,8 +87,8 @@ def _run(site: Site, command: list[str]) -> Result:
     own = "\n".join(line for line in result.output.splitlines() if not line.startswith('{"Time"'))
     if not result.ok and _UNFETCHED.search(own):
         raise MissingTool(f"its modules are not downloaded. Run `go mod download` {site.where}.")
-    if not result.ok and _TOO_OLD.search(own) and not site.findings(own):
-        raise MissingTool("go.mod asks for a newer Go than is installed. Install one from go.dev/dl.")
+    if not result.ok and (_NEWER_LIBRARY.search(own) or (_TOO_OLD.search(own) and not site.findings(own))):
+        raise MissingTool("it needs a newer Go than is installed. Install one from go.dev/dl.")
     return result
 
 

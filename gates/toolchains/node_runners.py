@@ -110,7 +110,7 @@ _BY_ARGUMENTS = [
         _jest_run,
     ),
     Runner(
-        r"^(?!.* (-R|--reporter)\b).*\bmocha\b",
+        r"\bmocha\b",  # of two reporters it takes the last
         lambda _, report: (["--reporter", "json", "--reporter-option", f"output={report}"], {}),
         _mocha_run,
     ),

@@ -25,7 +25,10 @@ class Machine:
 @cache
 def machine() -> Machine:
     lent = toolbox()
-    programs = [Path(found).resolve() for name in _TOOLCHAINS if (found := shutil.which(name))]
+    # In the order of the user's PATH: else Node in /usr/bin would bring the system's Go before the one they chose.
+    chosen = {shutil.which(name) for name in _TOOLCHAINS}
+    places = (os.path.join(folder, name) for folder in os.get_exec_path() for name in _TOOLCHAINS)  # noqa: PTH118
+    programs = [Path(place).resolve() for place in places if place in chosen]
     prefixes = [_prefix(program) for program in programs]
     env = _homes()
     # Of cargo's home only the programs and downloads: it also holds the user's tokens.

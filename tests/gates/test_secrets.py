@@ -38,6 +38,13 @@ def test_a_key_in_an_untracked_file_is_found_however_it_is_saved(project, comman
     assert [(each.path, each.line) for each in command()["secretscan"].findings] == [(p, 2) for p in sorted(files)]
 
 
+def test_a_file_past_the_limit_is_named_and_the_next_is_still_read(project, gate, monkeypatch):
+    monkeypatch.setattr("gates.blobs.MAX_READ_BYTES", 100)
+    project.write({"a.txt": "long " * 100, "b.txt": "", "c.txt": KEY, "d.txt": KEY})
+    result = gate("secretscan")
+    assert ([each.path for each in result.findings], result.details.endswith(": a.txt")) == (["c.txt", "d.txt"], True)
+
+
 def test_what_only_looks_random_passes(project, command):
     random = Random(3)
     lines = [

@@ -1,6 +1,7 @@
 """A clean and a broken project on each real toolchain."""
 
 import json
+import os
 
 import pytest
 
@@ -124,3 +125,12 @@ def test_other_languages_run_their_usual_command(project, gate, tmp_path, monkey
     project.commit({manifest: ""})
     (finding,) = gate("test_runner", base=None).findings
     assert "called with" in finding.message and "test" in finding.message.partition("called with")[2]
+
+
+@needs("node", "go")
+def test_the_toolchain_that_is_first_on_the_users_path_is_the_one_that_runs(project, command, maestro, tmp_path):
+    (tmp_path / "go").write_text("#!/bin/sh\necho the chosen Go\nexit 1\n")
+    (tmp_path / "go").chmod(0o755)
+    maestro.env["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+    project.commit(GO)
+    assert "the chosen Go" in command("build_check", base=None)["build_check"].findings[0].message
