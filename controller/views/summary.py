@@ -123,9 +123,10 @@ def task_table(tasks: list[dict[str, Any]], limit: int = _MAX_TASKS) -> list[str
 
 def as_message(summary: dict[str, Any]) -> str:
     stalled = ["No controller is driving this run."] * (summary["stalled"] and not summary["reason"])
-    repeats = any(each["question"] in summary["reason"] for each in summary["approvals"])
+    listed_below = any(each["question"] in summary["reason"] for each in summary["approvals"])
+    reason = [inert(summary["reason"])] if summary["reason"] and not listed_below else []
     blocks = [
-        [headline(summary), *filter(None, [not repeats and inert(summary["reason"])]), *stalled],
+        [headline(summary), *reason, *stalled],
         task_table(summary["tasks"]),
         _listed("Needs you", [f"{each['id']}  {each['agent']}: {each['question']}" for each in summary["approvals"]]),
         _listed("Stuck", _stuck(summary), "red"),
