@@ -13,6 +13,8 @@ from blackboard.documents import read_document
 from blackboard.memory import Memory
 from blackboard.plan import Plan, check_plan
 from controller.demo.scripted_model import call
+from controller.plans import saved_contracts
+from gates.contracts.schema import check_schema
 from knowledge_sources.settings import BUILT_IN_EXECUTORS, AgentSettings, Settings
 from tests.kit import CALC, RIGHT, task
 
@@ -57,6 +59,12 @@ def test_the_example_plan_is_valid(tmp_path):
     plan = read_document(file, Plan)
     check_plan(plan.nodes(), [each.contract() for each in plan.contracts], BUILT_IN_EXECUTORS)
     assert [node.id for node in plan.nodes()] == ["R0", "api", "page"]
+
+
+def test_the_example_contract_is_valid(tmp_path):
+    (file := tmp_path / "contracts.yaml").write_text(*examples("contracts.md", "yaml"))
+    [contract] = saved_contracts(file)
+    assert list(check_schema(contract.interface).items) == ["GET /orders/{}/total", "api.pricing.total", "orders paid"]
 
 
 def test_the_blackboard_example_prints_what_it_says(maestro):
