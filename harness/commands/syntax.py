@@ -51,9 +51,17 @@ def parse(script: str) -> Script:
             raise Opaque(f"it has more than the limit of {MAX_HEREDOCS} here-documents. Split it")
         source = _as_redirect(source, start)
         root = _tree(source)
+    if signs := sorted(node.start_byte for node in descendants(root) if _is_stray_comparison(node)):
+        source = b"\\".join(source[start:end] for start, end in itertools.pairwise([0, *signs, len(source)]))
+        root = _tree(source)
     if root.has_error:
         raise Opaque("it cannot be parsed as bash. Check its quotes and brackets, or split it into simpler commands")
     return _Reader(source, list(descendants(root))).script()
+
+
+def _is_stray_comparison(node: Node) -> bool:
+    """After `echo ==` the grammar looks for a pattern, even on the next line. Escaped, the sign is a plain word."""
+    return node.type in ("==", "=~") and node.parent is not None and node.parent.type in ("command", "ERROR")
 
 
 def _tree(source: bytes) -> Node:
@@ -183,6 +191,8 @@ def _check_readable(node: Node) -> None:
             raise Opaque("a substitution stands where it cannot be read. Set a variable to `$(...)` first")
         if plain.startswith("\n"):
             raise Opaque("a line starts with a backslash. Leave that out")
+    elif _is_stray_comparison(node):
+        raise Opaque(f"`{node.type}` stands where it cannot be read. Put it in quotes")
     elif node.type == "command_substitution" and text_of(node).lstrip().startswith("`") and "\\`" in text_of(node):
         raise Opaque("it nests backticks. Use `$(...)`")
     elif node.type == "function_definition" and (name := node.child_by_field_name("name")):
