@@ -16,6 +16,12 @@ MAX_VALUES = 1_000_000  # with aliases expanded
 
 M = TypeVar("M", bound=BaseModel)
 
+_UNSEEN = {  # what editors and chat windows put in, and YAML's own messages do not name
+    "\t": "a tab is not allowed here. Indent with spaces",
+    "\u00a0": "this line has a no-break space. Use plain spaces",
+    "```": "a Markdown fence is not YAML. Remove it",
+}
+
 
 class Document(BaseModel):
     """A block of a user's file. An empty section takes its default; an unknown key is an error."""
@@ -59,9 +65,11 @@ def read_document(path: Path, model: type[M]) -> M:
         root = loader.get_single_node()
         return model.model_validate(loader.construct_document(root) if root else {})
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line if error.problem_mark else 0
-        tabbed = "\t" in "".join(text.split("\n")[line : line + 1])
-        cause = "a tab is not allowed here. Indent with spaces" if tabbed else error.problem
+        unfinished_key = error.context == "while scanning a simple key"  # noticed only on a later line
+        mark = error.context_mark if unfinished_key else error.problem_mark
+        line = mark.line if mark else 0
+        written = "".join(text.split("\n")[line : line + 1])
+        cause = next((cause for sign, cause in _UNSEEN.items() if sign in written), error.problem)
         raise UsageError(f"{path}:{line + 1}: {cause}.") from error
     except yaml.YAMLError as error:
         raise UsageError(f"{path} is not YAML: {str(error).splitlines()[0]}. Save it as UTF-8 text.") from error
@@ -106,7 +114,7 @@ for _tag in ("bool", "int", "float", "timestamp", "value"):
 
 
 def _check_shape(text: str) -> None:
-    """Refuse deep nesting and alias bombs from the event stream, before anything is built."""
+    """Refuse tags, deep nesting and alias bombs from the event stream, before anything is built."""
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     count = 0
@@ -122,6 +130,8 @@ def _check_shape(text: str) -> None:
             anchor, before = opened.pop()
             sizes[anchor] = count - before
         count += 1
+        if getattr(event, "tag", None) not in (None, "!", "tag:yaml.org,2002:str"):
+            problem = "a value starts with `!`, which YAML takes for a tag. Put it in quotes"
         if len(opened) > MAX_DEPTH:
             problem = f"nested deeper than the limit of {MAX_DEPTH} levels"
         if count > MAX_VALUES:
