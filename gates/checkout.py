@@ -106,6 +106,9 @@ class Checkout:
             self._cache[self._key(project)] = run.model_dump_json()
         return run
 
+    def tests_were_stopped(self, project: Project) -> bool:
+        return self._key(project) in self._stopped
+
     def _key(self, project: Project) -> str:
         return f"tests {self.id} {self._tested(project)}"
 

@@ -6,13 +6,14 @@ from contextlib import AbstractContextManager
 from pydantic import BaseModel
 
 from blackboard.contracts import Contract
+from blackboard.errors import UsageError
 from blackboard.requirements import Requirement
 from blackboard.run import Attempt, Evidence, Failure, Inspection
 from gates.checkout import cached
 from gates.context import GateContext
 from gates.pipeline import run_gates
 from gates.projects import Project
-from gates.result import Finding, GateResult
+from gates.result import Finding, GateResult, Stopped
 from gates.toolchains.python import PYTHON
 from knowledge_sources.judging.owed import CONTRACTS, NEED_OTHERS, Debts, named_in
 from knowledge_sources.work import Work
@@ -83,6 +84,7 @@ class Inspector:
             return only is None and bool(inspection.blocking)
 
         inspection.gates = [result.model_dump(mode="json") for result in run_gates(ctx, only, stops)]
+        _stop_for_a_slow_base(ctx)
         return inspection
 
     def criteria(self, inspection: Inspection, commit: str, nodes: list[Requirement]) -> None:
@@ -135,3 +137,15 @@ class Inspector:
             return False
         texts = [node.description for node in self.tree] if self.work.run.user_planned else []
         return any(named_in(text, failure.subject) for text in (self.work.run.requirement, *texts))
+
+
+def _stop_for_a_slow_base(ctx: GateContext) -> None:
+    """Tests that outlast their limit without the change too are no agent's fault, and a retry would only cost money."""
+    for project in filter(ctx.head.tests_were_stopped, ctx.head.projects):
+        try:
+            ctx.base_tests(project)
+        except Stopped as cause:
+            raise UsageError(
+                f"The tests of {project} do not finish, with the change or without: {str(cause).splitlines()[0]} "
+                "Give them longer, as with `maestro config set qa_gates.timeouts.test_runner 900`, and run again."
+            ) from cause

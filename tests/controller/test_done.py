@@ -111,3 +111,12 @@ def test_include_dirty_makes_the_uncommitted_files_the_base(maestro, project):
     assert ran.code == 0, ran
     assert project.git("diff", "--name-only", ran.json["base"], ran.json["branch"]) == "calc.py\n"
     assert project.git("fsck", "--no-dangling") == ""
+
+
+@pytest.mark.parametrize(("on_base", "code", "said"), [(True, 2, "qa_gates.timeouts"), (False, 1, "timed out")])
+def test_an_agent_is_blamed_for_tests_that_never_end_only_if_they_ended_before(maestro, project, on_base, code, said):
+    endless = {"tests/test_wait.py": "import time\n\n\ndef test_wait():\n    assert time.sleep(999) is None\n"}
+    project.commit(CALC | (endless if on_base else {}))
+    options = {"qa_gates": {"timeouts": {"test_runner": 8}}, "max_retries": 0, "qa_retry_limit": 0}
+    ran = run_writing(maestro, project, {"calc.py": RIGHT, **endless}, **options)
+    assert ran.code == code and said in ran.out + ran.err, ran
