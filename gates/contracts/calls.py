@@ -70,7 +70,8 @@ class Calls:
     def _unserved(self, call: Request, path: str, earlier: Route | None) -> Iterator[Violation]:
         others = [route for route in self.tree.server.at(path, call.generated) if route.method != call.method]
         kind, culprit, owner = "wrong_method" if others else "unserved_call", call.file, ""
-        nearest = others[0] if others else self._all.nearest(call.method, path)[0]
+        renamed = self.tree.successor(earlier) if earlier else None
+        nearest = renamed or (others[0] if others else self._all.nearest(call.method, path)[0])
         message = f"{call.file}:{call.line} calls {call.method} {path}, which no route serves"
         message += " with that method." if others else "."
         if nearest:

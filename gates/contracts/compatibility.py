@@ -33,9 +33,13 @@ def _broken(old: Endpoint | CodeSymbol | Message, new: Any) -> Iterator[str]:
         yield from (what for _, what in differences(old.parsed, new.parsed))
     elif isinstance(old, Endpoint):
         nothing = {place: {"type": "object", "properties": {}} for place in ("query", "headers", "request")}
-        yield from (what for _, what in shape_differences(nothing | old.shapes, new.shapes))
+        yield from (found := [what for _, what in shape_differences(nothing | old.shapes, new.shapes)])
         if old.shapes.get("response") and not new.shapes.get("response"):
             yield "its response is no longer promised"
+        # Only between contracts: in code, a field with a default is optional to make and is still always sent.
+        for name, how in misfits(new.shapes.get("response", {}), old.shapes.get("response", {}), inbound=True):
+            if how == "is newly required" and f"the response field {name} is missing" not in found:
+                yield f"the response field {name} may now be absent"
     else:  # either side may be the sender
         both = [*misfits(old.shape, new.shape, inbound=True), *misfits(old.shape, new.shape, inbound=False)]
         yield from dict.fromkeys(f"the field {name} {how}" if name else f"the payload {how}" for name, how in both)

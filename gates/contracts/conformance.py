@@ -65,7 +65,8 @@ class Conformance:
             if not earlier and (self.calls.is_unseen(endpoint.path) or self._written_by_hand(endpoint)):
                 self.unchecked.append(str(endpoint))
                 return _NOWHERE, []
-            nearest = self.tree.server.nearest(endpoint.method, endpoint.path)[0]
+            renamed = self.tree.successor(endpoint.route()) if self.tree.base else None
+            nearest = renamed or self.tree.server.nearest(endpoint.method, endpoint.path)[0]
             what = "no route serves it" + (f" (the nearest is {nearest.located})" if nearest else "")
             return Site(earlier.file, earlier.line) if earlier else _NOWHERE, [("missing", what)]
         found = list(shape_differences(endpoint.shapes, route.shapes))

@@ -15,9 +15,10 @@ from gates.contracts.reading.scopes import Module
 from gates.contracts.reading.values import Unknown, Value, force
 from gates.contracts.serving import Server
 from gates.contracts.sources import Sources, is_source
-from gates.contracts.surface import Traffic
+from gates.contracts.surface import Route, Traffic
 
 _TRAFFIC = TypeAdapter(Traffic)
+_RENAMED = 0.5  # how alike the two paths must be
 
 
 class Tree:
@@ -49,6 +50,13 @@ class Tree:
     @cached_property
     def server(self) -> Server:
         return Server(self.traffic.routes)
+
+    def successor(self, gone: Route) -> Route | None:
+        """The new route that is most like one that the base had: a rename, most likely."""
+        before = {str(route) for route in self.base.traffic.routes} if self.base else set()
+        new = Server(route for route in self.traffic.routes if str(route) not in before)
+        route, likeness = new.nearest(gone.method, gone.path)
+        return route if likeness > _RENAMED else None
 
     @cached_property
     def machine(self) -> Machine:
