@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from dataclasses import replace
 from typing import Any
 
 from gates.result import Finding, MissingTool, Skipped
@@ -49,6 +50,8 @@ class Node(Toolchain):
 
     def tools(self, site: Site) -> list[Tool]:
         typed = site.has("tsconfig.json") and "build" not in scripts(site.read, site.folder)
+        if _uninstalled(site):  # a run installs them, and only then is it known what they bring
+            return [_NPM]
         return [_NPM] + [_ESLINT] * _configures_eslint(site) + [_TSC] * typed
 
     def parses(self, site: Site, path: str) -> bool:
@@ -58,14 +61,14 @@ class Node(Toolchain):
             # Under its own name, a file with `import` in a package of no `type` would pass unread.
             source = (site.read(path) or b"").decode(errors="replace")
             return any(site.run(["node", "--check", str(site.shell.give(f"s.{end}js", source))]).ok for end in "mc")
-        site.need(_TSC)
+        _need(site, _TSC)
         options = ["--noEmit", "--noResolve", "--noLib", "--allowJs", "--jsx", "preserve", "--target", "esnext"]
         config = {"files": [str(site.shell.root / path)]}
         result = site.run(["tsc", "-p", str(site.shell.give("tsconfig.json", json.dumps(config))), *options])
         return not _TSC_ERROR.search(result.output)  # with no library it stops after parsing, at errors of no file
 
     def lint(self, site: Site, files: list[str]) -> list[Finding]:
-        site.need(_ESLINT)
+        _need(site, _ESLINT)
         if not _configures_eslint(site):
             raise Skipped("the project has no eslint configuration")
         report, linted = site.shell.scratch / "eslint.json", []
@@ -90,7 +93,7 @@ class Node(Toolchain):
         if "build" in scripts(site.read, site.folder):
             result = _npm(site, ["run", "--silent", "build"])
         elif site.has("tsconfig.json"):
-            site.need(_TSC)
+            _need(site, _TSC)
             result = site.run_whole(["tsc", "--noEmit", "--pretty", "false"])
         else:
             raise Skipped("there is no build script and no tsconfig.json")
@@ -125,12 +128,20 @@ def _configures_eslint(site: Site) -> bool:
     return bool(site.inherited(*_ESLINT_CONFIGS)) or "eslintConfig" in manifest(site.read, site.folder)
 
 
+def _uninstalled(site: Site) -> bool:
+    own = manifest(site.read, site.folder)
+    declared = own.get("devDependencies") or own.get("dependencies")
+    return bool(declared) and not site.shell.environment.nearest(site.folder, ["node_modules"])
+
+
+def _need(site: Site, tool: Tool) -> None:
+    site.need(replace(tool, fix=f"Run `npm install` {site.where}.") if _uninstalled(site) else tool)
+
+
 def _npm(site: Site, arguments: list[str], env: dict[str, str] | None = None) -> Result:
     site.need(_NPM)
     result = site.run(["npm", *arguments], env)
-    own = manifest(site.read, site.folder)
-    uninstalled = not site.shell.environment.nearest(site.folder, ["node_modules"])
-    if result.exit_code == NOT_FOUND and uninstalled and (own.get("devDependencies") or own.get("dependencies")):
+    if result.exit_code == NOT_FOUND and _uninstalled(site):
         raise MissingTool(f"its script calls a program that is not installed. Run `npm install` {site.where}.")
     if result.exit_code == NOT_FOUND and (absent := re.search(r"\b(pnpm|yarn|bun|tsc): not found", result.output)):
         raise MissingTool(f"{absent[1]} is not installed. Install it, or set qa_gates.commands.")

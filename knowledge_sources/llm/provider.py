@@ -141,7 +141,7 @@ def _explained(model: str, status: int, error: Exception) -> Exception:
     if status == 402 or _NO_CREDIT in f"{error} {getattr(error, 'body', '')}":
         return Unavailable(f"The account for {model} has no credit left. Add some, then resume.", passing=False)
     return Unavailable(
-        f"The model {model} gave no answer: {said}. Check --api-base and the provider's status.",
+        f"The model {model} gave no answer: {said.rstrip('.')}. Check --api-base and the provider's status.",
         passing=status >= 500 or status in _PASSING,
         limited=status == 429,
         retry_after=min(_retry_after(error), _LONGEST_RETRY_AFTER),

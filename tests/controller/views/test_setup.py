@@ -11,7 +11,7 @@ from blackboard.errors import UsageError
 from controller.config import load_policy, load_settings
 from controller.demo.scripted_model import HttpError
 from controller.setup.schemas import DOCUMENTS, schema_of
-from tests.kit import CALC
+from tests.kit import CALC, needs
 
 CONFIG = """\
 # Réglages
@@ -49,6 +49,14 @@ def test_init_works_before_the_first_commit(project, cli):
     cli("init", "--repo", project.root)
     assert load_settings(project.root, None).qa_gates.required == []
     assert load_policy(project.root, None).of("backend_agent").human_gate == []
+
+
+@needs("npm")
+@pytest.mark.parametrize(("manifest", "status"), [("{}", "warning"), ('{"devDependencies": {"eslint": "9"}}', "ok")])
+def test_doctor_does_not_miss_what_a_run_will_install(maestro, project, manifest, status):
+    project.commit({"package.json": manifest, "eslint.config.js": ""})
+    checks = maestro("doctor", "--repo", project.root, "--json", "--offline").json["checks"]
+    assert [check["status"] for check in checks if check["name"] == "toolchain"] == [status]
 
 
 def test_doctor_gives_the_fix_for_each_fault(maestro, project, scripted, tmp_path):
