@@ -15,7 +15,7 @@ from redis import Redis
 from bench.results import Counts, Limits, Result, Trial
 from bench.scoring import Scorer
 from bench.stage import check_secrecy, staged
-from bench.systems import SYSTEMS, policy_for
+from bench.systems import AT_LIMIT, SYSTEMS, policy_for
 from bench.task import Task
 from blackboard.board import Blackboard
 from blackboard.errors import UsageError
@@ -81,6 +81,8 @@ def _judge(result: Result, board: Blackboard, code: int, limit: str, said: str) 
         result.ending = "done"
     elif limit:
         result.ending, result.reason = "limit", f"It reached the limit of {limit}."
+    elif code == AT_LIMIT:
+        result.ending = "limit"
     elif code == UsageError.exit_code:
         raise UsageError(result.reason)
     elif run.state is State.FAIL and code == 1:

@@ -9,6 +9,7 @@ from harness.policy import AgentPolicy, Budget, Policy
 from knowledge_sources.settings import CRITIC, AgentSettings, Settings
 
 BASELINE = "baseline"  # the agent under whose name a baseline's roles act
+AT_LIMIT = 124  # the exit code of a baseline whose meter stopped it
 POLICIES = ("strict", "default", "loose")
 
 

@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Callable
 
-from bench.systems import BASELINE
+from bench.systems import AT_LIMIT, BASELINE
 from bench.systems.room import Room, finish
 from bench.systems.teams import group_chat, pipeline
 from blackboard.board import Blackboard
@@ -38,8 +38,7 @@ def carry_out(board: Blackboard, baseline: Callable[[Room], bool]) -> int:
             done = baseline(Room(work, meter, harness))
             state, reason, code = (State.DONE, "", 0) if done else (State.FAIL, "Its rounds were used up.", 1)
         except BudgetSpent as cause:
-            state, reason, code = State.FAIL, f"It was stopped: {cause}.", 1
-            work.journal.log("TURN_STOPPED", error=str(cause))
+            state, reason, code = State.FAIL, f"It was stopped: {cause}.", AT_LIMIT
         except MaestroError as error:
             state, reason = State.WAITING if isinstance(error, NeedsPerson) else State.FAIL, str(error)
             code = error.exit_code
