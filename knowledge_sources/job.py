@@ -86,9 +86,17 @@ def _work(board: Blackboard, job: Job) -> None:
         raise
     except Exception as error:
         log.warning("job_stopped", cause=str(error), exc_info=not isinstance(error, MaestroError))
-        what = f"{job.source} failed: {error if isinstance(error, OSError) else repr(error)}"
-        cause = error if isinstance(error, MaestroError) else MaestroError(what)
+        cause = _explained(job, error)
         board.write(lambda tx: _end(tx, job.id, cause))
+
+
+def _explained(job: Job, error: Exception) -> MaestroError:
+    try:
+        need_room(home_folder())  # a full disk shows as any kind of error
+    except MaestroError as full:
+        return full
+    what = f"{job.source} failed: {error if isinstance(error, OSError) else repr(error)}"
+    return error if isinstance(error, MaestroError) else MaestroError(what)
 
 
 def _end(tx: Transaction, job_id: str, error: MaestroError | None) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from contextlib import ExitStack
@@ -18,6 +19,7 @@ from blackboard.run import Run
 from controller.demo.scripted_model import MODEL, ScriptedModel, by_opening
 from tests.kit import Maestro, Project, wait_until
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in a background job, and so by what tests start
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -39,7 +39,7 @@ class Mutant:
 def mutate(site: Site, functions: dict[str, list[str]], failing: list[str]) -> list[Mutant]:
     """`functions` names those to mutate in each file, as `Class.method`. The `failing` tests are left out."""
     try:
-        lent = lend_mutmut()
+        lent = lend_mutmut(machine().toolbox)
     except PackageNotFoundError as error:
         raise MissingTool("mutmut is not installed. Add it beside Maestro with `pip install mutmut`.") from error
     local = {posixpath.relpath(path, site.folder): names for path, names in functions.items()}

@@ -45,10 +45,10 @@ def toolbox() -> Path:
     return folder
 
 
-def lend_mutmut() -> Path:
+def lend_mutmut(toolbox: Path) -> Path:
     """A folder in the toolbox that holds mutmut and what it imports. It is on no path until a command adds it."""
     installed = [distribution(name) for name in _MUTMUT]
-    folder = toolbox() / f"mutmut-{digest(' '.join(package.version for package in installed))}"
+    folder = toolbox / f"mutmut-{digest(' '.join(package.version for package in installed))}"
     with FileLock(folder.with_suffix(".lock")):
         if not (folder / "complete").exists():
             for package in installed:

@@ -41,11 +41,12 @@ def test_a_controller_and_a_worker_with_its_own_home_finish_a_submitted_requirem
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_resume_rebuilds_the_workspace_and_asks_for_no_stored_reply_again(maestro, project, scripted, number, code):
-    reached, killed = threading.Event(), threading.Event()
+    reached, resumed = threading.Event(), threading.Event()
 
     def hold(request):
-        reached.set()
-        killed.wait(120)
+        if not reached.is_set():
+            reached.set()
+            resumed.wait(120)
         return FINISH
 
     model = scripted({"": [FIX, call("run", command="echo made > made.txt"), hold]})
@@ -53,9 +54,9 @@ def test_resume_rebuilds_the_workspace_and_asks_for_no_stored_reply_again(maestr
     assert reached.wait(120)
     process.send_signal(number)
     assert maestro.finish(process).code == code
-    killed.set()
 
     ran = maestro("resume", "--json")
+    resumed.set()
     assert ran.code == 0 and len(model.requests) == 4, ran  # only the call in flight is made twice
     assert project.on(ran.json["branch"], "made.txt") == "made\n"
     assert len(maestro.events("COMMAND_RUN")) == 1
