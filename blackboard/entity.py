@@ -53,12 +53,17 @@ class Entity(BaseModel):
 
     def encode(self) -> dict[str, str]:
         text = _text_fields(type(self))
-        return {name: value if name in text else to_json(value) for name, value in self.model_dump(mode="json").items()}
+        return {
+            # Most fields are text, a count or an empty list, and starting the encoder is most of a field's cost.
+            name: str(value) if name in text or type(value) is int or value == [] else to_json(value)
+            for name, value in self.model_dump(mode="json").items()
+        }
 
     @classmethod
     def decode(cls, fields: dict[str, str]) -> Self:
-        text = _text_fields(cls)
-        return cls.model_validate({name: raw if name in text else json.loads(raw) for name, raw in fields.items()})
+        names = fields.keys() - _text_fields(cls)
+        values = json.loads(f"[{','.join([fields[name] for name in names])}]")  # one call is much faster than many
+        return cls.model_validate(fields | dict(zip(names, values, strict=True)))
 
 
 class Opaque(Entity):
