@@ -48,6 +48,8 @@ def told(event: Event) -> str | None:
     """None for bookkeeping, for reading, and for the end of the run, which the last message tells."""
     if event.action_type in _UNTOLD or event.action_type.endswith("_READ"):
         return None
+    if event.action_type == "NETWORK_REQUEST" and not is_problem(event):  # an install makes hundreds
+        return None
     when = paint(clock(event), dim=True)
     if event.action_type == "PHASE":
         if event.target not in _PHASES:
@@ -66,6 +68,10 @@ def _sentence(event: Event) -> str:
     fields, kind = event.model_dump(), event.action_type
     if kind in _SENTENCES:
         return _SENTENCES[kind].format(**fields)
+    if kind == "DEPENDENCIES":
+        verb = {"started": "installing", "ok": "installed"}.get(event.status, "could not install")
+        where = f" of {event.target}" * (event.target != ".")
+        return f"{verb} the dependencies{where} with {event.note}" + f": {event.error}" * bool(event.error)
     if kind == "ATTEMPT_END":
         return f"{event.target} {event.status}: {event.error or event.note}"
     if kind in _JUDGED:
