@@ -12,8 +12,10 @@ from gates.passes import Passes
 from gates.settings import GateSettings
 from harness.git.repository import Repository
 from harness.git.store import Store
+from harness.sandbox.dependencies import Dependencies
 from harness.sandbox.environment import Environment
 from harness.sandbox.protocol import Command, Result, Sandbox
+from harness.sandbox.settings import SandboxSettings
 from harness.sandbox.shell import Shell
 
 
@@ -34,10 +36,12 @@ def worktree_context(
     sandbox: Sandbox,
     remember: Path | None = None,
     variables: Mapping[str, str] = {},
+    install: SandboxSettings | None = None,
 ) -> Iterator[GateContext]:
     """With no sandbox the files are checked where they lie, untracked ones too, and only the base is checked out.
 
     What passed is kept in the folder `remember`, for later commands. The project's commands are given `variables`.
+    With `install`, dependencies that the user lacks are installed as for a run, and a copy of the tree is checked.
     """
     sandbox = _WithVariables(sandbox, variables)
     with tempfile.TemporaryDirectory(prefix="maestro-", ignore_cleanup_errors=True) as name:
@@ -45,10 +49,14 @@ def worktree_context(
         store = Store(folder)
         repository.lend_objects(store)
         commit = repository.snapshot(store)
-        own = Environment.discover(repository.root, store.files(commit))
+        if install:
+            (dependencies := Dependencies(store, repository.root, commit, sandbox, install)).prepare()
+            own = dependencies.environment(commit)
+        else:
+            own = Environment.discover(repository.root, store.files(commit))
         results: Cache = Passes(remember, own, settings, [sandbox.name, dict(variables)]) if remember else {}
         with Bench(store, sandbox, lambda _: own, settings, results).context(commit, base) as ctx:
-            if not sandbox.confines:
+            if not sandbox.confines and not install:
                 (folder / "scratch").mkdir()
                 ctx.head.open_shell = lambda: Shell(sandbox, own, repository.root, folder / "scratch")
             yield ctx

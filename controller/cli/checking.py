@@ -31,6 +31,9 @@ def gates(
     changes_tests: Annotated[str, typer.Option(metavar="a,b", help="Tests or files that may be weakened.")] = "",
     sandbox: Annotated[str, typer.Option(metavar="auto|bwrap|docker|none", help="What confines commands.")] = "none",
     env: Annotated[str, typer.Option(metavar="A,B", help="Variables to pass on to the project's commands.")] = "",
+    install: Annotated[
+        bool, typer.Option("--install", help="Install missing dependencies, outside your tree.")
+    ] = False,
     config: o.ConfigFile = None,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Check again what has passed before.")] = False,
     as_json: o.AsJson = False,
@@ -63,7 +66,8 @@ def gates(
     variables = {name: os.environ[name] for name in _names(env)}
     commit, settings = _base_commit(repository, base), load_settings(repository.root, config)
     remember = None if no_cache else home_folder("gates")
-    with worktree_context(repository, commit, settings.qa_gates, open_sandbox(sandbox), remember, variables) as ctx:
+    confinement, wanted = open_sandbox(sandbox), settings if install else None
+    with worktree_context(repository, commit, settings.qa_gates, confinement, remember, variables, wanted) as ctx:
         ctx.changes_tests, ctx.contracts = allowed, registry_terms(repository, commit)
         results = run_gates(ctx, chosen)
     passed = not any(result.blocks for result in results)

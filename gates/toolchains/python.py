@@ -81,7 +81,7 @@ class Python(Toolchain):
         for case in (run.cases[id] for id in run.having("failed")):
             case.related = sorted({*case.related, *_imported(site, case.path, case.message)} - {case.path})
             if _UNINSTALLED.search(case.message) and not shell.environment.nearest(site.folder, VENVS):
-                run.note = " (there is no .venv, so the project and its dependencies are not installed)"
+                run.note = " (there is no .venv, so the project and its dependencies are not installed: try --install)"
         return run if result.exit_code == _NO_TESTS else site.checked("pytest", run, result)
 
 

@@ -199,6 +199,15 @@ def test_what_the_user_installed_from_the_repository_never_hides_a_workspaces_co
     )
 
 
+@pytest.mark.parametrize("sandbox", ["none", "bwrap"])
+def test_gates_alone_install_only_when_asked_and_leave_the_tree_as_it_was(index, project, maestro, sandbox):
+    project.commit({"requirements.txt": "left\n", "test_it.py": "import left\n\n\ndef test_it():\n    assert left\n"})
+    flags = ["gates", "--repo", project.root, "--sandbox", sandbox]
+    assert (ran := maestro(*flags)).code == 1 and "try --install" in ran.out, ran
+    assert (ran := maestro(*flags, "--install")).code == 0 and "1 passed" in ran.out, ran
+    assert project.git("status", "--porcelain", "--ignored") == ""
+
+
 def test_a_run_installs_and_passes_its_gates_with_no_config_and_tests_import_the_projects_own_gates_package(
     index, project, maestro
 ):
@@ -220,6 +229,7 @@ def test_a_run_installs_and_passes_its_gates_with_no_config_and_tests_import_the
     agent = writes({"gates/__init__.py": "WIDTH = 2\n", "web/name.js": "module.exports = 'right';\n"})
     ran = maestro.run(project, [task()], agents={"backend_agent": agent})
     assert (ran.code, ran.attempts) == (0, {"T1": 1}), ran
+    assert "installed the dependencies of web with npm" in ran.err and "CONNECT" not in ran.err
     installs = [(event.note, event.target) for event in maestro.events("DEPENDENCIES") if event.status == "ok"]
     assert installs == [("pip", "."), ("npm", "web")]
     assert {event.target for event in maestro.events("NETWORK_REQUEST")} == {f"localhost:{index.port}"}
