@@ -1,6 +1,7 @@
 """Runs commands on one tree, in a sandbox, with the project's own environment."""
 
 import os
+import re
 import shlex
 import shutil
 import threading
@@ -18,6 +19,7 @@ from harness.sandbox.protocol import Command, Mount, Result, Sandbox
 from harness.sandbox.toolbox import site_packages
 
 _MAX_REPORT_BYTES = 64 * 2**20
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # removed afterwards: setting NO_COLOR would fail a project's tests of colour
 
 
 class Shell:
@@ -48,9 +50,8 @@ class Shell:
         argv = [self.which("bash") or "sh", "-c", command] if isinstance(command, str) else list(command)
         variables = self._variables(cwd) | dict(env or {})
         result = self.network.run(self.sandbox, Command(argv, self.root / cwd, variables, self._mounts(), timeout))
-        if self.environment.problem:
-            return replace(result, output=f"{result.output}\n[{self.environment.problem}]")
-        return result
+        problem = f"\n[{self.environment.problem}]" * bool(self.environment.problem)
+        return replace(result, output=_COLOUR.sub("", result.output) + problem)
 
     def which(self, program: str, cwd: str = ".") -> str | None:
         """The program as a command in `cwd` would find it."""
@@ -120,7 +121,6 @@ class Shell:
             "LANG": "C.UTF-8",
             "TERM": "dumb",
             "CI": "true",
-            "NO_COLOR": "1",
             "GIT_OPTIONAL_LOCKS": "0",
             "PYTHONDONTWRITEBYTECODE": "1",
             "NPM_CONFIG_UPDATE_NOTIFIER": "false",

@@ -256,3 +256,10 @@ def test_sast_finds_only_new_dangers(project, gate):
 def test_projects_are_detected_in_order(files, projects):
     contents = {"Cargo.toml": b'[workspace]\nmembers = ["crates/*"]\n'}
     assert list(map(str, detect(files, contents.get))) == projects
+
+
+def test_a_project_may_use_colour_and_its_findings_have_none(project, gate):
+    command = r"""test -z "$NO_COLOR" && printf '\033[1;31mcalc.py:1:\033[0m too red\n'; false"""
+    project.commit({"calc.py": "N = 1\n"})
+    (finding,) = gate("lint", base=None, commands={"lint": command}).findings
+    assert (finding.path, finding.line, finding.message) == ("calc.py", 1, "too red")
