@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -95,8 +96,15 @@ def of_npm(folder: Path) -> Access:
     config = _ask(["npm", "config", "list", "--json"], folder)
     registries = {name: value for name, value in config.items() if re.fullmatch(r"(@.+:)?registry", name)}
     others = {name: str(config[name]).lower() for name in ("strict-ssl",)} | {"cafile": config.get("cafile")}
+    others["nodedir"] = config.get("nodedir") or _with_headers()
     env = {f"npm_config_{name}": value for name, value in (registries | others).items() if value}
     return Access(env, [*registries.values(), config.get("cafile") or ""])
+
+
+def _with_headers() -> str:
+    """Node's installation, if it has its headers. Else node-gyp would fetch them, from a host that is no index."""
+    prefix = Path(shutil.which("node") or "/").resolve().parent.parent
+    return str(prefix) if (prefix / "include/node/node.h").exists() else ""
 
 
 def passwords(urls: Iterable[str]) -> list[str]:

@@ -24,6 +24,7 @@ _LISTS = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "
 _INCLUDE = re.compile(r"^(?:-r|-c|--requirement|--constraint)[ =]*(\S+)", re.M)
 _COMPILES = re.compile(r"Extension\b|ext.modules|maturin|scikit.build|mesonpy|setuptools.rust")
 _NATIVE = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", "Cargo.toml")
+_LOCKED_PYTHON = re.compile(r'^requires-python = "(.*)"', re.M)
 _URL = re.compile(r"https?://[^\s\"'\\]+")
 
 
@@ -71,7 +72,8 @@ class _Project:
             return None
         sources = json.dumps([self._requirements(), self._tools.get("uv")], default=str)
         lines = [line for text in declared.values() for line in text.splitlines() if not line.lstrip().startswith("#")]
-        python = str(self._project.get("requires-python", ""))
+        locked = _LOCKED_PYTHON.search(declared.get(str(folder / "uv.lock"), ""))  # of the whole workspace
+        python = locked[1] if locked else str(self._project.get("requires-python", ""))
         urls = _URL.findall("\n".join([sources, *lines]))
         return Recipe(str(folder), tool, commands, self._state() | declared, python, urls)
 

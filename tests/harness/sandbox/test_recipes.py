@@ -3,11 +3,13 @@
 import codecs
 import json
 import os
+import shutil
 
 import pytest
 
 from harness.sandbox.installers import indexes, node, python, setup
 from harness.sandbox.installers.recipe import Tree
+from tests.kit import needs
 
 PROJECT = '[project]\nname = "mine"\n'
 BUILT = '[build-system]\nrequires = ["hatchling"]\n'
@@ -120,3 +122,22 @@ def test_pips_own_settings_are_used_and_its_default_index_brings_its_file_host(t
     monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
     access = indexes.of_pip()
     assert access.env["PIP_INDEX_URL"] == access.urls[0] == "https://index.example/s" and tmp_path in access.paths
+
+
+def test_a_uv_workspace_gets_the_python_that_its_lock_asks_for():
+    [recipe] = recipes(
+        {"pyproject.toml": "[tool.uv.workspace]", "uv.lock": 'version = 1\nrequires-python = ">=3.14"\n'}
+    )
+    assert recipe.python == ">=3.14"
+
+
+@needs("npm")
+def test_native_addons_are_built_against_the_headers_of_the_users_node(tmp_path, monkeypatch):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/node").write_text(f'#!/bin/sh\nexec {shutil.which("node")} "$@"\n')
+    (tmp_path / "bin/node").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    assert "npm_config_nodedir" not in indexes.of_npm(tmp_path).env
+    (tmp_path / "include/node").mkdir(parents=True)
+    (tmp_path / "include/node/node.h").touch()
+    assert indexes.of_npm(tmp_path).env["npm_config_nodedir"] == str(tmp_path)
