@@ -137,6 +137,8 @@ def test_native_addons_are_built_against_the_headers_of_the_users_node(tmp_path,
     (tmp_path / "bin/node").write_text(f'#!/bin/sh\nexec {shutil.which("node")} "$@"\n')
     (tmp_path / "bin/node").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    for scope in ("USER", "GLOBAL"):
+        monkeypatch.setenv(f"NPM_CONFIG_{scope}CONFIG", str(tmp_path / scope))
     assert "npm_config_nodedir" not in indexes.of_npm(tmp_path).env
     (tmp_path / "include/node").mkdir(parents=True)
     (tmp_path / "include/node/node.h").touch()
