@@ -17,10 +17,13 @@ from blackboard.home import home, home_folder
 
 _MAX_RESTARTS = 20
 _GRACE_SECONDS = 2
+_WARM = "--warm"
 
 
 class LocalWorker:
-    def __init__(self, redis_url: str | None) -> None:
+    def __init__(self, redis_url: str | None, warm: bool = False) -> None:
+        """With `warm`, it loads the model libraries even before it is assigned a run."""
+        self._flags = [_WARM] * warm
         self._env = os.environ | {"MAESTRO_HOME": str(home()), "MAESTRO_REDIS_URL": redis_url or ""}
         self._order, self._restarts = b"", 0
         self._process = self._spawn()
@@ -61,7 +64,7 @@ class LocalWorker:
 
     def _spawn(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", __name__, *self._flags],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -88,6 +91,8 @@ def _serve() -> None:
     from controller.logs import log_to
     from knowledge_sources.worker import Worker, warm_up
 
+    if _WARM in sys.argv:
+        warm_up()
     if not (order := sys.stdin.readline()):
         return
     run_id, agents, warm, log = json.loads(order)

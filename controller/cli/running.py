@@ -1,5 +1,6 @@
 """Commands that start a run, or take one further."""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -47,7 +48,8 @@ def run(
         raise UsageError("Give the requirement as TEXT or as -f FILE, not both.")
     with ExitStack() as stack:
         # First of all, so that it loads its libraries while this process loads its own.
-        worker = None if context.command.name == "submit" else stack.enter_context(LocalWorker(redis_url))
+        named = bool(model or os.environ.get("MAESTRO_MODEL"))
+        worker = None if context.command.name == "submit" else stack.enter_context(LocalWorker(redis_url, warm=named))
 
         from blackboard.connection import connect
         from blackboard.documents import read_text
