@@ -140,12 +140,15 @@ def merged(results: dict[str, GateResult]) -> GateResult:
     named = {said: ", ".join(parts) if len(parts) < 4 else f"{len(parts)} projects" for said, parts in alike.items()}
     whole = judged(
         list(dict.fromkeys(finding for result in results.values() for finding in result.findings)),
-        "; ".join(f"{parts}: {said}" for said, parts in named.items()),
+        "; ".join(f"{parts}: {said.removesuffix('.')}" for said, parts in named.items()),
         dict.fromkeys(finding for result in results.values() for finding in result.known),
     )
     whole.settled = all(result.settled for result in results.values())
     if all(result.status == "skipped" for result in results.values()):
         whole.status = "skipped"
+    else:
+        reasons = dict.fromkeys(each.details for each in results.values() if each.status == "skipped" and each.details)
+        whole.unchecked = [f"{named[why]}: {why.removesuffix('.')}" for why in reasons]
     return whole
 
 

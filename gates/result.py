@@ -22,6 +22,7 @@ class GateResult(BaseModel):
     details: str = ""
     findings: list[Finding] = []
     known: list[Finding] = []  # also on the base: reported, and not blocking
+    unchecked: list[str] = []  # the parts that were skipped though the gate was not, each with why
     cached: bool = False
     settled: bool = Field(default=True, exclude=True)  # not after a time-out or a missing tool: those are tried again
 

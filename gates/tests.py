@@ -29,7 +29,8 @@ class TestRunner:
         if any(id not in old and id != run.cases[id].path for id in run.having("failed")):
             run = ctx.head.retest(project)
         failed, flaky = run.having("failed"), run.having("flaky")
-        details = f"{len(run.having('passed'))} passed, {len(failed)} failed{run.note}"
+        excused = " as on the base" * bool(failed and old.issuperset(failed))
+        details = f"{len(run.having('passed'))} passed, {len(failed)} failed{excused}{run.note}"
         details = details if run.itemised else f"{'failed' if failed else 'passed'}, with no per-test results"
         result = judged(
             [run.finding(id) for id in failed if id not in old],

@@ -31,7 +31,7 @@ def masked_result(result: GateResult, read: Read) -> GateResult:
         ]
 
     parts = {"details": masked(result.details, known), "findings": mask(result.findings), "known": mask(result.known)}
-    return result.model_copy(update=parts)
+    return result.model_copy(update=parts | {"unchecked": [masked(part, known) for part in result.unchecked]})
 
 
 def _values(path: str, content: bytes) -> list[str]:

@@ -44,6 +44,9 @@ class _Judge:
         inspection.failures += [Failure(source="check", subject=text, message=text) for text in unmet]
         skipped = [gate for gate in inspection.gates if gate["status"] == "skipped"]
         self.result.caveats += [f"{gate['name']} was skipped ({gate['details']})." for gate in skipped]
+        self.result.caveats += [
+            f"{gate['name']} was skipped in part ({part})." for gate in inspection.gates for part in gate["unchecked"]
+        ]
         unchecked = [gate["details"].partition(UNCHECKED)[2] for gate in inspection.gates if gate["name"] == CONTRACTS]
         self.result.caveats += [f"Not checked against its contract: {what}." for what in unchecked if what]
         if not self.work.sandbox.confines:

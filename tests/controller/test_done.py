@@ -120,3 +120,8 @@ def test_an_agent_is_blamed_for_tests_that_never_end_only_if_they_ended_before(m
     options = {"qa_gates": {"timeouts": {"test_runner": 8}}, "max_retries": 0, "qa_retry_limit": 0}
     ran = run_writing(maestro, project, {"calc.py": RIGHT, **endless}, **options)
     assert ran.code == code and said in ran.out + ran.err, ran
+
+
+def test_a_project_that_a_passing_gate_skipped_is_listed_as_not_checked(maestro, project):
+    ran = run_writing(maestro, project.commit(CALC | {"web/package.json": "{}"}), {"calc.py": RIGHT})
+    assert "test_runner was skipped in part (node in web: package.json has no test script)." in ran.json["not_checked"]

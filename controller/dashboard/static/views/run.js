@@ -51,7 +51,7 @@ function phases(run) {
 function epochs(run, chosen) {
   const ended = run.history.filter((epoch) => epoch.outcome !== "OPEN");
   const options = ended.map((epoch) => [epoch.id, `Epoch ${epoch.id}, ${nameOf(epoch.outcome).toLowerCase()}`]);
-  return select("Epoch", [["", run.epochs ? `Latest: epoch ${run.epochs}` : "No epoch yet"], ...options], chosen, (epoch) => choose({ epoch }));
+  return select("Epoch", [["", run.epochs ? `Epoch ${run.epochs} (latest)` : "No epoch yet"], ...options], chosen, (epoch) => choose({ epoch }));
 }
 
 function actions(run) {
