@@ -13,6 +13,7 @@ from bench.speed.rig import Rig, Timing, memory, testing
 
 _REPLY_SECONDS = 2
 _REPEATS = 3
+_STARTS = 9  # single starts differ by a third
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,12 @@ def step(rig: Rig) -> Row:
 
 def start(rig: Rig) -> Row:
     ours, imports = [], []
-    for _ in range(_REPEATS):
+    for _ in range(_STARTS):
         ours.append(_one_file(rig, _small(rig)).requests[0])
         # It skips Python's slow shutdown, which the time to a first request does not hold either.
         imports.append(rig.python(["-c", "import litellm, os; os._exit(0)"], w.one_file()).exit)
-    detail = f"medians of {_REPEATS}"
+    ratios = [one / other for one, other in zip(ours, imports, strict=True)]
+    detail = f"medians of {_STARTS}; single pairs from {min(ratios):.2f} to {max(ratios):.2f}"
     return Row("Start to first request, beside `import litellm`", median(ours), median(imports), "s", 1.5, detail)
 
 
