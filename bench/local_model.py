@@ -1,8 +1,12 @@
-"""A real model with no key: SmolLM2-1.7B, served by ollama on loopback. It takes 6 GB of disk."""
+"""A real model with no key: SmolLM2-1.7B, served by ollama on loopback. It takes 6 GB of disk.
+
+`python -m bench.local_model ARGUMENT...` runs `maestro ARGUMENT...` on it.
+"""
 
 import os
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,3 +53,9 @@ def local_model() -> Iterator[str]:
             yield f"http://{address}"
         finally:
             server.terminate()
+
+
+if __name__ == "__main__":
+    with local_model() as api_base:
+        settings = {"MAESTRO_MODEL": MODEL, "MAESTRO_API_BASE": api_base}
+        sys.exit(subprocess.call([sys.executable, "-P", "-m", "controller", *sys.argv[1:]], env=os.environ | settings))
