@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,8 +46,8 @@ class Bubblewrap:
         options += [part for pair in command.env.items() for part in ("--setenv", *pair)]
         if any("\0" in option for option in options):
             return Result(127, "A variable or path cannot hold a NUL character.")
-        # On the command line, any user of this machine could read the variables.
-        with os.fdopen(os.memfd_create("options"), "w+b") as file:
+        # On the command line, any user of this machine could read the variables. This file reaches no disk.
+        with tempfile.TemporaryFile(dir="/dev/shm") as file:
             file.write(b"".join(os.fsencode(option) + b"\0" for option in options))
             file.seek(0)
             argv = [str(self._program), "--args", str(file.fileno()), "--", *_FIRST_PROCESS, *command.argv]
