@@ -1,3 +1,4 @@
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -64,3 +65,10 @@ def test_a_result_of_a_later_format_is_refused(tmp_path):
     (file := tmp_path / "a1.json").write_text(file.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(UsageError, match="format 1"):
         load_results(tmp_path)
+
+
+def test_the_published_results_open_and_say_what_the_manual_says():
+    results = load_results(Path(__file__).parents[2] / "docs/results/smol")
+    endings = sorted((each.trial.system, each.ending) for each in results)
+    assert endings == [("maestro", "limit")] * 6 + [("single", "done")] * 6
+    assert all(each.score.tests for each in results)  # each left a hidden test failing
