@@ -1,7 +1,6 @@
 """Stays with a run until it stops, shows how it goes, and says how it ended."""
 
 import json
-import signal
 import sys
 from typing import Any, TextIO
 
@@ -12,6 +11,7 @@ from controller.local import carry_out
 from controller.local_worker import LocalWorker
 from controller.plan_file import plan_text
 from controller.replay import judge_replay
+from controller.signals import interrupt_on_termination
 from controller.stopping import deliver
 from controller.views.progress import progress
 from controller.views.summary import as_message, left_out_notice, summarise
@@ -34,9 +34,7 @@ def see_through(board: Blackboard, worker: LocalWorker | None, as_json: bool) ->
     announce(board)
     run = board.run()
     stream = sys.stderr if as_json or run.plan_only else sys.stdout
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:  # not under nohup
-            signal.signal(number, signal.default_int_handler)
+    interrupt_on_termination()
     try:
         if worker:
             _drive(board, worker, stream)

@@ -1,8 +1,11 @@
 """Who the dashboard lets in, and what it says to a request that is wrong."""
 
 import json
+import signal
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
+
+import pytest
 
 SECRET = "Do it"  # the requirement of the `board` fixture
 
@@ -87,3 +90,13 @@ def test_a_wrong_request_is_explained_and_a_long_log_is_paged(dashboard, board, 
         if not (before := page["before"]):
             break
     assert seen == [f"file{number}" for number in reversed(range(1200))]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_dashboard_that_is_ended_stops_the_private_server(dashboard, maestro, number):
+    maestro.env.pop("MAESTRO_REDIS_URL", None)
+    server, pid_file = dashboard(), maestro.home / "redis" / "redis.pid"
+    assert asker(server)("/api/runs").status == 200 and pid_file.exists()
+    server.send_signal(number)
+    server.wait(60)
+    assert not pid_file.exists()
