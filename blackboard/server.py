@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from blackboard.programs import find_program
 
 _MAX_SOCKET_PATH = 100
 _START_SECONDS = 30
+_KEEPER = Path(__file__).with_name("keeper.py")
 
 
 class PrivateServer:
@@ -30,7 +32,7 @@ class PrivateServer:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Every user holds a shared lock, so whoever can take it alone on leaving is the last."""
+        """Every user holds a shared lock, so whoever can take it alone stops the server: the last, or the keeper."""
         with self._lock("users", fcntl.LOCK_SH) as users:
             self.start()
             try:
@@ -39,6 +41,7 @@ class PrivateServer:
                 fcntl.flock(users, fcntl.LOCK_UN)
                 with suppress(BlockingIOError), self._lock("users", fcntl.LOCK_EX | fcntl.LOCK_NB):
                     self._stop()
+                fcntl.flock(users, fcntl.LOCK_SH)  # if the keeper was quicker, this waits until it is done
 
     def revive(self) -> None:
         """Start it again if it has died, as it does when it cannot write its file."""
@@ -47,7 +50,7 @@ class PrivateServer:
             self.start()
 
     def start(self) -> None:
-        """Start it unless it is up."""
+        """Start it unless it is up. Only while it is in use."""
         with self._lock("start", fcntl.LOCK_EX):
             if self._listening():
                 return
@@ -62,16 +65,16 @@ class PrivateServer:
                 "save": "",
             }
             program = find_program("redis-server", "valkey-server", package="redis-server")
+            flags = [part for name, value in options.items() for part in (f"--{name}", value)]
             log = self.folder / "redis.log"
             # The server inherits this lock, so a new one cannot open the data while an old one is closing it.
             with log.open("w") as output, self._lock("data", fcntl.LOCK_EX) as data:
                 server = subprocess.Popen(
-                    [program, *[part for name, value in options.items() for part in (f"--{name}", value)]],
+                    [sys.executable, "-I", "-S", _KEEPER, self.folder / "users.lock", program, *flags],
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
                     cwd=self.folder,
-                    env={},
                     pass_fds=[data.fileno()],
                     start_new_session=True,
                 )

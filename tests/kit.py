@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
+import psutil
 import pytest
 import yaml
 
@@ -45,6 +46,12 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return result
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 def writes(*attempts):
@@ -159,5 +166,5 @@ class Maestro:
         for process in self._started:
             process.kill()
             process.wait()
-        with suppress(FileNotFoundError, ProcessLookupError):  # the private server of a command that was killed
+        with suppress(FileNotFoundError, ProcessLookupError):  # a run that was left in the background may hold it
             os.kill(int((self.home / "redis" / "redis.pid").read_text()), signal.SIGTERM)

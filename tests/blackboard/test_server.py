@@ -1,8 +1,14 @@
 import os
 import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
 
 from blackboard.connection import connect
 from blackboard.server import PrivateServer
+from tests.kit import has_ended, wait_until
 
 
 def test_the_private_server_is_shared_outlives_a_kill_and_stops_with_its_last_user(tmp_path, monkeypatch):
@@ -17,3 +23,17 @@ def test_the_private_server_is_shared_outlives_a_kill_and_stops_with_its_last_us
     assert not pid_file.exists()
     with connect() as later:
         assert later.get("key") == b"kept"
+
+
+@pytest.mark.parametrize("up", [True, False], ids=["later", "while it starts"])
+def test_the_private_server_stops_when_its_last_user_is_killed(tmp_path, monkeypatch, up):
+    monkeypatch.setenv("MAESTRO_HOME", str(tmp_path))
+    script = "from blackboard.connection import connect\nwith connect():\n    print(flush=True)\n    input()"
+    with psutil.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as user:
+        if up:
+            assert user.stdout.readline()
+        wait_until(lambda: user.children() and (PrivateServer().folder / "redis.log").exists())
+        family = user.children(recursive=True)
+        user.kill()
+    wait_until(lambda: all(map(has_ended, family)))
+    assert not (PrivateServer().folder / "redis.pid").exists()
