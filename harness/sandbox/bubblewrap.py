@@ -8,15 +8,15 @@ from pathlib import Path
 
 from blackboard.errors import UsageError
 from blackboard.programs import find_program
+from harness.sandbox.lifeline import IN_PID_NAMESPACE
 from harness.sandbox.process import run_process
 from harness.sandbox.protocol import Command, Result
 from harness.sandbox.settings import Limits
 from harness.sandbox.system import system_links, with_system
 
+# With its own first process, bwrap would exit while what the command left behind is still being ended.
 _ISOLATION = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--as-pid-1"]
 _FRESH = ["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm", "--tmpfs", "/tmp"]
-# With bwrap's own first process, bwrap would exit while what the command left behind is still being ended.
-_FIRST_PROCESS = ["/bin/sh", "-c", '(exec "$@"); exit', "sh"]
 _NAMESPACE_FIX = (
     "On Ubuntu 24.04: `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`. On other systems: "
     "`sudo sysctl user.max_user_namespaces=10000`. In a container, start it with `--security-opt seccomp=unconfined "
@@ -50,6 +50,6 @@ class Bubblewrap:
         with tempfile.TemporaryFile(dir="/dev/shm") as file:
             file.write(b"".join(os.fsencode(option) + b"\0" for option in options))
             file.seek(0)
-            argv = [str(self._program), "--args", str(file.fileno()), "--", *_FIRST_PROCESS, *command.argv]
+            argv = [str(self._program), "--args", str(file.fileno()), "--", *IN_PID_NAMESPACE, *command.argv]
             outer = replace(command, argv=argv, cwd=Path("/"), env={})
             return run_process(outer, self._limits, keep_open=[file.fileno()], in_memory=["/tmp", "/dev/shm"])

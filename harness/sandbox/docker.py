@@ -15,6 +15,7 @@ from typing import Any
 from blackboard.errors import InfrastructureError, UsageError
 from blackboard.events import digest
 from harness.halt import on_halt
+from harness.sandbox.lifeline import IN_PID_NAMESPACE
 from harness.sandbox.process import Capture
 from harness.sandbox.protocol import Command, Mount, Result
 from harness.sandbox.settings import Limits
@@ -23,8 +24,6 @@ from harness.sandbox.system import system_links, with_system
 _LABEL = "maestro-sandbox"
 _UNIX_SOCKET = "http+docker://localhost"  # the SDK's name for any
 _FIX = "Start Docker on this machine and let your user use it, or set DOCKER_HOST to its socket."
-# The input stays open for as long as the worker lives, so a worker's death ends the container.
-_FIRST_PROCESS = ["/bin/sh", "-c", 'exec 3<&0 2>&1; (read _ <&3; kill -9 -1) & (exec "$@" </dev/null 3<&-); exit', "sh"]
 
 
 class Docker:
@@ -87,7 +86,7 @@ class Docker:
         )
         created = api.create_container(
             self._image,
-            [*_FIRST_PROCESS, *command.argv],
+            [*IN_PID_NAMESPACE, *command.argv],
             user=self._user,
             stdin_open=True,
             environment=command.env,

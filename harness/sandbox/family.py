@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,10 +31,12 @@ class Family:
         """
         self._first, self._in_memory, self._mark = first, in_memory, mark.encode()
         self._members, self._strangers = {first}, set[int]()
+        self._counting = threading.Lock()
 
     def excess(self, limits: Limits) -> str:
         """Which limit the family is past, if any."""
-        members = self._census()
+        with self._counting:
+            members = self._census()
         if sum(each.threads for each in members.values()) > limits.processes:
             return limits.past("processes")
         room = limits.memory_mb * 2**20 - self._stored(members)
@@ -44,9 +47,10 @@ class Family:
 
     def kill(self) -> None:
         """End those that started a session of their own, and so outlive a signal to the group."""
-        for pid in self._census() if self._mark else ():
-            with suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, signal.SIGKILL)
+        with self._counting:
+            for pid in self._census() if self._mark else ():
+                with suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, signal.SIGKILL)
 
     def _census(self) -> dict[int, _Process]:
         alive = {int(entry.name) for entry in _PROC.glob("[0-9]*")}

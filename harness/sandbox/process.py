@@ -37,12 +37,13 @@ class Capture:
 def run_process(
     command: Command, limits: Limits, keep_open: Sequence[int] = (), in_memory: Sequence[str] = (), mark: str = ""
 ) -> Result:
+    """Its input is its lifeline, and stays open until it has been ended."""
     try:
         process = subprocess.Popen(
             command.argv,
             cwd=command.cwd,
             env=command.env,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
@@ -54,6 +55,7 @@ def run_process(
 
     def stop(reason: str) -> None:
         reasons.append(reason)
+        family.kill()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
 
@@ -71,7 +73,6 @@ def run_process(
         while not ended.wait(_POLL_SECONDS):
             if reason := family.excess(limits) or command.overdue * (time.monotonic() > deadline):
                 stop(reason)
-        family.kill()
 
     threads = [threading.Thread(target=task, daemon=True) for task in (drain, watch)]
     for thread in threads:
@@ -82,6 +83,8 @@ def run_process(
     finally:
         ended.set()
         stop("")  # whatever it left running
+        assert process.stdin
+        process.stdin.close()
     for thread in threads:
         thread.join(timeout=5)
     return Result(process.returncode, capture.text(), next(filter(None, reasons), ""))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from uuid import uuid4
 
+from harness.sandbox.lifeline import first_process
 from harness.sandbox.process import run_process
 from harness.sandbox.protocol import Command, Result
 from harness.sandbox.settings import Limits
@@ -16,5 +17,8 @@ class Unconfined:
         self._limits = limits
 
     def run(self, command: Command) -> Result:
-        name, value = "SANDBOX_COMMAND", uuid4().hex
-        return run_process(replace(command, env=command.env | {name: value}), self._limits, mark=f"{name}={value}")
+        mark = f"SANDBOX_COMMAND={uuid4().hex}"
+        # /proc does not show what a shell exported after its start, so the shell is not among the marked.
+        marked = f"$(command -p grep -lszxF {mark} /proc/[0-9]*/environ | command -p cut -d/ -f3)"
+        first = first_process(f"kill -9 {marked} 0", setup=f"export {mark}")
+        return run_process(replace(command, argv=[*first, *command.argv]), self._limits, mark=mark)

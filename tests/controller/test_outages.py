@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -10,7 +9,7 @@ import pytest
 
 from bench.faults.campaign import campaign
 from bench.faults.saboteur import FAULTS
-from tests.kit import MAESTRO, needs, task, wait_until
+from tests.kit import MAESTRO, has_ended, needs, task, wait_until
 
 NO_TOOLS = dict.fromkeys(["lint", "build_check", "test_runner", "hallucination_guard"], False)
 
@@ -30,12 +29,6 @@ def held(maestro, project, tmp_path):
     return start
 
 
-def has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
-
-
 def test_cancel_ends_the_runs_commands_and_resume_goes_on(maestro, held):
     process, agent, let_on = held()
     assert maestro("cancel").code == 0
@@ -47,11 +40,17 @@ def test_cancel_ends_the_runs_commands_and_resume_goes_on(maestro, held):
     assert maestro("cancel").code == 2
 
 
-def test_a_killed_command_leaves_no_worker_agent_or_server(maestro, held):
+@pytest.mark.parametrize("worker_too", [False, True])
+def test_a_killed_command_leaves_no_worker_agent_or_server(maestro, held, worker_too):
     process, agent, _ = held()
     family = [agent, *psutil.Process(process.pid).children(recursive=True)]
     assert any("redis" in each.name() for each in family)
+    (worker,) = [each for each in psutil.Process(process.pid).children() if "controller.local_worker" in each.cmdline()]
+    if worker_too:
+        worker.suspend()  # so that it can tidy nothing
     process.kill()
+    if worker_too:
+        worker.kill()
     wait_until(lambda: all(map(has_ended, family)))
 
 

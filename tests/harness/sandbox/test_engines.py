@@ -1,10 +1,11 @@
 """One suite for both sandboxes."""
 
 import os
+import shutil
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -103,22 +104,42 @@ def test_a_halt_ends_a_command(engine, shell_in):
     wait_until(lambda: not running(mark))
 
 
-def test_a_command_dies_with_its_worker_and_no_command_line_shows_its_variables(engine):
-    mark, secret = nap(), uuid4().hex
-    script = f"""
+@contextmanager
+def killed_worker(engine, script, **variables):
+    """A process that runs the shell script in a sandbox, and is killed on leaving."""
+    program = f"""
 import os, pathlib
 from harness.sandbox.kinds import open_sandbox
 from harness.sandbox.protocol import Command
-argv = ["/bin/sleep", os.environ["MARK"]]
-open_sandbox("{engine}").run(Command(argv, pathlib.Path("/"), {{"KEY": os.environ["KEY"]}}, [], 600))
+argv, env = ["/bin/sh", "-c", os.environ["SCRIPT"]], {{name: os.environ[name] for name in {[*variables, "PATH"]}}}
+open_sandbox("{engine}").run(Command(argv, pathlib.Path("/"), env, [], 600))
 """
-    worker = subprocess.Popen([sys.executable, "-c", script], env=os.environ | {"MARK": mark, "KEY": secret})
-    try:
-        wait_until(lambda: any(line.startswith(b"/bin/sleep") for line in running(mark)))
+    with subprocess.Popen([sys.executable, "-c", program], env=os.environ | variables | {"SCRIPT": script}) as worker:
+        try:
+            yield
+        finally:
+            worker.kill()
+
+
+@with_none_too
+def test_a_command_dies_with_its_worker_and_no_command_line_shows_its_variables(engine):
+    mark, secret = nap(), uuid4().hex
+    with killed_worker(engine, f"(setsid sleep {mark} &); env -i sleep {mark}", KEY=secret):
+        wait_until(lambda: sum(line.startswith(b"sleep") for line in running(mark)) == 2)
         assert not running(secret)
-    finally:
-        worker.kill()
-        worker.wait()
+    wait_until(lambda: not running(mark))
+
+
+def test_a_command_ends_though_its_worker_died_before_bubblewrap_began(tmp_path, monkeypatch):
+    mark, waiting, go, real = nap(), tmp_path / "waiting", tmp_path / "go", shutil.which("bwrap")
+    hold = f'case "$*" in *{mark}*) touch {waiting}; until [ -e {go} ]; do sleep 0.01; done;; esac'
+    (tmp_path / "bwrap").write_text(f'#!/bin/sh\n{hold}\nexec {real} "$@"\n')
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    with killed_worker("bwrap", f"sleep {mark}"):
+        wait_until(waiting.exists)
+    assert running(mark)
+    go.touch()
     wait_until(lambda: not running(mark))
 
 
