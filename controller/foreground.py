@@ -11,7 +11,6 @@ from controller.local import carry_out
 from controller.local_worker import LocalWorker
 from controller.plan_file import plan_text
 from controller.replay import judge_replay
-from controller.signals import interrupt_on_termination
 from controller.stopping import deliver
 from controller.views.progress import progress
 from controller.views.summary import as_message, left_out_notice, summarise
@@ -34,7 +33,6 @@ def see_through(board: Blackboard, worker: LocalWorker | None, as_json: bool) ->
     announce(board)
     run = board.run()
     stream = sys.stderr if as_json or run.plan_only else sys.stdout
-    interrupt_on_termination()
     try:
         if worker:
             _drive(board, worker, stream)

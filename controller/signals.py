@@ -1,10 +1,29 @@
-"""How a command that lasts is ended from outside."""
+"""How a command is ended from outside."""
 
+import os
 import signal
+import threading
+
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def interrupt_on_termination() -> None:
-    """Treat `kill` and a closed terminal as Ctrl-C, so that what the command started is stopped too."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    """Treat `kill` and a closed terminal as Ctrl-C, so that the command tidies up."""
+    for number in _ENDINGS:
         if signal.getsignal(number) is signal.SIG_DFL:  # not under nohup
             signal.signal(number, signal.default_int_handler)
+
+
+def exit_on_signal() -> None:
+    """For a command that has nothing to tidy, and a thread that cannot be interrupted."""
+    for number in _ENDINGS:
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda *_: os._exit(130))
+
+
+def stop_on_signal() -> threading.Event:
+    """For a service. The first signal sets the event, and a second ends the process."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(130) if stop.is_set() else stop.set())
+    return stop

@@ -19,6 +19,7 @@ import typer
 from typer.core import TyperGroup
 
 from blackboard.errors import InfrastructureError, MaestroError
+from controller.signals import interrupt_on_termination
 
 # A git hook sets these for its own repository. They would misdirect every git command of Maestro's.
 _GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -78,6 +79,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     for name in _GIT_VARIABLES:
         os.environ.pop(name, None)
+    interrupt_on_termination()
     try:
         build_app()(arguments, prog_name="maestro")
     except Exception as error:

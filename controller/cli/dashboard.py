@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from controller.cli import options as o
-from controller.signals import interrupt_on_termination
 
 app = typer.Typer()
 
@@ -34,7 +33,6 @@ def dashboard(
     from controller.dashboard.server import serve
     from controller.dashboard.steering import Steering
 
-    interrupt_on_termination()
     with connect(redis_url) as redis:
         steering = Steering(redis, redis_url, repo.resolve(), shared)
         serve(steering, host, port, allow_host or [], load_token(renew=new_token))

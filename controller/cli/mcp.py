@@ -5,6 +5,7 @@ from pathlib import Path
 import typer
 
 from controller.cli import options as o
+from controller.signals import exit_on_signal
 
 app = typer.Typer()
 
@@ -27,6 +28,7 @@ def mcp(
     from controller.mcp.commands import Commands, Flags
     from controller.mcp.server import build_server
 
+    exit_on_signal()  # the library reads standard input in a thread, and would wait for its end
     place: Flags = {"repo": repo.resolve(), "config": config and config.resolve(), "sandbox": sandbox}
     commands = Commands(place, {"model": model, "api-base": api_base, "max-cost": max_cost}, redis_url)
     with connect(redis_url) as redis:

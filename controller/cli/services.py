@@ -1,14 +1,12 @@
 """The controller and the workers as processes of their own."""
 
-import os
-import signal
 import sys
-import threading
 from typing import Annotated
 
 import typer
 
 from controller.cli import options as o
+from controller.signals import stop_on_signal
 
 app = typer.Typer()
 
@@ -19,7 +17,7 @@ def serve(redis_url: o.RedisUrl = None) -> None:
 
     Example: maestro serve --redis-url redis://:PASSWORD@HOST:6379
     """
-    stop = _stop_on_signal()
+    stop = stop_on_signal()
 
     from blackboard.connection import connect
     from controller import server
@@ -48,7 +46,7 @@ def worker(
     from controller.local_worker import collect_rarely
 
     collect_rarely()
-    stop = _stop_on_signal()
+    stop = stop_on_signal()
 
     from blackboard.connection import connect
     from blackboard.run import SHARED_POOL
@@ -80,10 +78,3 @@ def redis_cli(context: typer.Context, redis_url: o.RedisUrl = None) -> None:
         program = find_program("redis-cli", "valkey-cli", package="redis-server")
         address = ["-s", socket] if socket else ["--no-auth-warning", "-u", redis_url]
         raise typer.Exit(subprocess.call([program, *address, *context.args]))
-
-
-def _stop_on_signal() -> threading.Event:
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: os._exit(130) if stop.is_set() else stop.set())
-    return stop

@@ -9,7 +9,6 @@ import typer
 
 from blackboard.errors import UsageError
 from controller.cli import options as o
-from controller.signals import interrupt_on_termination
 
 app = typer.Typer()
 
@@ -45,8 +44,6 @@ def status(
     """
     from controller.views.summary import as_message, summarise
 
-    if watch:
-        interrupt_on_termination()
     with o.opened(run, redis_url) as board:
         if watch:
             from controller.views.progress import follow
@@ -77,8 +74,6 @@ def log(
     from controller.views.log import Filter, entries, event_line
 
     wanted = Filter(agent, [name.strip() for name in types.split(",") if name.strip()], task, grep, problems)
-    if follow:
-        interrupt_on_termination()
     with o.opened(run, redis_url) as board:
         events = entries(board, wanted, tail, follow)
         if not as_json:

@@ -3,11 +3,14 @@
 import asyncio
 import json
 import os
+import signal
+import subprocess
 
+import pytest
 import yaml
 from mcp import Client, StdioServerParameters
 
-from tests.kit import CALC, MAESTRO, RIGHT, task, writes
+from tests.kit import CALC, MAESTRO, RIGHT, task, wait_until, writes
 
 
 def test_a_client_submits_a_run_that_outlives_it_then_reads_the_blackboard_and_runs_the_gates(maestro, project):
@@ -49,3 +52,13 @@ def test_a_client_submits_a_run_that_outlives_it_then_reads_the_blackboard_and_r
     started = asyncio.run(submit())
     assert started["state"] != "DONE", started
     asyncio.run(follow(started["run_id"]))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_it_and_the_private_server_while_its_input_is_open(maestro, number):
+    server, pid_file = maestro.start("mcp", stdin=subprocess.PIPE), maestro.home / "redis" / "redis.pid"
+    print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=server.stdin, flush=True)
+    assert json.loads(server.stdout.readline())["id"] == 1 and pid_file.exists()
+    server.send_signal(number)
+    assert server.wait(120) == 130
+    wait_until(lambda: not pid_file.exists())
