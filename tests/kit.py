@@ -18,6 +18,7 @@ import yaml
 
 from blackboard.board import Blackboard
 from blackboard.connection import connect
+from controller.demo.scripted_model import call
 from harness.git.command import ISOLATED
 
 MAESTRO = str(Path(sys.executable).with_name("maestro"))
@@ -31,6 +32,8 @@ CALC = {
 """A project with one passing and one failing test."""
 RIGHT = CALC["calc.py"].replace("raise NotImplementedError", "return n * 2")
 WRONG = CALC["calc.py"].replace("raise NotImplementedError", "return n + 2")
+FINISH = call("finish", summary="Done")
+NO_TOOLS = dict.fromkeys(["lint", "build_check", "test_runner", "hallucination_guard"], False)
 
 
 def needs(*programs, root=False):
@@ -71,6 +74,20 @@ def writes(*attempts):
 def task(id="T1", assignee="backend_agent", run=None, **fields):
     criteria = {"acceptance_criteria": [{"run": run}]} if run else {}
     return {"id": id, "description": f"Do {id}", "assignee": assignee, **criteria, **fields}
+
+
+def planned(id="T1", **fields):
+    """A task as a scripted planner submits it."""
+    return {"id": id, "description": f"Do {id}", "assignee": "backend_agent", "scope": ["**"], **fields}
+
+
+def replanner(first, revised):
+    """The part of a scripted planner whose first plan has a task T1."""
+
+    def answer(request):
+        return call("submit_plan", tasks=revised if "Do T1" in request["messages"][1]["content"] else first)
+
+    return {"You plan": [answer]}
 
 
 class Project:

@@ -9,9 +9,7 @@ import pytest
 
 from bench.faults.campaign import campaign
 from bench.faults.saboteur import FAULTS
-from tests.kit import MAESTRO, has_ended, needs, task, wait_until
-
-NO_TOOLS = dict.fromkeys(["lint", "build_check", "test_runner", "hallucination_guard"], False)
+from tests.kit import MAESTRO, NO_TOOLS, has_ended, needs, task, wait_until
 
 
 @pytest.fixture

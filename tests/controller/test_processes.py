@@ -8,13 +8,12 @@ import threading
 import pytest
 
 from controller.demo.scripted_model import call
-from tests.kit import CALC, RIGHT, Maestro, task, wait_until, writes
+from tests.kit import CALC, FINISH, RIGHT, Maestro, task, wait_until, writes
 
 PLAN = call(
     "submit_plan", tasks=[{"id": "T1", "description": "Double", "assignee": "backend_agent", "scope": ["calc.py"]}]
 )
 FIX = call("write_file", path="calc.py", content=RIGHT)
-FINISH = call("finish", summary="Done")
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 

@@ -13,10 +13,8 @@ from blackboard.requirements import Status
 from controller.demo.scripted_model import call
 from controller.transfer import import_run
 from harness.git.command import Git
-from tests.kit import Maestro, Project, task, writes
+from tests.kit import FINISH, NO_TOOLS, Maestro, Project, task, writes
 
-NO_TOOLS = dict.fromkeys(["lint", "build_check", "test_runner", "hallucination_guard"], False)
-FINISH = call("finish", summary="Done")
 TASKS = [
     task("T1", scope=["one.txt"], run="test -s one.txt"),
     task("T2", "frontend_agent", scope=["two.txt"], run="test -s two.txt", dependencies=["T1"]),

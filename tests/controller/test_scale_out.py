@@ -13,9 +13,8 @@ from blackboard.run import SHARED_POOL, Run
 from controller.dispatch import Dispatcher
 from knowledge_sources.queues import open_queue
 from knowledge_sources.settings import Settings
-from tests.kit import MAESTRO, needs, task, wait_until, writes
+from tests.kit import MAESTRO, NO_TOOLS, needs, task, wait_until, writes
 
-NO_TOOLS = dict.fromkeys(["lint", "build_check", "test_runner", "hallucination_guard"], False)
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 

@@ -6,9 +6,8 @@ import time
 import pytest
 
 from controller.demo.scripted_model import HttpError, Verbatim, call
-from tests.kit import CALC, RIGHT, task
+from tests.kit import CALC, FINISH, RIGHT, task
 
-FINISH = call("finish", summary="Done")
 WRITE = call("write_file", path="calc.py", content=RIGHT)
 
 

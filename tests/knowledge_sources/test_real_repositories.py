@@ -1,9 +1,8 @@
 """Whole runs on files and repositories as people really have them."""
 
 from controller.demo.scripted_model import call
-from tests.kit import CALC, RIGHT, Project, task
+from tests.kit import CALC, FINISH, RIGHT, Project, task
 
-FINISH = call("finish", summary="Done")
 WRITE = call("write_file", path="calc.py", content=RIGHT)
 
 

@@ -4,9 +4,8 @@ import json
 
 from blackboard.requirements import Requirement
 from controller.demo.scripted_model import HttpError, call
-from tests.kit import CALC, RIGHT, WRONG, task
+from tests.kit import CALC, FINISH, RIGHT, WRONG, task
 
-FINISH = call("finish", summary="Done")
 DRAFT = {"id": "T1", "description": "Double", "assignee": "backend_agent", "scope": ["calc.py"]}
 CHECK = "python -m pytest -q tests/test_double.py"
 

@@ -5,9 +5,8 @@ import threading
 from blackboard.jobs import Approval
 from blackboard.memory import Memory
 from controller.demo.scripted_model import call
-from tests.kit import CALC, RIGHT, task, wait_until
+from tests.kit import CALC, FINISH, RIGHT, task, wait_until
 
-FINISH = call("finish", summary="Done")
 DOUBLE = call("write_file", path="calc.py", content=RIGHT)
 
 
