@@ -133,8 +133,9 @@ class Run(Entity):
         return f"maestro/{self.id}"
 
     def branch_commit(self, verdicts: "list[Verdict]") -> str:
-        """The latest committed epoch, unless CHECK found that nothing vouches for it."""
-        return self.base if any(each.commit == self.head and not each.vouched for each in verdicts) else self.head
+        """The latest committed epoch, unless CHECK's last word on it was that nothing vouches for it."""
+        vouched = {each.commit: each.vouched for each in verdicts}
+        return self.head if vouched.get(self.head, True) else self.base
 
     @property
     def verdict_id(self) -> str:

@@ -14,7 +14,7 @@ from harness.validator import Refused
 from knowledge_sources.briefing import brief
 from knowledge_sources.desk import open_desk
 from knowledge_sources.diffs import numbered, within
-from knowledge_sources.judging.turns import awaiting, merged_attempts, prose_evidence, record
+from knowledge_sources.judging.turns import awaiting, merged_attempts, record
 from knowledge_sources.llm.conversation import Opening, converse
 from knowledge_sources.llm.window import DEFAULT_CONTEXT_TOKENS
 from knowledge_sources.prompting import render
@@ -60,7 +60,7 @@ class Reviewer:
     def act(self, work: Work) -> Change:
         epoch, tree = work.board.get(Epoch, work.job.subject), work.board.tree()
         attempts = merged_attempts(work.board, epoch.id)
-        prose = _due(work.board, tree, epoch)
+        prose = _due(tree, epoch)
         try:
             inspection = _inspection(self._read(work, epoch, tree, prose), prose, attempts, tree)
         except BudgetSpent as cause:  # nobody is blamed, so the attempts are kept and reviewed again
@@ -115,15 +115,15 @@ class Reviewer:
             return Review.model_validate(converse(work, work.meter(work.job.id), toolbox, opening))
 
 
-def _due(board: Reader, tree: Tree, epoch: Epoch) -> Prose:
-    """The prose criteria of this epoch's tasks. The epoch that completes the tree also gets all not yet judged."""
-    complete, judged = tree.complete_with(epoch.merged_tasks), prose_evidence(board)
+def _due(tree: Tree, epoch: Epoch) -> Prose:
+    """The prose criteria of this epoch's tasks. The epoch that completes the tree gets all, as any may have broken."""
+    complete = tree.complete_with(epoch.merged_tasks)
     last = len(complete) == len(tree.nodes)
     return [
         (node, criterion.text)
         for node in complete
         for criterion in node.acceptance_criteria
-        if criterion.text and (node.id in epoch.merged_tasks or (last and (node.id, criterion.text) not in judged))
+        if criterion.text and (node.id in epoch.merged_tasks or last)
     ]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from controller.demo.scripted_model import call
-from tests.kit import CALC, RIGHT, WRONG, task, writes
+from tests.kit import CALC, RIGHT, WRONG, planned, replanner, task, writes
 
 DOUBLE = "python -m pytest -q tests/test_double.py"
 PASSING = {**CALC, "calc.py": RIGHT}
@@ -125,3 +125,27 @@ def test_an_agent_is_blamed_for_tests_that_never_end_only_if_they_ended_before(m
 def test_a_project_that_a_passing_gate_skipped_is_listed_as_not_checked(maestro, project):
     ran = run_writing(maestro, project.commit(CALC | {"web/package.json": "{}"}), {"calc.py": RIGHT})
     assert "test_runner was skipped in part (node in web: package.json has no test script)." in ran.json["not_checked"]
+
+
+def test_a_commit_that_only_a_revised_plan_proves_is_delivered(maestro, project, scripted):
+    scripted(replanner([planned()], [planned(checks=["python -c 'from calc import TRIPLE'"])]))
+    agents = {"backend_agent": writes({"calc.py": RIGHT + "\n\nTRIPLE = 3\n"})}
+    ran = maestro.run(project.commit(PASSING), text="Add TRIPLE", agents=agents)
+    assert ran.code == 0 and "TRIPLE" in project.on(ran.json["branch"], "calc.py"), ran
+
+
+def test_a_prose_criterion_that_a_later_epoch_breaks_is_not_met(maestro, project, scripted):
+    def review(request):
+        change, _, criteria = request["messages"][1]["content"].partition("# Criteria to judge")
+        judgement = {"reason": "README:1", "met": "Usage" not in change.partition("# The diff")[2]}
+        return call("submit_review", criteria=[judgement] * ("licence" in criteria), approve=True)
+
+    scripted({"": [review]})
+    tasks = [task(acceptance_criteria=["README names the licence"]), task("T2", "frontend_agent", dependencies=["T1"])]
+    agents = {
+        "backend_agent": writes({"README": "MIT\n", "calc.py": RIGHT}),
+        "frontend_agent": writes({"README": "Usage\n"}),
+        "review_agent": {},
+    }
+    ran = maestro.run(project.commit(CALC), tasks, agents=agents, max_retries=0)
+    assert ran.code == 1 and "T2 [review] Not met: README names the licence" in ran.json["reason"], ran
