@@ -49,6 +49,8 @@ def begin(tx: Transaction, assignments: list[tuple[Requirement, str]], policy: P
 def start_attempt(tx: Transaction, epoch: Epoch, node: Requirement, after: Attempt | None = None) -> Attempt:
     """With `after`, it goes on from that attempt's files and contract writes."""
     node.attempts += 1
+    while tx.find(Attempt, f"{node.id}-a{node.attempts}"):  # of an earlier task of this id, which a rollback removed
+        node.attempts += 1
     node.status = Status.IN_PROGRESS
     id, number = f"{node.id}-a{node.attempts}", node.attempts
     attempt = tx.put(

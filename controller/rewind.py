@@ -16,6 +16,7 @@ from controller.steering import undriven
 from controller.stopping import suspend
 from harness.budget import release
 from harness.exchange import Exchange
+from knowledge_sources.rulings import Appeal, ScopeRequest
 
 _RESTORED: tuple[type[Entity], ...] = (Requirement, Contract, Memory)
 _RUN_FIELDS = ("head", "owed", "setback", "assumptions", "rollbacks", "last_chance", "plan_wanted")
@@ -70,5 +71,7 @@ def _drop_open_work(tx: Transaction) -> None:
         fence_out(tx, job_lease(id))
         release(tx, id)
         tx.also("DEL", tx.key(f"journal:{id}"))
-    for entity in (*dropped.values(), *tx.all(Entry), *(each for each in tx.all(Approval) if each.job in dropped)):
+    approvals = [each for each in tx.all(Approval) if each.job in dropped]
+    cases = [each for each in (*tx.all(ScopeRequest), *tx.all(Appeal)) if each.awaits_critic]
+    for entity in (*dropped.values(), *tx.all(Entry), *approvals, *cases):
         tx.remove(entity)

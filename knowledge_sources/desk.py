@@ -14,6 +14,8 @@ from knowledge_sources.scope import Scope, granted_to
 from knowledge_sources.supervision import RunSupervisor
 from knowledge_sources.work import Work
 
+_NO_MORE = "and a person granted no more."
+
 
 @contextmanager
 def open_desk(work: Work, base: str, scope: list[str], files: str = "") -> Iterator[Harness]:
@@ -34,7 +36,7 @@ class TaskDesk:
 def open_task_desk(work: Work, attempt: Attempt, node: Requirement) -> Iterator[TaskDesk]:
     policy, paths = work.policy.of(attempt.agent), work.policy.scope_of(attempt.agent, node.scope)
     validator = Validator(policy, paths, granted_to(work, node.id))
-    scope, refusal = Scope(work, attempt, validator), _renew_budget(work, node.id)
+    scope, refusal = Scope(work, attempt, validator), _renew_budget(work, attempt)
     if node.extended_scope and not refusal:
         refusal = scope.extend(node.extended_scope, "The plan names these paths as the task's extended scope.")
     if refusal:
@@ -50,14 +52,17 @@ def _behind(work: Work, validator: Validator, base: str, files: str) -> Iterator
         yield Harness(workspace, work.shell(workspace, files or base), validator, work.journal.log, RunSupervisor(work))
 
 
-def _renew_budget(work: Work, task: str) -> str:
+def _renew_budget(work: Work, attempt: Attempt) -> str:
     """A task that replanning sends back with nothing left to spend is put to a person. Returns their objection."""
-    meter = work.meter(task)
+    if work.original:  # a replay spends nothing, so only the record can tell
+        then = work.original.find(Attempt, attempt.id)
+        return then.blocked if then and _NO_MORE in then.blocked else ""
+    meter = work.meter(attempt.task)
     if not (cause := meter.spent_earlier()):
         return ""
-    approval = work.ask(f"{task} was stopped, as {cause}. Grant as much again?")
+    approval = work.ask(f"{attempt.task} was stopped, as {cause}. Grant as much again?")
     if approval.decision is not Decision.APPROVED:
-        return f"{cause}, and a person granted no more. {approval.answer}".strip()
+        return f"{cause}, {_NO_MORE} {approval.answer}".strip()
     meter.renew()
     return ""
 
@@ -65,7 +70,8 @@ def _renew_budget(work: Work, task: str) -> str:
 def _earlier_files(work: Work, attempt: Attempt) -> str:
     """The changes of the task's last attempt as a commit on this one's base, unless they no longer fit there."""
     last = work.board.find(Attempt, f"{attempt.task}-a{attempt.number - 1}")
-    if not last or not last.changed or last.agent != attempt.agent or last.status is AttemptStatus.COMMITTED:
+    over = (AttemptStatus.COMMITTED, AttemptStatus.UNDONE)
+    if not last or not last.changed or last.agent != attempt.agent or last.status in over:
         return ""
     store = work.exchange.obtain(attempt.base, last.base, last.commit)
     try:

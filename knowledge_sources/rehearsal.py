@@ -36,7 +36,7 @@ class Rehearsal(Journal):
     def _again(self, kind: type[M], produce: Callable[[], M]) -> M:
         place = f"Step {self.position + 1} of job {self._job}"
         if self.position >= len(self._script):
-            if self._script:  # so it was in the original, if a budget stopped it here
+            if self._original.find(Job, self._job):  # so it was in the original, if a budget stopped it here
                 raise BudgetSpent("its record ends here")
             raise Diverged(f"{place} differs: the original run had no such job.")
         recorded = self._script[self.position]

@@ -33,6 +33,7 @@ class Work:
         self.policy = Policy.model_validate(self.run.policy)
         self.journal = Journal(board, job.id)
         self.exchange = Exchange(board, self.run.base)
+        self.original = Blackboard(board.redis, self.run.replays) if self.run.replays else None  # of a replay
 
     @cached_property
     def sandbox(self) -> Sandbox:
@@ -70,7 +71,7 @@ class Work:
         step = f"{self.job.id} {self.journal.position} {question} {detail}"
         id, original_id = (digest(f"{run} {step}")[:8] for run in (self.board.run_id, self.run.replays))
         new = Approval(id=id, job=self.job.id, agent=self.job.source, question=question, detail=detail)
-        if self.run.replays and (given := Blackboard(self.board.redis, self.run.replays).find(Approval, original_id)):
+        if self.original and (given := self.original.find(Approval, original_id)):
             new.decision, new.answer = given.decision, given.answer
 
         def put(tx: Transaction) -> Approval:

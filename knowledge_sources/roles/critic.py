@@ -52,7 +52,8 @@ class Critic:
         try:
             ruling, trouble = self._hear(work, case), ""
         except (BudgetSpent, UsageError, InfrastructureError) as cause:  # the run goes on as if it had no critic
-            ruling, trouble = None, str(cause)
+            then = work.original.find(type(case), case.id) if work.original else None
+            ruling, trouble = None, then.unheard if then and then.unheard else str(cause)
 
         def write(tx: Transaction) -> None:
             ruled = tx.get(type(case), case.id)

@@ -7,7 +7,7 @@ from typing import Any
 
 from blackboard.memory import Memory
 from blackboard.requirements import Requirement, Status
-from blackboard.run import Attempt, AttemptStatus, Epoch, Failure, Inspection, Run, State
+from blackboard.run import Attempt, AttemptStatus, Epoch, Inspection, Run, State
 from blackboard.transaction import Change, Reader, Transaction
 from harness.budget import BudgetSpent, Meter
 from harness.git.patterns import covers
@@ -70,14 +70,11 @@ class Executor:
                 if desk.refusal:
                     raise BudgetSpent(desk.refusal)
                 handover = session.by_program() if work.settings.agent(self.name).command else session.by_model()
-                status = AttemptStatus.REJECTED if any(f.blocks for f in handover.failures) else AttemptStatus.SUBMITTED
             except BudgetSpent as cause:
-                summary = f"{self.name} was stopped: {cause}"
-                handover = Handover(summary=summary, failures=[Failure(source="budget", message=summary)])
-                status = AttemptStatus.STOPPED
+                handover = Handover.stopped(self.name, cause)
             store = work.exchange.store
             commit = store.commit(harness.tree(), attempt.base, node.title)
-        changed = store.changed(attempt.base, commit)
+        changed, status = store.changed(attempt.base, commit), handover.status
         work.journal.defer(work.exchange.publish(commit))
         work.journal.defer(meter.book_time())
 

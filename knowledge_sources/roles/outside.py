@@ -4,13 +4,14 @@ import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 from pydantic import BaseModel
 
 from blackboard.errors import UsageError
-from blackboard.run import Attempt, Failure
+from blackboard.run import Attempt, AttemptStatus, Failure
 from harness.actions import FileState, Harness
-from harness.budget import Meter
+from harness.budget import BudgetSpent, Meter
 from harness.edits import read_entry
 from harness.egress.rules import Rules
 from harness.sandbox.machine import machine
@@ -21,6 +22,8 @@ from harness.sandbox.variables import Variables
 from harness.sifting import MAX_FILE_BYTES
 from knowledge_sources.work import Work
 
+_BUDGET = "budget"
+
 
 class Handover(BaseModel):
     """How an agent's work on an attempt ended."""
@@ -28,6 +31,17 @@ class Handover(BaseModel):
     summary: str
     failures: list[Failure] = []
     files: dict[str, FileState] = {}
+
+    @classmethod
+    def stopped(cls, agent: str, cause: BudgetSpent) -> Self:
+        summary = f"{agent} was stopped: {cause}"
+        return cls(summary=summary, failures=[Failure(source=_BUDGET, message=summary)])
+
+    @property
+    def status(self) -> AttemptStatus:
+        if any(failure.source == _BUDGET for failure in self.failures):
+            return AttemptStatus.STOPPED
+        return AttemptStatus.REJECTED if any(failure.blocks for failure in self.failures) else AttemptStatus.SUBMITTED
 
 
 class Program:
@@ -88,7 +102,10 @@ def run_program(work: Work, meter: Meter, harness: Harness, attempt: Attempt, pr
         meter.check_time()
         program, title = Program(work, attempt.agent), " ".join(work.settings.agent(attempt.agent).command)
         ran = harness.admit(title, lambda: program.run(harness, attempt, prompt, meter.seconds_left()))
-        meter.check_time()
+        try:
+            meter.check_time()
+        except BudgetSpent as cause:  # what it wrote until then is part of the record
+            return Handover.stopped(attempt.agent, cause).model_copy(update={"files": harness.take_changes()})
         failures = [Failure(source="harness", message=f"Undone: {why}", advice=True) for why in ran.undone]
         if not ran.result.ok:
             message = f"{name} ended with {ran.result.ending}:\n{ran.result.tail()}"
