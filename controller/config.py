@@ -1,6 +1,7 @@
 """Reads settings and policy from the user's side: flags beat MAESTRO_* variables, which beat the config file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from blackboard.documents import faults, read_document
 from blackboard.errors import UsageError, suggestion
+from blackboard.run import Run
 from gates.secrets.baseline import BASELINE_FILE, Baseline
 from gates.settings import GateSettings
 from harness.policy import Policy
@@ -36,17 +38,23 @@ def read_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
     file = file or _if_present(repo / FOLDER / "config.yaml")
     settings = read_document(file, Settings) if file else Settings()
     given = {name: value for name, value in flags.items() if value is not None}
-    try:
+    with _flags_checked():
         source = EnvSettingsSource(_Variables, env_prefix="MAESTRO_", env_nested_delimiter="__", env_ignore_empty=True)
         settings = Settings.model_validate(_merged(_merged(settings.model_dump(), source()), given))
-    except SettingsError as error:
-        raise UsageError(f"A MAESTRO_ variable is wrong: {error}. Write lists and blocks as JSON.") from error
-    except ValidationError as error:
-        raise UsageError(f"A flag or MAESTRO_ variable is wrong: {next(faults(error))[1]}") from error
     if settings.sandbox not in SANDBOXES:
         raise UsageError(f"There is no sandbox {settings.sandbox!r}. {suggestion(settings.sandbox, SANDBOXES)}")
     _check_gate_names(settings.qa_gates)
     return settings
+
+
+def changes_on_resume(run: Run, **flags: Any) -> dict[str, Any]:
+    """A run keeps its settings, but for these flags and for the prices that a cap needs and it lacks."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    with _flags_checked():
+        settings = Settings.model_validate(run.settings | given)
+    if settings.max_cost is not None:
+        settings.prices = read_settings(Path(run.repo), None).prices | settings.prices
+    return settings.model_dump(mode="json", include={*given, "prices"})
 
 
 def check_gates(names: Iterable[str], where: str) -> None:
@@ -68,6 +76,16 @@ def _check_gate_names(gates: GateSettings) -> None:
 def load_policy(repo: Path, file: Path | None) -> Policy:
     file = file or _if_present(repo / FOLDER / "policy.yaml")
     return read_document(file, Policy) if file else Policy()
+
+
+@contextmanager
+def _flags_checked() -> Iterator[None]:
+    try:
+        yield
+    except SettingsError as error:
+        raise UsageError(f"A MAESTRO_ variable is wrong: {error}. Write lists and blocks as JSON.") from error
+    except ValidationError as error:
+        raise UsageError(f"A flag or MAESTRO_ variable is wrong: {next(faults(error))[1]}") from error
 
 
 def _if_present(path: Path) -> Path | None:

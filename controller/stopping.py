@@ -50,8 +50,7 @@ def suspend(tx: Transaction, state: State, reason: str, exit_code: int, exchange
 def reopen(tx: Transaction) -> None:
     """Undo `suspend`, and give out again the jobs that had stopped."""
     run = tx.run()
-    if run.exit_code == InfrastructureError.exit_code:  # a full disk, say, may have spoilt what the gates found
-        tx.also("DEL", tx.key("cache"))
+    tx.also("DEL", tx.key("cache"))  # the machine may have been mended since: a disk cleared, a tool installed
     if run.resumes_at:
         run.state, run.resumes_at, run.reason, run.exit_code, run.ended = run.resumes_at, None, "", 0, 0
     for job in tx.all(Job):

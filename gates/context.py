@@ -22,6 +22,9 @@ from harness.sandbox.shell import Shell
 Judge = Callable[[str, str], bool | None]
 """Whether two versions of a function behave alike, or None if it cannot be asked. A run lends one."""
 
+JUDGED = "equivalent"
+"""Starts the key under which a judge's answer is cached."""
+
 
 @dataclass
 class GateContext:

@@ -22,11 +22,7 @@ class Passes:
     def __init__(self, folder: Path, environment: Environment, settings: GateSettings, conditions: object) -> None:
         self._folder, self._recent = folder, dict[str, str]()
         installed = [
-            *(
-                place
-                for each in environment.dependencies.values()
-                for place in (each, *each.glob("lib/*/site-packages"))
-            ),
+            *environment.dependency_folders(),
             *map(Path, os.get_exec_path()),
             *sorted(Path(__file__).parent.rglob("*.py")),
         ]

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from blackboard.board import Blackboard
 from blackboard.errors import InfrastructureError, UsageError
-from gates.context import Bench
+from gates.context import JUDGED, Bench
 from harness.budget import BudgetSpent
 from knowledge_sources.llm.messages import Message, Request
 from knowledge_sources.prompting import render
@@ -17,17 +17,25 @@ if TYPE_CHECKING:
 
 
 class ResultCache:
-    """Gate results by tree, shared by all workers of a run. Losing it costs only time, so it leaves no events."""
+    """Gate results by tree, shared by all workers of a run. It leaves no events.
 
-    def __init__(self, board: Blackboard) -> None:
-        self._redis, self._key = board.redis, board.key("cache")
+    A result holds only among the same dependencies: a test that failed for want of one must excuse nothing later.
+    """
+
+    def __init__(self, board: Blackboard, dependencies: str) -> None:
+        self._board, self._dependencies = board, dependencies
 
     def get(self, key: str, /) -> str | None:
-        value = cast(bytes | None, self._redis.hget(self._key, key))
+        value = cast(bytes | None, self._board.redis.hget(*self._place(key)))
         return value.decode() if value else None
 
     def __setitem__(self, key: str, value: str, /) -> None:
-        self._redis.hset(self._key, key, value)
+        self._board.redis.hset(*self._place(key), value)
+
+    def _place(self, key: str) -> tuple[str, str]:
+        if key.startswith(JUDGED):  # it was paid for, so it is kept when the rest is dropped
+            return self._board.key("mutants"), key
+        return self._board.key("cache"), f"{key} {self._dependencies}"
 
 
 class Question(BaseModel):
@@ -36,8 +44,9 @@ class Question(BaseModel):
 
 def open_bench(work: "Work") -> Bench:
     judge = partial(_is_equivalent, work) if work.settings.model else None
-    store, settings = work.exchange.store, work.settings.qa_gates
-    return Bench(store, work.sandbox, work.environment, settings, ResultCache(work.board), judge)
+    store, settings = work.exchange.obtain(), work.settings.qa_gates
+    cache = ResultCache(work.board, work.dependencies.stamp())
+    return Bench(store, work.sandbox, work.environment, settings, cache, judge)
 
 
 def _is_equivalent(work: "Work", original: str, mutant: str) -> bool | None:

@@ -97,11 +97,11 @@ def resume(
     from controller.local_worker import LocalWorker
 
     with LocalWorker(redis_url) as worker, o.opened(run, redis_url) as board:
+        from controller.config import changes_on_resume
         from controller.foreground import see_through
         from controller.steering import take_up
 
-        changes = {name: value for name, value in {"max_cost": max_cost, "workers": workers}.items() if value}
-        if not take_up(board, changes):
+        if not take_up(board, changes_on_resume(board.run(), max_cost=max_cost, workers=workers)):
             worker.end()
             raise typer.Exit(see_through(board, None, as_json))
         worker.assign(board.run_id, board.run().settings["workers"])

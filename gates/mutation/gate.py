@@ -4,7 +4,7 @@ import json
 from hashlib import sha256
 from itertools import zip_longest
 
-from gates.context import GateContext, Judge, per_project
+from gates.context import JUDGED, GateContext, Judge, per_project
 from gates.grammars import parse, text
 from gates.integrity.outline import tokens
 from gates.mutation.equivalence import equivalent
@@ -73,7 +73,7 @@ def _functions(path: str, source: bytes | None) -> dict[str, tuple[str, ...]]:
 
 
 def _judged_equivalent(ctx: GateContext, judge: Judge, mutant: Mutant) -> bool | None:
-    key = f"equivalent {sha256((mutant.original + mutant.mutated).encode()).hexdigest()}"
+    key = f"{JUDGED} {sha256((mutant.original + mutant.mutated).encode()).hexdigest()}"
     if stored := ctx.cache.get(key):
         return bool(json.loads(stored)["equivalent"])
     if (answer := judge(mutant.original, mutant.mutated)) is not None:

@@ -47,18 +47,12 @@ class Dependencies:
         self.environment, self._survey = cache(self._environment), cache(self._surveyed)
 
     def prepare(self) -> None:
-        """Install the base's. It is an error if that fails, but for a project that lies inside another."""
-        own, recipes = self._survey(self._base)
-        for recipe in recipes:
-            outer = [other.folder for other in recipes if _kind(other) == _kind(recipe)]
-            inner = any(str(parent) in outer for parent in PurePosixPath(recipe.folder).parents)
-            if (
-                not self._user_has(recipe, own)
-                and (why := self._obtain(recipe, self._base, True)[1].failure)
-                and not inner
-            ):
-                fix = "Install them in the repository yourself, or set `setup` or `install: false` in the config."
-                raise UsageError(f"{_problem(recipe, why)}\n{fix}")
+        """Install the base's."""
+        self.environment(self._base)
+
+    def stamp(self) -> str:
+        """Changes with what the user has installed in their repository."""
+        return digest(repr([_mark(folder) for folder in self._survey(self._base)[0].dependency_folders()]))
 
     def following(self, workspace: Workspace, commit: str) -> Callable[[], Environment]:
         """Gives the environment of a workspace that started at `commit`, whenever its manifests have changed."""
@@ -112,7 +106,21 @@ class Dependencies:
         there = any(str(PurePosixPath(recipe.folder, name)) in own.dependencies for name in _kind(recipe))
         return there and recipe.tool != "setup" and recipe == self._on_base(recipe)
 
-    def _obtain(self, recipe: Recipe, commit: str, afresh: bool = False) -> tuple[Path, Installed]:
+    def _obtain(self, recipe: Recipe, commit: str) -> tuple[Path, Installed]:
+        """Without the base's dependencies every test would seem to have failed before, so that is an error."""
+        needed = recipe == self._on_base(recipe) and not self._is_inner(recipe)
+        tree, installed = self._install_once(recipe, self._base if needed else commit, afresh=needed)
+        if needed and installed.failure:
+            fix = "Install them in the repository yourself, or set `setup` or `install: false` in the config."
+            raise UsageError(f"{_problem(recipe, installed.failure)}\n{fix}")
+        return tree, installed
+
+    def _is_inner(self, recipe: Recipe) -> bool:
+        """A project that lies inside another, such as an example, may well not install."""
+        outer = [other.folder for other in self._survey(self._base)[1] if _kind(other) == _kind(recipe)]
+        return any(str(parent) in outer for parent in PurePosixPath(recipe.folder).parents)
+
+    def _install_once(self, recipe: Recipe, commit: str, afresh: bool) -> tuple[Path, Installed]:
         place = [_FORMAT, str(self._origin), self._installer.sandbox.confines, machine().path, recipe.folder]
         key = digest(json.dumps([*place, recipe.commands, recipe.python, recipe.state], sort_keys=True))
         folder = home_folder("dependencies") / key

@@ -47,6 +47,10 @@ class Environment:
             [folder for place in sorted(venvs) for folder in interpreter_folders(origin / place)],
         )
 
+    def dependency_folders(self) -> list[Path]:
+        """Installing or removing a package changes the time of one of these."""
+        return [place for each in self.dependencies.values() for place in (each, *each.glob("lib/*/site-packages"))]
+
     def nearest(self, cwd: str, names: Iterable[str]) -> list[str]:
         """The dependency folders of these names that serve `cwd`, nearest first."""
         here = PurePosixPath(cwd)
