@@ -47,6 +47,7 @@ def main() -> None:
     files = {f"src/p{n // 250}/m{n // 10 % 25}/f{n}.py": f"N = {n}\n".encode() * 100 for n in range(FILES)}
     print(f"{FILES:,} files, the default policy, a new workspace for each row, {ROUNDS} rounds in turn. Times in ms.")
     print(f"{'the command':<24}{'bare':>7}{'harness':>9}{'first':>7}{'of medians':>12}{'of means':>10}")
+    worst = 0.0
     with tempfile.TemporaryDirectory() as folder:
         repo, copy = Path(folder, "repo"), Path(folder, "copy")
         new_repository(repo, {**files, ".gitignore": b"*.log\n"})
@@ -56,9 +57,11 @@ def main() -> None:
                 both = bare(copy, command), harnessed(harness, command, changes=int(".py" in command))
                 without, within = zip(*([milliseconds(each) for each in both] for _ in range(ROUNDS)), strict=True)
             low, high = statistics.median(without), statistics.median(within)
+            worst = max(worst, high / low)
             ratios = f"{high / low:>11.2f}x{sum(within) / sum(without):>9.2f}x"
             print(f"{name:<24}{low:>7.0f}{high:>9.0f}{within[0]:>7.0f}{ratios}")
-    print(f"Target: at most {TARGET}x.")
+    print(f"Target: at most {TARGET}x of medians, {'missed' if worst > TARGET else 'met'}.")
+    sys.exit(worst > TARGET)
 
 
 if __name__ == "__main__":
