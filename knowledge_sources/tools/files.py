@@ -86,6 +86,8 @@ class Writing:
             if text := SourceText.of(before):
                 after = text.replaced([(0, len(text.exact))], content)
         self.harness.write(path, after)
+        if after and after == before:
+            return f"{path} had exactly this content already, so nothing has changed."
         return f"Wrote {path}.{new_syntax_error(path, before, after)}"
 
     def edit_file(self, path: str, old: str, new: str, everywhere: bool = False) -> str:

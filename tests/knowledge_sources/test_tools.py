@@ -122,3 +122,10 @@ def test_a_long_result_can_be_paged_and_a_takeover_is_told_the_same(project, des
         read += page.rpartition("\n[")[0]
         assert "A note" not in page
     assert read == whole
+
+
+def test_an_agent_is_told_when_it_writes_a_file_back_unchanged(project, desk):
+    project.commit({"a.txt": "a\r\n"})
+    write = Writing(desk()).write_file
+    assert "nothing has changed" in write("a.txt", "a\n")
+    assert [write("a.txt", "b\n"), write("empty.txt", "")] == ["Wrote a.txt.", "Wrote empty.txt."]
