@@ -12,6 +12,7 @@ from autogen_agentchat.teams import SelectorGroupChat
 from autogen_core import CancellationToken, models
 
 from bench.systems.room import Room, decide, prompt, send
+from knowledge_sources.llm.autogen import BareClient
 from knowledge_sources.llm.messages import Message, Request
 from knowledge_sources.llm.model import Model
 
@@ -80,7 +81,7 @@ class _Member(BaseChatAgent):
         self._room.messages.clear()
 
 
-class _Selector(models.ChatCompletionClient):
+class _Selector(BareClient):
     """Its calls are paid for from the same budget."""
 
     def __init__(self, room: Room, errors: list[Exception]) -> None:
@@ -99,15 +100,3 @@ class _Selector(models.ChatCompletionClient):
             self._errors.append(error)
             choice = ""
         return models.CreateResult(finish_reason="stop", content=choice, usage=models.RequestUsage(0, 0), cached=False)
-
-    @property
-    def model_info(self) -> models.ModelInfo:
-        return models.ModelInfo(
-            vision=False, function_calling=False, json_output=False, structured_output=False, family="unknown"
-        )
-
-    def _unused(self, *_: Any, **__: Any) -> Any:
-        raise NotImplementedError("a selector only creates replies")
-
-    create_stream = close = actual_usage = total_usage = count_tokens = remaining_tokens = _unused
-    capabilities = property(_unused)

@@ -59,7 +59,23 @@ class _Workbench(StaticWorkbench):  # not StaticStreamWorkbench, which bypasses 
         return ToolResult(name=name, result=[TextResultContent(content=text)])
 
 
-class _Client(models.ChatCompletionClient):
+class BareClient(models.ChatCompletionClient):
+    """Leaves only `create` to be written."""
+
+    @property
+    def model_info(self) -> models.ModelInfo:
+        return models.ModelInfo(
+            vision=True, function_calling=True, json_output=False, structured_output=False, family="unknown"
+        )
+
+    def _unused(self, *_: Any, **__: Any) -> Any:
+        raise NotImplementedError("Maestro does not stream, and its Meter does the counting")
+
+    create_stream = close = actual_usage = total_usage = count_tokens = remaining_tokens = _unused
+    capabilities = property(_unused)
+
+
+class _Client(BareClient):
     def __init__(self, respond: Respond) -> None:
         self._respond, self._translated_so_far = respond, 0
         self._history: list[Message] = []
@@ -87,18 +103,6 @@ class _Client(models.ChatCompletionClient):
             yield Message(role="system", content=message.content)
         else:
             yield Message(role="user", content=str(message.content))
-
-    @property
-    def model_info(self) -> models.ModelInfo:
-        return models.ModelInfo(
-            vision=True, function_calling=True, json_output=False, structured_output=False, family="unknown"
-        )
-
-    def _unused(self, *_: Any, **__: Any) -> Any:
-        raise NotImplementedError("Maestro does not stream, and its Meter does the counting")
-
-    create_stream = close = actual_usage = total_usage = count_tokens = remaining_tokens = _unused
-    capabilities = property(_unused)
 
 
 def _presentable(call: Call) -> Call:
