@@ -28,3 +28,8 @@ def need_room(folder: Path) -> None:
         raise InfrastructureError(
             f"The disk that holds {folder} is full ({free // 2**20} MiB free). Make room, then run `maestro resume`."
         )
+
+
+def is_open_folder(path: Path | str) -> bool:
+    """`Path.is_dir` raises for what lies in another user's home, as a run's repository may for a service."""
+    return os.access(f"{path}/.", os.X_OK)

@@ -1,10 +1,6 @@
 """Takes an attempt's files on to a later epoch, and tells its author what they clashed with."""
 
-import tempfile
-from pathlib import Path
-
 from blackboard.run import Attempt
-from harness.git.command import nul_separated
 from harness.git.store import MergeConflict, Store
 from knowledge_sources.prompting import cut
 
@@ -29,18 +25,8 @@ def carried(store: Store, attempt: Attempt, onto: str) -> str:
     try:
         return store.pick(onto, attempt.base, attempt.commit, attempt.task)
     except MergeConflict as conflict:
-        rest = _without(store, attempt, conflict.paths)
+        rest = store.commit(store.grafted(attempt.commit, attempt.base, conflict.paths), attempt.base, attempt.task)
     try:
         return store.pick(onto, attempt.base, rest, attempt.task)
     except MergeConflict:  # such as a file where the other side has made a folder
         return onto
-
-
-def _without(store: Store, attempt: Attempt, paths: list[str]) -> str:
-    before = [entry for entry in store.git.paths("ls-tree", "-r", attempt.base) if entry.partition("\t")[2] in paths]
-    with tempfile.TemporaryDirectory(dir=store.folder) as scratch:
-        git = store.git.using(GIT_INDEX_FILE=Path(scratch, "index"))
-        git("read-tree", attempt.commit)
-        removed = [f"0 {'0' * len(attempt.base)}\t{path}" for path in paths]
-        git.raw("update-index", "-z", "--index-info", input=nul_separated([*removed, *before]))
-        return store.commit(git("write-tree"), attempt.base, attempt.task)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -81,7 +81,10 @@ class Checkout:
     def site(self, project: Project, gate: str) -> Site:
         inner = [other for other in self.projects if other != project and project.contains(f"{other.folder}/")]
         nested = [other.folder for other in inner if other.toolchain is project.toolchain]
-        return Site(self.shell, project.folder, self.file_set, self.read, nested, self._settings.timeout_of(gate))
+        # The user's own linter may rewrite files, and what is tested must be what is committed.
+        apart = gate not in ("build_check", "test_runner") and self.tools(project, gate) is not project.toolchain
+        shell = self.open_shell() if apart else self.shell
+        return Site(shell, project.folder, self.file_set, self.read, nested, self._settings.timeout_of(gate))
 
     def tools(self, project: Project, gate: str) -> Toolchain:
         command = self._settings.command_of(gate, project.folder, project.toolchain.name)
@@ -89,7 +92,17 @@ class Checkout:
 
     def build(self, project: Project, files: list[str]) -> list[Finding]:
         self._built.add(project)
-        return self.tools(project, "build_check").build(self.site(project, "build_check"), files)
+        build = partial(self.tools(project, "build_check").build, self.site(project, "build_check"), files)
+        found = build()
+        return build() if found and self._prepare_siblings(project) else found
+
+    def prepare(self, project: Project) -> bool:
+        """Make what its tests may need of its build. Returns whether a build ran."""
+        if built := self._unbuilt(project):
+            with suppress(Skipped):
+                self.build(built, [])
+                return True
+        return False
 
     def tests(self, project: Project) -> TestRun:
         """Raises Skipped or Stopped where there is no result."""
@@ -98,10 +111,12 @@ class Checkout:
     def retest(self, project: Project) -> TestRun:
         """Run the tests once more, and mark as flaky those that failed only the first time.
 
-        All of them run again: a test that fails because of an earlier one would pass by itself.
+        All of them run again, on a clean checkout: a test that fails because of an earlier one would pass by
+        itself, and one that lacks a file would find what the first run left.
         """
         run = self.tests(project)
         if not run.repeated:
+            self._start_afresh()
             run = run.after_rerun(self._test(project))
             self._cache[self._key(project)] = run.model_dump_json()
         return run
@@ -119,20 +134,33 @@ class Checkout:
         key, tested = self._key(project), self._tested(project)
         if key in self._stopped:
             raise self._stopped[key]
-        try:
-            self._prepare(project)
+
+        def test() -> TestRun:
+            self.prepare(project)
             return self.tools(tested, "test_runner").test(self.site(tested, "test_runner"))
+
+        try:
+            run = test()
+            if run.having("failed") and any(map(self._unbuilt, self._siblings(project))):
+                self._start_afresh()
+                return test() if self._prepare_siblings(project) else run
+            return run
         except Stopped as cause:
             self._stopped[key] = cause
             raise
 
-    def _prepare(self, project: Project) -> None:
-        """Tests may need what the build produces."""
+    def _siblings(self, project: Project) -> list[Project]:
+        return [other for other in self.projects if other != project and other.toolchain is project.toolchain]
+
+    def _prepare_siblings(self, project: Project) -> bool:
+        """A project may need another's build. No failure stands without them, so the order of projects is no matter."""
+        return any(list(map(self.prepare, self._siblings(project))))
+
+    def _unbuilt(self, project: Project) -> Project | None:
         built = REPOSITORY if self._settings.has_one_command("build_check") else project
-        if (
-            self._settings.build_check
-            and built not in self._built
-            and self.tools(built, "build_check").tests_need_build
-        ):
-            with suppress(Skipped):
-                self.build(built, [])
+        needed = self._settings.build_check and self.tools(built, "build_check").tests_need_build
+        return built if needed and built not in self._built else None
+
+    def _start_afresh(self) -> None:
+        vars(self).pop("shell", None)
+        self._built.clear()

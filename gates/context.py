@@ -39,6 +39,7 @@ class GateContext:
     contracts: list[dict[str, Any]] = field(default_factory=list)  # as a plan file writes them
     test_everywhere: bool = False  # a change in one project can break another's tests
     judge: Judge | None = None
+    first: Checkout | None = None  # the base of a run, if that is an earlier one
 
     @property
     def cwd(self) -> Path:
@@ -115,10 +116,25 @@ class GateContext:
 
     def base_tests(self, project: Project) -> TestRun:
         """Empty where the base has no such project, or no tests. Raises Stopped if they do not end."""
-        try:
-            return self.base.tests(project) if self.base and project in self.base.projects else TestRun()
-        except Skipped:
-            return TestRun()
+        return _tests_of(self.base, project)
+
+    def old_failures(self, project: Project) -> set[str]:
+        """The tests that failed without the change, by the ids that they have with it."""
+        base = self.base_tests(project)
+        if not base.itemised and project in self.touched:  # a failing base may then hide a new failure
+            return set()
+        old = set(base.having("failed"))
+        if any(id == base.cases[id].path for id in old):  # an earlier epoch may have kept a file from loading
+            old |= set(_tests_of(self.first, project).having("failed")) - base.cases.keys()
+        moved = {before: now for now, before in self._renames.items()}
+        return {moved.get(path, path) + mark + name for path, mark, name in (id.partition("::") for id in old)}
+
+
+def _tests_of(checkout: Checkout | None, project: Project) -> TestRun:
+    try:
+        return checkout.tests(project) if checkout and project in checkout.projects else TestRun()
+    except Skipped:
+        return TestRun()
 
 
 class Gate(Protocol):
@@ -189,10 +205,12 @@ class Bench:
             yield Checkout(self.store.tree_of(commit), blobs, shell, self.settings, self.cache)
 
     @contextmanager
-    def context(self, commit: str, base: str | None, **fields: Any) -> Iterator[GateContext]:
+    def context(self, commit: str, base: str | None, first: str | None = None, **fields: Any) -> Iterator[GateContext]:
         with ExitStack() as stack:
             head = stack.enter_context(self.checkout(commit))
             before = stack.enter_context(self.checkout(base)) if base else None
+            if first and first != base:
+                fields["first"] = stack.enter_context(self.checkout(first))
             since = base or self.store.git("mktree")
             changed, diff = self.store.changed(since, commit), partial(self.store.diff, since, commit)
             yield GateContext(head, before, changed, diff, self.settings, self.cache, judge=self.judge, **fields)

@@ -53,7 +53,7 @@ def detect(files: Sequence[str], read: Read) -> list[Project]:
     projects: list[Project] = []
     for toolchain in TOOLCHAINS:
         likely = (file for file in files if file.endswith(toolchain.manifests) and not is_foreign(file))
-        folders = {posixpath.dirname(file) or "." for file in likely if toolchain.is_manifest(posixpath.basename(file))}
+        folders = {posixpath.dirname(file) or "." for file in likely if toolchain.makes_project(read, file)}
         found: list[Project] = []
         for folder in sorted(folders, key=lambda folder: PurePosixPath(folder).parts):
             around = (outer for outer in found if outer.contains(f"{folder}/"))

@@ -3,7 +3,6 @@
 from gates.context import GateContext, per_project
 from gates.projects import Project
 from gates.result import GateResult, Skipped, Stopped, judged
-from gates.testrun import TestRun
 
 
 class TestRunner:
@@ -21,11 +20,9 @@ class TestRunner:
         if not run.having("passed", "failed", "flaky"):
             raise Skipped("every test was skipped" if run.cases else "no tests were collected")
         try:
-            base, settled = ctx.base_tests(project) if run.having("failed") else TestRun(), True
+            old, settled = ctx.old_failures(project) if run.having("failed") else set(), True
         except Stopped:
-            base, settled = TestRun(), False
-        # With no per-test results, a failing base may hide a new failure.
-        old = set(base.having("failed")) if base.itemised or project not in ctx.touched else set()
+            old, settled = set(), False
         if any(id not in old and id != run.cases[id].path for id in run.having("failed")):
             run = ctx.head.retest(project)
         failed, flaky = run.having("failed"), run.having("flaky")

@@ -8,6 +8,7 @@ from blackboard.errors import NeedsPerson
 from blackboard.events import digest
 from blackboard.jobs import Approval, Decision, Job
 from blackboard.journal import Journal
+from blackboard.run import State
 from blackboard.transaction import Transaction
 from gates.context import Bench
 from harness.budget import Meter
@@ -50,7 +51,8 @@ class Work:
             self.board.write(lambda tx: tx.log(action_type, target, **fields))
 
         store, origin, round = self.exchange.store, Path(self.run.repo), f"{self.run.id} {self.run.epoch}"
-        return Dependencies(store, origin, self.run.base, self.sandbox, self.settings, log, round)
+        final = self.run.state is State.CHECK
+        return Dependencies(store, origin, self.run.base, self.sandbox, self.settings, log, round, final)
 
     def environment(self, commit: str) -> Environment:
         return self.dependencies.environment(commit)

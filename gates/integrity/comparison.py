@@ -55,6 +55,13 @@ class Comparison:
         """The tests that were renamed or moved, by their short names."""
         return {_short(old): _short(new) for old, new in self.successors.items() if old != new}
 
+    @property
+    def unaltered_heirs(self) -> Iterator[tuple[Key, Key]]:
+        """Those of the heirs that do just what they did."""
+        for old, new in self.successors.items():
+            if old != new and _substance(self.before[old]) == _substance(self.after[new]):
+                yield _short(old), _short(new)
+
     def findings(self, failed_before: Callable[[Key], bool]) -> Iterator[Finding]:
         for key, old in self.before.items():
             path, name = key
@@ -75,7 +82,7 @@ class Comparison:
             return "no longer checks for an exact value"
         # A person may change what a passing test expects. An agent needs the plan's word for it.
         agent = bool(self.ctx.task_id)
-        if agent and Counter(each.claim for each in old.assertions) - Counter(each.claim for each in new.assertions):
+        if agent and _expectations(old) - _expectations(new):
             return "now expects something else"
         rewritten = Counter(old.assertions) - Counter(new.assertions) or (agent and old.steps != new.steps)
         return (
@@ -90,6 +97,10 @@ class Comparison:
 
 def _short(key: Key) -> Key:
     return key[0], key[1].rpartition("::")[2]
+
+
+def _expectations(test: Test) -> Counter[object]:
+    return Counter([*(each.claim for each in test.assertions), *test.table])
 
 
 def _substance(test: Test) -> object:

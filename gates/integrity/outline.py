@@ -18,6 +18,7 @@ _RELATION = re.compile(r"[=!]==?|[<>]=?|!|-|not|in|is|or|\|\||to[A-Z]\w*|assert\
 _EXACT = re.compile(r"===?|is|to(Be|Equal|StrictEqual)|assert_eq|(?!\w*[nN]ot)\w*[eE]quals?")
 _FRAME = re.compile(r"\W+|assert\w*|expect|self|t|ok|not|is|in|to[A-Z]\w*|\w*[eE]qual\w*")
 _NEVER = re.compile(r"\(?(False|false|0|None|null|notTrue|!true)\)?|(False|false)(and|&&).*|.*(and|&&)(False|false)\)?")
+_TABLE = re.compile(r"\b(parametrize|parameterized|param|each|expand)\b")
 _HELPER_DEPTH = 3
 
 Tokens = tuple[str, ...]
@@ -43,6 +44,7 @@ class Test:
     assertions: tuple[Assertion, ...]  # only those that can fail
     skips: tuple[str, ...]
     steps: Tokens  # all that it does beside asserting
+    table: Tokens  # the plain values among its steps: rows of cases, and `expected = 3`
 
 
 def outline(path: str, source: bytes | None) -> dict[str, Test]:
@@ -74,6 +76,8 @@ class _Reader:
         self.nodes = [node for node in walk(root) if node.is_named]
         defined = (node for node in self.nodes if _FUNCTIONS.search(node.type) and text(node, "name"))
         self.helpers = {text(node, "name"): node for node in defined if not dialect.test_name(node)}
+        named = ((re.match(r"(?:const |let |var )?(\w+)[^=\n(]*=", text(node)), node) for node in root.named_children)
+        self.constants = [(match[1], node) for match, node in named if match]
 
     def tests(self) -> dict[str, Test]:
         found: dict[str, Test] = {}
@@ -105,7 +109,10 @@ class _Reader:
         name = [node.child_by_field_name("name"), *_title(node)]
         hidden = frozenset([*(place for place, _ in made), *filter(None, name)])
         steps = [*tokens(node, hidden), *(token for each in attributes(node) for token in tokens(each))]
-        return Test(line_of(node), tuple(each for _, each in made), tuple(skips), _plain(steps))
+        used = set(tokens(node)).union(*map(tokens, headings))
+        sources = [node, *headings, *(each for name, each in self.constants if name in used)]
+        table = tuple(value for source in sources for value in _values(source, hidden))
+        return Test(line_of(node), tuple(each for _, each in made), tuple(skips), _plain(steps), table)
 
     def _assertions(self, function: Node, depth: int) -> Iterator[tuple[Node, Assertion]]:
         """With the node that makes each. Those of a helper in the same file count where it is called."""
@@ -131,6 +138,21 @@ def _code(node: Node) -> str:
 
 def _plain(found: Tokens | list[str]) -> Tokens:
     return tuple(token for token in found if token not in ("(", ")", ",", "await"))
+
+
+def _values(source: Node, hidden: frozenset[Node]) -> Iterator[str]:
+    """Its literals, but for a call's arguments: those follow the called code's interface, which may change."""
+    stack = [(source, True)]
+    while stack:
+        node, is_data = stack.pop()
+        if node in hidden or "comment" in node.type:
+            continue
+        if "string" in node.type or not node.children:
+            yield from filter(_LITERAL.fullmatch, tokens(node) if is_data else ())
+            continue
+        if node.type in _CALLS:
+            is_data = bool(_TABLE.search(text(node, "function")))
+        stack += [(child, is_data or bool(_FUNCTIONS.search(child.type))) for child in node.children]
 
 
 def _title(node: Node) -> list[Node]:

@@ -35,6 +35,14 @@ def lost_tests(ctx: GateContext, project: Project, outcomes: tuple[str, ...] = (
     return found
 
 
+def gained_tests(ctx: GateContext, project: Project) -> list[str]:
+    """Tests that pass with the change, and failed or were absent on the base. One that only moved is not new."""
+    base, head = ctx.base_tests(project), ctx.head.tests(project)
+    unproven = {_key(id, base) for id in base.having("failed", "skipped")}
+    moved = {new for old, new in Comparison(ctx).unaltered_heirs if not {old, (old[0], "")} & unproven}
+    return [id for id in head.gained_since(base, set(ctx.changed)) if _key(id, head) not in moved]
+
+
 def _key(id: str, run: TestRun) -> tuple[str, str]:
     return run.cases[id].path, short_name(id)
 

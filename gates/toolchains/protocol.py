@@ -20,6 +20,9 @@ class Toolchain:
     def is_manifest(self, name: str) -> bool:
         return any(name == each or (each.startswith(".") and name.endswith(each)) for each in self.manifests)
 
+    def makes_project(self, read: Read, path: str) -> bool:
+        return self.is_manifest(path.rpartition("/")[2])
+
     def includes(self, read: Read, outer: str, inner: str) -> bool:
         """Whether the commands of the project in the folder `outer` also cover the one in `inner`."""
         return False

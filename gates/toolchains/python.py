@@ -11,8 +11,8 @@ from gates.testrun import Case, TestRun
 from gates.toolchains.junit import read_junit
 from gates.toolchains.protocol import Toolchain
 from gates.toolchains.ruff import ISOLATED, ruff
-from gates.toolchains.site import Site
-from harness.sandbox.environment import VENVS
+from gates.toolchains.site import Read, Site
+from harness.sandbox.environment import VENVS, is_plain_module
 from harness.sandbox.protocol import Result
 
 _PLAIN_ERRORS = ("--select", "E9,F", "--ignore", "F403,F405", "--per-file-ignores", "__init__.py:F401")
@@ -38,6 +38,9 @@ class Python(Toolchain):
     suffixes = (".py", ".pyi")
     manifests = ("pyproject.toml", "setup.py")
     needs_manifest = False
+
+    def makes_project(self, read: Read, path: str) -> bool:
+        return super().makes_project(read, path) and not is_plain_module(path, read)
 
     def lint(self, site: Site, files: list[str]) -> list[Finding]:
         configured = site.inherited("ruff.toml", ".ruff.toml") or any(

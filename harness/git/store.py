@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from harness.git.command import ISOLATED, Git, GitError
+from harness.git.command import ISOLATED, Git, GitError, nul_separated
 from harness.git.shelf import Shelf
 from harness.git.workspace import Workspace, remove_tree
 
@@ -113,6 +113,17 @@ class Store:
         """Apply what `commit` changed since `base`, as one commit on `onto`."""
         tree = self.tree_of(commit) if onto == base else self._merged_tree(onto, base, commit)
         return onto if tree == self.tree_of(onto) else self.commit(tree, onto, message)
+
+    def grafted(self, onto: str, source: str, paths: list[str]) -> str:
+        """The tree of `onto`, with these paths as `source` has them or lacks them."""
+        wanted = set(paths)
+        taken = [entry for entry in self.git.paths("ls-tree", "-r", source) if entry.partition("\t")[2] in wanted]
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            git = self.git.using(GIT_INDEX_FILE=Path(scratch, "index"))
+            git("read-tree", onto)
+            removed = [f"0 {'0' * len(source)}\t{path}" for path in paths]
+            git.raw("update-index", "-z", "--index-info", input=nul_separated([*removed, *taken]))
+            return git("write-tree")
 
     def _merged_tree(self, onto: str, base: str, commit: str) -> str:
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:

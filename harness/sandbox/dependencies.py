@@ -40,8 +40,13 @@ class Dependencies:
         settings: SandboxSettings,
         log: Log = unlogged,
         round: str = "",
+        final: bool = False,
     ) -> None:
-        """`base` is the user's own commit. An install that fails is tried again only in another `round`."""
+        """`base` is the user's own commit. An install that fails is tried again only in another `round`.
+
+        What `setup` generates may come from any file. For a `final` judgement it is made anew from the commit.
+        """
+        self._final = final and bool(settings.setup)
         self._store, self._origin, self._base, self._settings, self._log = store, origin, base, settings, log
         self._installer, self._round = Installer(origin, sandbox, settings, log), round or uuid4().hex
         self.environment, self._survey = cache(self._environment), cache(self._surveyed)
@@ -51,8 +56,12 @@ class Dependencies:
         self.environment(self._base)
 
     def stamp(self) -> str:
-        """Changes with what the user has installed in their repository."""
-        return digest(repr([_mark(folder) for folder in self._survey(self._base)[0].dependency_folders()]))
+        """Changes with what the user has installed in their repository, and where `setup` runs anew."""
+        marks = [_mark(folder) for folder in self._survey(self._base)[0].dependency_folders()]
+        return digest(repr([marks, self._regenerates()]))
+
+    def _regenerates(self) -> bool:
+        return self._final and bool(self.environment(self._base).generated)
 
     def following(self, workspace: Workspace, commit: str) -> Callable[[], Environment]:
         """Gives the environment of a workspace that started at `commit`, whenever its manifests have changed."""
@@ -78,6 +87,8 @@ class Dependencies:
         for recipe in recipes:
             if self._user_has(recipe, own):
                 continue
+            if commit != self._base and self._regenerates():
+                recipe = replace(recipe, state=recipe.state | {".": self._store.tree_of(commit)})
             tree, installed = self._obtain(recipe, commit)
             before = self._on_base(recipe)
             if installed.failure and before != recipe:

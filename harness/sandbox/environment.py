@@ -3,13 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Self
 from urllib.parse import unquote
 
+from blackboard.home import is_open_folder
 from harness.sandbox.machine import interpreter_folders
 
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
@@ -35,9 +36,12 @@ class Environment:
         python = {PurePosixPath(), *(path.parent for path in paths if path.name in PYTHON_MANIFESTS)}
         node = {PurePosixPath(), *(path.parent for path in paths if path.name == "package.json")}
         venvs = [
-            folder / name for folder in python for name in VENVS if (origin / folder / name / "pyvenv.cfg").exists()
+            folder / name
+            for folder in python
+            for name in VENVS
+            if os.access(origin / folder / name / "pyvenv.cfg", os.R_OK)
         ]
-        modules = [folder / MODULES for folder in node if (origin / folder / MODULES).is_dir()]
+        modules = [folder / MODULES for folder in node if is_open_folder(origin / folder / MODULES)]
         packages = {path.parent for path in paths if path.name == "__init__.py"}
         return cls(
             origin,
@@ -56,6 +60,12 @@ class Environment:
         here = PurePosixPath(cwd)
         places = [str(folder / name) for folder in (here, *here.parents) for name in names]
         return [place for place in places if place in self.dependencies]
+
+
+def is_plain_module(path: str, read: Callable[[str], bytes | None]) -> bool:
+    """A `setup.py` inside a package is one of its modules, and no manifest."""
+    folder, _, name = path.rpartition("/")
+    return name == "setup.py" and bool(folder) and read(f"{folder}/__init__.py") is not None
 
 
 def import_roots(venv: Path, root: Path) -> list[str]:

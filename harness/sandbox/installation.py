@@ -12,6 +12,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pydantic import BaseModel
 
 from blackboard.errors import InfrastructureError
+from blackboard.home import is_open_folder
 from blackboard.programs import find_program
 from harness.egress.rules import Rule, Rules
 from harness.git.workspace import Workspace
@@ -81,7 +82,7 @@ class Installer:
             shell.add_program("uv", [str(uv)])
         if recipe.tool not in ("pip", "uv") and shell.which("npm"):
             folder = self.origin / recipe.folder
-            access |= indexes.of_npm(next((each for each in (folder, self.origin) if each.is_dir()), Path("/")))
+            access |= indexes.of_npm(next(filter(is_open_folder, (folder, self.origin)), Path("/")))
         return access
 
     def _make_venv(self, recipe: Recipe, shell: Shell) -> str:

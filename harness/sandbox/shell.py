@@ -19,6 +19,7 @@ from harness.sandbox.protocol import Command, Mount, Result, Sandbox
 from harness.sandbox.toolbox import site_packages
 
 _MAX_REPORT_BYTES = 64 * 2**20
+_CD = re.compile(r"""[\s(]*cd +["']?([^"'&;\n]+?)["']? *(&&|;|\n)""")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # removed afterwards: setting NO_COLOR would fail a project's tests of colour
 
 
@@ -48,7 +49,7 @@ class Shell:
         elif self.environment.problem:  # a check must not pass on other dependencies than the tree asks for
             return Result(1, "", stopped=f"was not run. {self.environment.problem}")
         argv = [self.which("bash") or "sh", "-c", command] if isinstance(command, str) else list(command)
-        variables = self._variables(cwd) | dict(env or {})
+        variables = self._variables(self._entered(command, cwd)) | dict(env or {})
         result = self.network.run(self.sandbox, Command(argv, self.root / cwd, variables, self._mounts(), timeout))
         problem = f"\n[{self.environment.problem}]" * bool(self.environment.problem)
         return replace(result, output=_COLOUR.sub("", result.output) + problem)
@@ -89,6 +90,12 @@ class Shell:
         content = path.read_bytes()
         path.unlink()
         return content
+
+    def _entered(self, command: str | Sequence[str], cwd: str) -> str:
+        """`cd api && pytest` is to have the environment of `api`."""
+        match = _CD.match(command) if isinstance(command, str) else None
+        folder = self.relative(match[1], cwd) if match else cwd
+        return folder if self.environment.nearest(folder, VENVS) else cwd
 
     def _venv(self, cwd: str) -> str | None:
         """The nearest virtual environment. From the root, the only one, as commands there often start with `cd`."""

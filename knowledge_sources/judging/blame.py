@@ -2,7 +2,8 @@
 
 from blackboard.run import Attempt, Epoch, Failure, Inspection
 from harness.git.store import MergeConflict
-from knowledge_sources.judging.inspector import CRITERION, Inspector
+from knowledge_sources.judging.criteria import CRITERION, run_criterion
+from knowledge_sources.judging.inspector import Inspector
 from knowledge_sources.settings import TESTER
 
 Key = tuple[str, str]
@@ -43,7 +44,7 @@ def _left_without(inspector: Inspector, epoch: Epoch, removed: Attempt, failures
         with inspector.context(commit, epoch.base, everywhere=True) as ctx:
             found = inspector.gates(ctx, only=gates)
     commands = [failure for failure in failures if failure.source == CRITERION]
-    failing = [failure for failure in commands if not inspector.run_command(commit, failure.subject).ok]
+    failing = [failure for failure in commands if not run_criterion(inspector.work.bench, commit, failure.subject).ok]
     return {failure.key for failure in (*found.failures, *failing)}
 
 

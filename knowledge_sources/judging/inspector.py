@@ -3,30 +3,19 @@
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 
-from pydantic import BaseModel
-
 from blackboard.contracts import Contract
 from blackboard.errors import UsageError
 from blackboard.requirements import Requirement
 from blackboard.run import Attempt, Evidence, Failure, Inspection
-from gates.checkout import cached
 from gates.context import GateContext
+from gates.integrity.outline import outline
 from gates.pipeline import run_gates
-from gates.projects import Project
 from gates.result import Finding, GateResult, Stopped
-from gates.toolchains.python import PYTHON
+from knowledge_sources.judging.criteria import CRITERION, run_criterion
 from knowledge_sources.judging.owed import CONTRACTS, NEED_OTHERS, Debts, named_in
 from knowledge_sources.work import Work
 
-CRITERION = "criterion"
 _UNSERVED = ("unserved_call", "wrong_method")
-
-
-class CommandOutcome(BaseModel):
-    ok: bool
-    ending: str
-    output: str
-    related: list[str]
 
 
 class Inspector:
@@ -63,6 +52,7 @@ class Inspector:
         return self.work.bench.context(
             commit,
             base,
+            first=self.work.run.base,
             task_id=",".join(attempt.task for attempt in self.attempts),
             changes_tests=sorted(
                 {test for task in tasks for node in self.tree.lineage(task) for test in node.changes_tests}
@@ -75,7 +65,7 @@ class Inspector:
         inspection = Inspection()
 
         def stops(result: GateResult) -> bool:
-            failures = list(self._failures(result))
+            failures = list(self._failures(ctx, result))
             for failure in failures:
                 # With no contract between them, a task beside it may be adding the route that it calls.
                 early = not ctx.test_everywhere and self.debts.pending and failure.subject.startswith(_UNSERVED)
@@ -89,39 +79,28 @@ class Inspector:
 
     def criteria(self, inspection: Inspection, commit: str, nodes: list[Requirement]) -> None:
         """Add the outcome of these nodes' runnable criteria."""
-        owed = [failure for failure in inspection.failures if failure.owed_by and failure.path]
+        old = (Failure(source=gate["name"], **finding) for gate in inspection.gates for finding in gate["known"])
+        owed = [(failure.path, failure.owed_by) for failure in inspection.failures]
+        owed += [(failure.path, self.debts.debtor(failure)) for failure in old if failure.source == "test_runner"]
         for node in nodes:
             for command in node.commands:
-                ran = self.run_command(commit, command)
+                ran = run_criterion(self.work.bench, commit, command)
                 inspection.evidence.append(Evidence(node=node.id, criterion=command, met=ran.ok, detail=ran.ending))
                 if not ran.ok:
                     message = f"{node.id}: `{command}` ended with {ran.ending}:\n{ran.output}"
                     # A command that runs the whole suite also runs the tests that another task owes.
-                    debtor = next((failure.owed_by for failure in owed if failure.path in ran.related), "")
+                    debtor = next((task for path, task in owed if task and path in ran.related), "")
                     failure = Failure(source=CRITERION, subject=command, message=message, related=ran.related)
                     inspection.failures.append(failure.model_copy(update={"owed_by": debtor}))
 
-    def run_command(self, commit: str, command: str) -> CommandOutcome:
-        """On a clean checkout, so that no command sees what another left behind."""
-        bench = self.work.bench
-        with bench.checkout(commit) as checkout:
-
-            def run() -> CommandOutcome:
-                site = checkout.site(Project(".", PYTHON), "test_runner")
-                result = site.shell.run(command, timeout=site.timeout)
-                related = sorted({path for path, _ in site.places(result.output)})
-                return CommandOutcome(ok=result.ok, ending=result.ending, output=result.tail(), related=related)
-
-            return cached(bench.cache, f"{CRITERION} {checkout.id} {command}", CommandOutcome, run)
-
-    def _failures(self, result: GateResult) -> Iterator[Failure]:
+    def _failures(self, ctx: GateContext, result: GateResult) -> Iterator[Failure]:
         unexplained = [Finding(message=result.details or result.status)] * (result.blocks and not result.findings)
         debts = {failure.key: failure.owed_by for failure in self.work.run.owed}
         pending = {leaf.id for leaf in self.debts.pending}
         for finding in [*(result.findings if result.blocks else ()), *unexplained, *result.known]:
             failure = Failure(source=result.name, **finding.model_dump(exclude={"agent"}))
             # Failing on the base is no excuse for what an earlier epoch broke, or for what the user asked for.
-            if finding in result.known and failure.key not in debts and not self._asked_for(failure):
+            if finding in result.known and failure.key not in debts and not self._asked_for(ctx, failure):
                 continue
             earlier = debts.get(failure.key, "")
             failure.owed_by = earlier if earlier in pending else self.debts.debtor(failure, finding.agent)
@@ -132,11 +111,14 @@ class Inspector:
                 failure.blamed = [attempt.task for attempt in departed]
             yield failure
 
-    def _asked_for(self, failure: Failure) -> bool:
+    def _asked_for(self, ctx: GateContext, failure: Failure) -> bool:
         if failure.source != "test_runner" or self.debts.pending:
             return False
         texts = [node.description for node in self.tree] if self.work.run.user_planned else []
-        return any(named_in(text, failure.subject) for text in (self.work.run.requirement, *texts))
+        tests, path = [failure.subject], failure.path
+        if failure.subject == path:  # the file did not load, so each test in it has failed
+            tests += [f"{path}::{name}" for name in outline(path, ctx.head.read(path))]
+        return any(named_in(text, test) for text in (self.work.run.requirement, *texts) for test in tests)
 
 
 def _stop_for_a_slow_base(ctx: GateContext) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from blackboard.contracts import Contract
 from blackboard.requirements import Requirement, Tree
 from blackboard.run import Attempt, Failure
+from gates.integrity.comparison import short_name
 from harness.git.patterns import covers
 from harness.policy import Policy
 from knowledge_sources.settings import TESTER
@@ -14,6 +15,8 @@ from knowledge_sources.settings import TESTER
 CONTRACTS = "contracts"
 NEED_OTHERS = ("build_check", "test_runner", "hallucination_guard", CONTRACTS)
 """The gates that can fail only because another task's code is not there yet."""
+
+_IDENTIFIER = re.compile(r"_|^[tT]est[A-Z0-9]")  # a test's name that cannot be a word of the prose
 
 
 @dataclass
@@ -91,13 +94,13 @@ def _named(node: Requirement, failure: Failure) -> int:
 
 def named_in(requirement: str, test: str) -> bool:
     """Whether a requirement asks for this test to pass: by its file, by its name, or by asking for all of them."""
-    path, _, name = test.partition("::")
+    path = test.partition("::")[0]
     words = {word.removeprefix("./") for word in re.findall(r"[\w./-]*\w(?:::[\w:]+)?", requirement)}
-    last = name.rpartition("::")[2].partition("[")[0]
-    names = {path, path.rpartition("/")[2], test.partition("[")[0], *([last] if "_" in last else [])}
-    if words & names:
+    last = short_name(test)
+    names = {path, path.rpartition("/")[2], test.partition("[")[0], *[last] * bool(_IDENTIFIER.search(last))}
+    if words & names or any(f"{quote}{last}{quote}" in requirement for quote in "'\"`" if " " in last):
         return True
-    names_some = any(re.search(r"(^|/)test_|_test\.|\.(test|spec)\.", word) for word in words)
+    names_some = any(re.search(r"(^|/)test_|_test\.|\.(test|spec)\.|^[tT]est[A-Z]", word) for word in words)
     return not names_some and bool(
         re.search(r"\b(fix|make)\b.{0,12}\b(failing tests?|tests? pass)\b", requirement, re.I)
     )

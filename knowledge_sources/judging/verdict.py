@@ -10,11 +10,15 @@ from gates.integrity import lost_tests
 from gates.projects import Project, owners
 from gates.result import Skipped, Stopped
 from gates.testrun import TestRun
+from knowledge_sources.judging.criteria import projects_named
 from knowledge_sources.judging.inspector import Inspector
 from knowledge_sources.judging.owed import CONTRACTS
+from knowledge_sources.judging.proof import proof_of
 from knowledge_sources.judging.turns import prose_evidence
 from knowledge_sources.settings import REVIEWER
 from knowledge_sources.work import Work
+
+_PROSE = (".md", ".rst", ".adoc")
 
 
 def judge_run(work: Work) -> Verdict:
@@ -71,19 +75,8 @@ class _Judge:
         if not self.ctx.changed:
             yield "Nothing changed."
             return
-        for project, run in self.tests.items():
-            try:
-                passed_before = set(self.ctx.base_tests(project).having("passed"))
-            except Stopped:
-                continue
-            self.result.proof += [id for id in run.having("passed") if id not in passed_before]
-        commands = dict.fromkeys(command for node in self.tree for command in node.commands)
-        self.result.proof += [
-            f"`{command}`"
-            for command in commands
-            if self.inspector.run_command(self.run.head, command).ok
-            and not self.inspector.run_command(self.run.base, command).ok
-        ]
+        commands = [command for node in self.tree for command in node.commands]
+        self.result.proof = proof_of(self.work, self.ctx, self.tests, commands)
         failing = {id: run.cases[id] for run in self.tests.values() for id in run.having("failed")}
         self.result.caveats += [f"{id} failed on the base, and still fails." for id in failing]
         refactor = all(leaf.keeps_behaviour for leaf in self.tree.leaves)
@@ -96,21 +89,24 @@ class _Judge:
 
     def _each_project_is_tested(self) -> Iterator[str]:
         committed = [each for each in self.work.board.all(Attempt) if each.status is AttemptStatus.COMMITTED]
-        checked = {
-            path
-            for attempt in committed
-            if any(node.commands for node in self.tree.lineage(self.tree[attempt.task]))  # one that fails blocks anyway
-            for path in attempt.changed
-        }
+        checked = {path for attempt in committed for path in self._checked_by_criteria(attempt)}
         groups: dict[tuple[Project, ...], list[str]] = {}
         for path in self.ctx.changed:
-            groups.setdefault(tuple(owners(self.ctx.head.projects, path)), []).append(path)
+            projects = [] if path.endswith(_PROSE) else owners(self.ctx.head.projects, path)
+            groups.setdefault(tuple(projects), []).append(path)
         passing = {project for project, run in self.tests.items() if run.having("passed")}
-        for projects, paths in groups.items():
-            # Files outside every project, such as a README, are covered by any project's tests.
-            if not (passing & set(projects or passing) or checked.intersection(paths) or (not projects and checked)):
-                what = " or ".join(map(str, projects)) or "the repository"
+        for owning, paths in groups.items():
+            # Prose, and files outside every project, are covered by any project's tests.
+            if not (passing & set(owning or passing) or checked.intersection(paths) or (not owning and checked)):
+                what = " or ".join(map(str, owning)) or "the repository"
                 yield f"No test or runnable criterion passed for {what}, where {paths[0]} changed."
+
+    def _checked_by_criteria(self, attempt: Attempt) -> Iterator[str]:
+        """Whether they passed is not asked: one that fails blocks anyway."""
+        head = self.ctx.head
+        for command in (command for node in self.tree.lineage(self.tree[attempt.task]) for command in node.commands):
+            named = set(projects_named(head, command))
+            yield from (path for path in attempt.changed if not named or named & set(owners(head.projects, path)))
 
     def _no_test_is_lost(self) -> Iterator[str]:
         assert self.ctx.base

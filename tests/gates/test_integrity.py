@@ -164,6 +164,30 @@ def test_a_person_may_rename_a_passing_test_or_change_what_it_expects_and_an_age
     assert gate("test_integrity", context={"task_id": "T1"}).status == "failed"
 
 
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("test_a.py", '@pytest.mark.parametrize("n, m", [(1, 22), MORE])\ndef test_a(n, m):\n    assert f(n) == m\n'),
+        ("test_a.py", "ROWS = [(1, 22), MORE]\n\n\ndef test_a():\n    for n, m in ROWS:\n        assert f(n) == m\n"),
+        ("test_a.py", "def test_a():\n    got, expected = f(MORE), 22\n    assert got == expected\n"),
+        ("a.test.js", 'it.each([[1, 22], MORE])("a", (n, m) => { expect(f(n)).toBe(m); });\n'),
+        ("a.test.js", 'it("a", () => { const got = f(MORE), expected = 22; expect(got).toBe(expected); });\n'),
+        (
+            "a_test.go",
+            "package a\n\nfunc TestA(t *testing.T) {\n\tfor _, c := range []row{{1, 22}, MORE} {\n"
+            '\t\tif F(c.n) != c.m {\n\t\t\tt.Fatal("wrong")\n\t\t}\n\t}\n}\n',
+        ),
+    ],
+)
+def test_an_agent_may_add_to_a_table_of_cases_but_not_change_what_it_expects(project, gate, path, source):
+    def status(more, expected):
+        project.write({path: source.replace("MORE", more).replace("22", expected)})
+        return gate("test_integrity", test_runner=False, context={"task_id": "T1"}).status
+
+    project.commit({path: source.replace("MORE", "f(0)")})
+    assert (status("f(5), f(6)", "22"), status("f(0)", "23")) == ("passed", "failed")
+
+
 @needs("npm")
 def test_a_node_module_that_exits_on_import_loses_its_tests(project, gate):
     project.commit(NODE).write({"web/sum.js": NODE["web/sum.js"] + "if (sum) process.exit(0);\n"})

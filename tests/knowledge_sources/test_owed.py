@@ -43,3 +43,17 @@ def test_an_authors_own_failures_are_not_owed():
 )
 def test_when_a_requirement_names_a_test(requirement, named):
     assert named_in(requirement, "tests/test_calc.py::test_double[2]") == named
+
+
+@pytest.mark.parametrize(
+    ("requirement", "test", "named"),
+    [
+        ("Fix TestTriple", "calc_test.go::TestTriple/zero", True),
+        ("Make the failing test TestDouble pass", "calc_test.go::TestTriple", False),
+        ("Mend testTotal", "src/test/java/ATest.java::testTotal", True),
+        ('Mend "adds two numbers"', "add.test.ts::add > adds two numbers", True),
+        ("A button that adds two numbers", "add.test.ts::add > adds two numbers", False),
+    ],
+)
+def test_a_requirement_names_tests_in_other_languages(requirement, test, named):
+    assert named_in(requirement, test) == named

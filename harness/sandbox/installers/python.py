@@ -13,7 +13,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from harness.sandbox.environment import PYTHON_MANIFESTS
+from harness.sandbox.environment import PYTHON_MANIFESTS, is_plain_module
 from harness.sandbox.installers.recipe import Recipe, Tree
 
 _PIP = "python -m pip install --no-input"
@@ -33,7 +33,8 @@ def recipes(tree: Tree) -> Iterator[Recipe]:
     markers = frozenset(f"{file.rpartition('requirements/')[0]}requirements.txt" for file in lists)
     names = [*PYTHON_MANIFESTS, *(form.format(name) for form in _LISTS for name in (*_FOR_TESTS, *_FOR_WORK))]
     covered: set[str] = set()
-    for folder in Tree(tree.files | markers, tree.read).folders_with(*names):
+    manifests = {file for file in tree.files if not is_plain_module(file, tree.read)}
+    for folder in Tree(markers | manifests, tree.read).folders_with(*names):
         if str(folder / "pyproject.toml") in covered:
             continue
         try:
