@@ -1,6 +1,7 @@
 """Variables that a setting passes into a sandbox. Their values must not come out again in a log."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -9,6 +10,7 @@ from blackboard.errors import UsageError
 from harness.sandbox.protocol import Result
 
 _SHORTEST_SECRET = 8  # to hide a value such as `1` or `true` would garble the output
+_CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,12 @@ class Variables:
             if not given and len(values[name]) >= _SHORTEST_SECRET:
                 secrets[name] = values[name]
         return cls(values, secrets)
+
+    @classmethod
+    def credentials(cls) -> Self:
+        """Those of this process, to be hidden."""
+        found = {name: value.strip() for name, value in os.environ.items() if _CREDENTIAL.search(name)}
+        return cls(secrets={name: value for name, value in found.items() if len(value) >= _SHORTEST_SECRET})
 
     def hidden(self, text: str) -> str:
         for name, secret in sorted(self.secrets.items(), key=lambda item: -len(item[1])):

@@ -8,6 +8,7 @@ from typing import Any
 
 from blackboard.errors import UsageError
 from harness.budget import Price
+from harness.sandbox.variables import Variables
 from knowledge_sources.llm.backoff import Unavailable
 from knowledge_sources.llm.messages import Call, Message, Reply, Request
 from knowledge_sources.settings import Endpoint
@@ -133,7 +134,8 @@ def _storable(text: str | None) -> str:
 
 
 def _explained(model: str, status: int, error: Exception) -> Exception:
-    said = re.sub(r"litellm\.\w+: ", "", str(error)).strip().partition("\n")[0].partition(" Traceback")[0][:300]
+    said = Variables.credentials().hidden(str(error))  # a gateway may quote the key, and this text is stored
+    said = re.sub(r"litellm\.\w+: ", "", said).strip().partition("\n")[0].partition(" Traceback")[0][:300]
     if status in (401, 403) or _BAD_KEY.search(str(error)):  # the answer may quote the key, so it is left out
         return UsageError(f"The provider of {model} refused the key (HTTP {status}). Check its key variable.")
     if status == 404:
