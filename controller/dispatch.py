@@ -43,6 +43,7 @@ class Dispatcher:
 
     def wake(self, run: Run, changed: set[str] | None) -> None:
         """Let the sources that watch a changed key bid; with None, all of them."""
+        self._agents = run.settings.get("workers", self._agents)  # `resume --workers` changes it
         bids = [
             bid.model_copy(update={"source": source.name})
             for source in self._sources.values()

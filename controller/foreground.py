@@ -5,7 +5,8 @@ import sys
 from typing import Any, TextIO
 
 from blackboard.board import Blackboard
-from blackboard.home import home_folder
+from blackboard.home import home_folder, is_open_folder
+from blackboard.presence import present
 from controller.attending import attend
 from controller.local import carry_out
 from controller.local_worker import LocalWorker
@@ -43,6 +44,12 @@ def see_through(board: Blackboard, worker: LocalWorker | None, as_json: bool) ->
         reason = f"Interrupted. Nothing is lost: `maestro resume {board.run_id}` goes on."
         summary = summarise(board) | {"reason": reason, "exit_code": INTERRUPTED}
     code: int = summary["exit_code"]
+    if summary["commit"] != run.base and not is_open_folder(run.repo):
+        absent = (
+            f"The branch was not fetched, as {run.repo} is not in reach from here. `maestro diff {run.id}` prints "
+            "the change; `export`, then `import --repo DIR` under another MAESTRO_HOME, gives a clone the branch."
+        )
+        print(inert(absent), file=sys.stderr)
     if run.plan_only and not code:
         summary |= _hand_over_plan(board, as_json)
     if as_json:
@@ -61,6 +68,8 @@ def _drive(board: Blackboard, worker: LocalWorker, stream: TextIO) -> None:
 
 
 def _follow(board: Blackboard, stream: TextIO) -> None:
+    if not board.run().state.stopped and all(each.service != "controller" for each in present(board.redis)):
+        print("No controller is up. The run waits for `maestro serve`.", file=sys.stderr)
     with progress(board, stream) as watch:
         while not board.run().state.stopped:
             watch(5)

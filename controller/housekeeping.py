@@ -46,6 +46,18 @@ def prune(board: Blackboard) -> None:
         redis.sadd(PRUNED, board.run_id)
 
 
+def compact(redis: Redis) -> None:
+    """Give the disk back. Redis rewrites its file only as that grows, and the private server never runs for long."""
+
+    def wait() -> None:
+        while (state := redis.info("persistence"))["aof_rewrite_in_progress"] or state["aof_rewrite_scheduled"]:
+            time.sleep(0.05)
+
+    wait()
+    redis.bgrewriteaof()
+    wait()
+
+
 def prune_shelves(days: float) -> None:
     for shelf in home_folder("shelves").iterdir():
         if _is_older(shelf.stat().st_mtime, days):
@@ -61,7 +73,7 @@ def clear_workspaces(board: Blackboard) -> None:
 
 
 def keep_tidy(redis: Redis, stop: threading.Event) -> None:
-    """What a worker does for its own host, until `stop` is set."""
+    """What a service does for its own host, until `stop` is set."""
     while True:
         with suppress(RedisError, MaestroError, OSError):  # it tries again
             for folder in home_folder("runs").iterdir():

@@ -10,7 +10,7 @@ from blackboard.board import ARRIVALS, Blackboard, run_ids
 from blackboard.errors import MaestroError
 from blackboard.presence import Presence, announced
 from blackboard.run import SHARED_POOL
-from controller.housekeeping import clear_workspaces
+from controller.housekeeping import clear_workspaces, keep_tidy
 from controller.loop import drive
 
 _LOOK_SECONDS = 1  # the lease of a controller that died rings no bell
@@ -24,6 +24,7 @@ def serve(redis: Redis, stop: threading.Event) -> None:
     threads: dict[str, threading.Thread] = {}
     cursor = b"0"
     with announced(redis, Presence(service="controller")):
+        threading.Thread(target=keep_tidy, args=[redis, stop], daemon=True).start()
         log.info("controller_ready")
         while not stop.is_set():
             threads = {id: thread for id, thread in threads.items() if thread.is_alive()}

@@ -14,6 +14,7 @@ from blackboard.leases import CONTROLLER, LEASE_SECONDS, is_held, lease
 from blackboard.presence import present
 from blackboard.run import SHARED_POOL, Run
 from blackboard.transaction import Transaction
+from controller.housekeeping import clear_workspaces
 from controller.stopping import cancel, reopen
 from harness.exchange import Exchange
 
@@ -25,6 +26,7 @@ def is_driven(board: Blackboard) -> bool:
 def cancel_run(board: Blackboard) -> None:
     """Its jobs can write no more from this moment, and their commands are ended. It can be resumed."""
     board.write(lambda tx: cancel(tx, Exchange(board, tx.run().base)))
+    clear_workspaces(board)  # no controller may be left to do it
 
 
 @contextmanager
@@ -86,4 +88,5 @@ def _has_ended(run: Run) -> bool:
 
 
 def _is_served(board: Blackboard, run: Run) -> bool:
-    return run.pool == SHARED_POOL and any(each.service == "controller" for each in present(board.redis))
+    """Workers with no controller are a team whose controller is starting again. They have the keys, so it stays."""
+    return run.pool == SHARED_POOL and any(each.pool == SHARED_POOL for each in present(board.redis))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from blackboard.board import call_servers
 from blackboard.errors import InfrastructureError, UsageError
+from blackboard.home import is_open_folder
 from blackboard.jobs import Approval, Decision, Job, JobStatus, job_lease
 from blackboard.leases import fence_out
 from blackboard.run import SHARED_POOL, State, Verdict
@@ -84,11 +85,11 @@ def decide(tx: Transaction, id: str, decision: Decision, answer: str = "") -> No
 
 
 def deliver(reader: Reader, exchange: Exchange) -> None:
-    """Add the branch to the user's repository, if that is on this machine."""
+    """Add the branch to the user's repository, if that is on this machine and in reach."""
     run = reader.run()
     commit = run.branch_commit(reader.all(Verdict))
     untouched = commit == run.base and not run.rewinds and run.exit_code != EXIT_CODES.get(run.state)
-    if untouched or not Path(run.repo).is_dir():
+    if untouched or not is_open_folder(run.repo):
         return
     run.reason, failed_before, _ = run.reason.partition(UNDELIVERED)
     if failed_before and not run.resumes_at:

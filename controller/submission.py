@@ -4,11 +4,12 @@ import secrets
 import time
 from dataclasses import dataclass
 
-from redis import Redis
+from redis import Redis, ResponseError
 
 from blackboard.board import Blackboard, create_run
 from blackboard.contracts import Contract
-from blackboard.errors import UsageError
+from blackboard.errors import InfrastructureError, UsageError
+from blackboard.home import home_folder
 from blackboard.requirements import Requirement, Tree
 from blackboard.run import SHARED_POOL, Run
 from blackboard.snapshots import START, take_snapshot
@@ -16,6 +17,7 @@ from blackboard.transaction import Transaction
 from controller.config import FOLDER
 from harness.exchange import Exchange, shelf_of, store_of
 from harness.git.repository import Repository
+from harness.git.workspace import remove_tree
 from harness.policy import Policy
 from knowledge_sources.roles.preflight import agents_with_models
 from knowledge_sources.settings import PLANNER, REVIEWER, Settings
@@ -62,6 +64,15 @@ class Submission:
         return agents_with_models(self.settings, self.policy, Tree(self.nodes).unfinished() if self.nodes else None)
 
     def create(self, redis: Redis, id: str, pool: str) -> Blackboard:
+        try:
+            return self._create(redis, id, pool)
+        except (ResponseError, UsageError) as error:  # nothing was stored, so `prune` would never find its folder
+            remove_tree(home_folder("runs") / id)
+            if isinstance(error, UsageError):
+                raise
+            raise InfrastructureError(f"Redis refused the run: {error} Nothing was started.") from error
+
+    def _create(self, redis: Redis, id: str, pool: str) -> Blackboard:
         repository, store = self.repository, store_of(id)
         base, dirty = repository.head(), repository.dirty()
         store.share_shelf(shelf_of(str(repository.root)))

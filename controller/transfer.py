@@ -55,7 +55,7 @@ def export_run(board: Blackboard, file: Path) -> None:
         exchange.obtain()
         stored = cast(dict[bytes, bytes], board.redis.hgetall(board.key(PACKS)))
     packs = {name.decode(): pack for name, pack in stored.items()} | exchange.packs(board.run().base)
-    draft = file.with_name(f"{file.name}.part")
+    draft = Path(f"{file}.part")
     try:
         with zipfile.ZipFile(draft, "w") as zipped:
             zipped.writestr("run.json", json.dumps(contents.model_dump()), zipfile.ZIP_DEFLATED)

@@ -4,11 +4,11 @@ import time
 from dataclasses import replace
 
 import structlog
-from redis import RedisError
+from redis import OutOfMemoryError, RedisError
 from rq import get_current_job
 
 from blackboard.board import Blackboard
-from blackboard.errors import LeaseLost, MaestroError, NeedsPerson, UsageError
+from blackboard.errors import InfrastructureError, LeaseLost, MaestroError, NeedsPerson, UsageError
 from blackboard.home import home_folder, need_room
 from blackboard.jobs import Approval, Decision, Job, JobStatus, job_lease
 from blackboard.leases import lease
@@ -82,15 +82,17 @@ def _work(board: Blackboard, job: Job) -> None:
         need_room(home_folder())
         work.journal.flush(lambda tx: _end(tx, job.id, None))
         log.info("job_done")
-    except (LeaseLost, RedisError):
-        raise
     except Exception as error:
+        if isinstance(error, LeaseLost | RedisError) and not isinstance(error, OutOfMemoryError):
+            raise
         log.warning("job_stopped", cause=str(error), exc_info=not isinstance(error, MaestroError))
         cause = _explained(job, error)
         board.write(lambda tx: _end(tx, job.id, cause))
 
 
 def _explained(job: Job, error: Exception) -> MaestroError:
+    if isinstance(error, OutOfMemoryError):  # it may still take a small write, and another try would fail the same way
+        return InfrastructureError(f"Redis has too little memory for the result of {job.id}. Make room, then resume.")
     try:
         need_room(home_folder())  # a full disk shows as any kind of error
     except MaestroError as full:

@@ -127,6 +127,8 @@ def prune(
             if not dry_run:
                 housekeeping.prune(board)
             print(f"{'Would delete' if dry_run else 'Deleted'} {board.run_id}")
+        if boards and not dry_run and not redis_url:
+            housekeeping.compact(redis)
     if not boards:
         print(f"No run has been idle for {older_than:g} days.")
     if not run and not dry_run:

@@ -1,5 +1,6 @@
 """The controller and the workers as processes of their own."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -9,6 +10,18 @@ from controller.cli import options as o
 from controller.signals import stop_on_signal
 
 app = typer.Typer()
+
+# By the name that redis-py gives each part of a URL. redis-cli's own `-u` misreads `redis://:PASSWORD@host`.
+_REDIS_CLI = {
+    "path": "-s",
+    "host": "-h",
+    "port": "-p",
+    "db": "-n",
+    "username": "--user",
+    "ssl_ca_certs": "--cacert",
+    "ssl_certfile": "--cert",
+    "ssl_keyfile": "--key",
+}
 
 
 @app.command()
@@ -74,7 +87,9 @@ def redis_cli(context: typer.Context, redis_url: o.RedisUrl = None) -> None:
     from blackboard.programs import find_program
 
     with connect(redis_url) as redis:
-        socket = redis.get_connection_kwargs().get("path")
+        given = redis.get_connection_kwargs()
         program = find_program("redis-cli", "valkey-cli", package="redis-server")
-        address = ["-s", socket] if socket else ["--no-auth-warning", "-u", redis_url]
-        raise typer.Exit(subprocess.call([program, *address, *context.args]))
+        flags = [part for name, flag in _REDIS_CLI.items() if given.get(name) for part in (flag, str(given[name]))]
+        flags += ["--tls"] * (redis_url or "").startswith("rediss:")
+        password = {"REDISCLI_AUTH": given["password"]} if given.get("password") else {}  # unseen by other users
+        raise typer.Exit(subprocess.call([program, *flags, *context.args], env=os.environ | password))

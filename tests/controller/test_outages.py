@@ -9,6 +9,7 @@ import pytest
 
 from bench.faults.campaign import campaign
 from bench.faults.saboteur import FAULTS
+from tests.controller.test_team import MADE, SIMPLE
 from tests.kit import MAESTRO, NO_TOOLS, has_ended, needs, task, wait_until
 
 
@@ -50,6 +51,7 @@ def test_a_killed_command_leaves_no_worker_agent_or_server(maestro, held, worker
     if worker_too:
         worker.kill()
     wait_until(lambda: all(map(has_ended, family)))
+    assert maestro("cancel").code == 0 and not list(maestro.home.glob("runs/*/workspaces/*"))
 
 
 def test_a_redis_that_is_out_of_memory_stops_the_run_cleanly(maestro, held, redis, redis_url):
@@ -64,6 +66,39 @@ def test_a_redis_that_is_out_of_memory_stops_the_run_cleanly(maestro, held, redi
     assert ran.code == 3 and "maxmemory" in ran.err and "maestro resume" in ran.err, ran
     ran = maestro("resume", "--json")
     assert ran.code == 0 and ran.attempts == {"T1": 1}, ran
+
+
+def test_a_redis_that_is_nearly_full_is_named_and_the_agent_is_not_run_again(
+    maestro, project, redis, redis_url, tmp_path
+):
+    maestro.env["MAESTRO_REDIS_URL"] = redis_url
+    script = f"echo >> {tmp_path}/runs; for n in 1 2 3 4 5 6 7 8; do seq $n 7 500000 > $n.txt; done; echo 1 > made.txt"
+    agents = {"backend_agent": {"command": ["sh", "-c", script]}}
+    redis.config_set("maxmemory", redis.info("memory")["used_memory"] + 3 * 2**20)
+    try:
+        ran = maestro.run(project.commit({"README": "x"}), MADE, **SIMPLE | {"agents": agents})
+    finally:
+        redis.config_set("maxmemory", 0)
+    assert ran.code == 3 and "memory" in ran.err and len((tmp_path / "runs").read_text()) <= 2, ran
+
+
+def test_a_submit_that_redis_refuses_leaves_nothing_behind(maestro, project, redis, redis_url):
+    maestro.env["MAESTRO_REDIS_URL"] = redis_url
+    redis.config_set("maxmemory", 1)
+    try:
+        ran = maestro("submit", *maestro.flags(project.commit({"README": "x"}), MADE, **SIMPLE))
+    finally:
+        redis.config_set("maxmemory", 0)
+    assert ran.code == 3 and not list(maestro.home.glob("runs/*")) and "resume" not in ran.err, ran
+
+
+def test_prune_gives_the_private_servers_disk_back(maestro, project):
+    def mebibytes():
+        return sum(file.stat().st_size for file in (maestro.home / "redis").rglob("*.aof.*")) // 2**20
+
+    maestro("submit", *maestro.flags(project.commit({"blob": os.urandom(3 * 2**20)}), MADE, **SIMPLE))
+    assert maestro("export", "-o", ".").code == 2 and mebibytes() >= 3
+    assert "Deleted" in maestro("prune", "--older-than", "0").out and mebibytes() == 0
 
 
 @needs("unshare", "nsenter", "mount", root=True)
