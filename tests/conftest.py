@@ -20,6 +20,7 @@ from controller.demo.scripted_model import MODEL, ScriptedModel, by_opening
 from tests.kit import Maestro, Project, wait_until
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in a background job, and so by what tests start
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the same under nohup
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -18,7 +18,7 @@ NPM = "npm install --no-save --no-audit --no-fund --include=dev"
 
 
 def tree(files):
-    return Tree(frozenset(files), lambda path: data.encode() if isinstance(data := files[path], str) else data)
+    return Tree(frozenset(files), lambda path: data.encode() if isinstance(data := files.get(path), str) else data)
 
 
 def recipes(files):
