@@ -20,6 +20,10 @@ class InfrastructureError(MaestroError):
     """Redis, git, the sandbox or a model's provider failed."""
 
 
+class DiskFull(InfrastructureError):
+    """What failed meanwhile is nobody's fault, so no result of it may be kept."""
+
+
 class LeaseLost(MaestroError):
     """Another process took this work over, so this one may no longer write."""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from blackboard.errors import InfrastructureError
+from blackboard.errors import DiskFull
 
 ROOM_BYTES = 16 * 2**20
 
@@ -25,7 +25,7 @@ def home_folder(*parts: str) -> Path:
 def need_room(folder: Path) -> None:
     """Raise if its disk is all but full. What a command or test says then is no evidence about the code."""
     if (free := shutil.disk_usage(folder).free) < ROOM_BYTES:
-        raise InfrastructureError(
+        raise DiskFull(
             f"The disk that holds {folder} is full ({free // 2**20} MiB free). Make room, then run `maestro resume`."
         )
 

@@ -21,6 +21,7 @@ from gates.secrets.masking import masked_result
 from gates.settings import PER_PROJECT
 from gates.syntax import SyntaxCheck
 from gates.tests import TestRunner
+from harness.sandbox.shell import DiskFull
 
 GATES: list[Gate] = [
     SyntaxCheck(),
@@ -63,6 +64,8 @@ def _result(gate: Gate, ctx: GateContext) -> GateResult:
         return GateResult.model_validate_json(stored).model_copy(update={"cached": True})
     try:
         result = attempt(ctx, gate.name, lambda: _run(gate, ctx))
+    except DiskFull:
+        raise
     except Exception as error:  # a gate that crashed has checked nothing
         message = f"the gate crashed: {type(error).__name__}: {error}"
         result = GateResult(status="error", details=message, findings=[Finding(message=message)])

@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 
 from gates.context import Gate, GateContext, attempt
 from gates.result import GateResult, Stopped
+from harness.sandbox.shell import DiskFull
 
 GROUP = "maestro.gates"
 
@@ -46,7 +47,7 @@ class Plugin:
             child.join()
             receiver.close()
         if not isinstance(reply, GateResult):
-            raise RuntimeError(reply)
+            raise reply if isinstance(reply, DiskFull) else RuntimeError(reply)
         return reply
 
     def _report(self, ctx: GateContext, sender: Connection) -> None:
@@ -55,7 +56,7 @@ class Plugin:
         try:
             sender.send(attempt(ctx, self.name, lambda: asyncio.run(self.run(ctx))))
         except Exception as error:
-            sender.send(f"{type(error).__name__}: {error}")
+            sender.send(error if isinstance(error, DiskFull) else f"{type(error).__name__}: {error}")
 
 
 @cache

@@ -63,7 +63,6 @@ class Workspace:
 
     def touched(self) -> list[str]:
         """Paths that differ from the checkpoint. A repository nested in the tree ends in a slash."""
-        need_room(self.root)
         return sorted(set(self.git.paths("ls-files", "--modified", "--others", "--exclude-standard")))
 
     def checkpointed(self, path: str) -> bytes | None:

@@ -10,6 +10,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Self
 
+from blackboard.errors import DiskFull as DiskFull
+from blackboard.home import need_room
 from harness.git.workspace import Workspace
 from harness.sandbox.environment import MODULES, VENVS, Environment
 from harness.sandbox.lending import Lender
@@ -43,7 +45,7 @@ class Shell:
     def run(
         self, command: str | Sequence[str], *, timeout: float, cwd: str = ".", env: Mapping[str, str] | None = None
     ) -> Result:
-        """A string goes through a shell; a list is a program and its arguments."""
+        """A string goes through a shell; a list is a program and its arguments. A full disk raises DiskFull."""
         if self.renew:
             self.environment = self.renew()
         elif self.environment.problem:  # a check must not pass on other dependencies than the tree asks for
@@ -51,6 +53,7 @@ class Shell:
         argv = [self.which("bash") or "sh", "-c", command] if isinstance(command, str) else list(command)
         variables = self._variables(self._entered(command, cwd)) | dict(env or {})
         result = self.network.run(self.sandbox, Command(argv, self.root / cwd, variables, self._mounts(), timeout))
+        need_room(self.scratch.parent)
         problem = f"\n[{self.environment.problem}]" * bool(self.environment.problem)
         return replace(result, output=_COLOUR.sub("", result.output) + problem)
 

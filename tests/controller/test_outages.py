@@ -101,25 +101,49 @@ def test_prune_gives_the_private_servers_disk_back(maestro, project):
     assert "Deleted" in maestro("prune", "--older-than", "0").out and mebibytes() == 0
 
 
-@needs("unshare", "nsenter", "mount", root=True)
-def test_a_full_disk_stops_the_run_cleanly(maestro, held, tmp_path):
+@pytest.fixture
+def small_disk(maestro, tmp_path):
+    """Puts Maestro's home on one. Gives its path, and the options that start Maestro where it is mounted."""
     (disk := tmp_path / "disk").mkdir()
     mount = f"mount -t tmpfs -o size=200m none {disk} && echo && cat"
     with subprocess.Popen(["unshare", "--mount", "sh", "-c", mount], stdin=-1, stdout=-1) as namespace:
         assert namespace.stdout.readline()
         maestro.env["MAESTRO_HOME"] = str(disk)
         inside = {"program": ["nsenter", "--mount", "--target", str(namespace.pid), MAESTRO]}
-        process, _, let_on = held(**inside)
-        filler = Path(f"/proc/{namespace.pid}/root{disk}/filler")
-        with filler.open("wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
-            while True:
-                file.write(os.urandom(1) * 2**20)
-        let_on()
-        ran = maestro.finish(process)
-        assert ran.code == 3 and "is full" in ran.err and "maestro resume" in ran.err, ran
-        filler.unlink()
-        ran = maestro.finish(maestro.start("resume", "--json", **inside))
-        assert ran.code == 0 and ran.attempts == {"T1": 1}, ran
+        yield Path(f"/proc/{namespace.pid}/root{disk}"), inside
+
+
+@needs("unshare", "nsenter", "mount", root=True)
+@pytest.mark.parametrize("redis_elsewhere", [False, True])
+def test_a_full_disk_stops_the_run_cleanly(maestro, held, small_disk, redis_url, redis_elsewhere):
+    if redis_elsewhere:  # it can then record a command that failed for want of room
+        maestro.env["MAESTRO_REDIS_URL"] = redis_url
+    disk, inside = small_disk
+    process, _, let_on = held(**inside)
+    with (disk / "filler").open("wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
+        while True:
+            file.write(os.urandom(1) * 2**20)
+    let_on()
+    ran = maestro.finish(process)
+    assert ran.code == 3 and "is full" in ran.err and "maestro resume" in ran.err, ran
+    (disk / "filler").unlink()
+    ran = maestro.finish(maestro.start("resume", "--json", **inside))
+    assert ran.code == 0 and ran.attempts == {"T1": 1}, ran
+
+
+@needs("unshare", "nsenter", "mount", root=True)
+@pytest.mark.parametrize("gate", [False, True])
+def test_a_check_that_runs_out_of_disk_blames_no_task(maestro, project, small_disk, redis_url, tmp_path, gate):
+    """The room is there again as soon as the check's workspace is gone."""
+    maestro.env["MAESTRO_REDIS_URL"], (_, inside) = redis_url, small_disk
+    check = f"if test -s made.txt; then test -e {tmp_path}/room || head -c 300M /dev/zero > output; else exit 1; fi"
+    config = SIMPLE | {"qa_gates": NO_TOOLS | {"build_check": gate, "commands": {"build_check": check}}}
+    flags = maestro.flags(project.commit({"README": "x"}), MADE if gate else [task(run=check)], **config)
+    ran = maestro.finish(maestro.start("run", *flags, **inside))
+    assert ran.code == 3 and "is full" in ran.err, ran
+    (tmp_path / "room").touch()
+    ran = maestro.finish(maestro.start("resume", "--json", **inside))
+    assert ran.code == 0 and ran.attempts == {"T1": 1}, ran
 
 
 def test_one_seed_of_each_fault_changes_nothing(tmp_path_factory):

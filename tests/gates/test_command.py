@@ -12,6 +12,7 @@ from tests.kit import CALC, Project, wait_until
 PLUGINS = """
 import subprocess, time
 from gates import Finding, GateResult
+from harness.sandbox.shell import DiskFull
 
 class NoTodo:
     name = "no_todo"
@@ -31,11 +32,16 @@ class Hangs:
     async def run(self, ctx):
         (ctx.cwd / "pid").write_text(str(subprocess.Popen(["sleep", "600"]).pid))
         time.sleep(600)
+
+class Cramped:
+    name = "cramped"
+    async def run(self, ctx):
+        raise DiskFull("The disk is full.")
 """
 
 
 def test_plugins_run_last_and_cannot_pass_by_crashing_or_hanging(project, maestro, tmp_path):
-    entries = "a = extra:NoTodo\nb = absent:Gate\nc = extra:Crashes\nd = extra:Hangs\n"
+    entries = "a = extra:NoTodo\nb = absent:Gate\nc = extra:Crashes\nd = extra:Hangs\ne = extra:Cramped\n"
     package = {"extra.py": PLUGINS, "extra-1.dist-info/entry_points.txt": f"[maestro.gates]\n{entries}"}
     Project(tmp_path / "site").write(package | {"extra-1.dist-info/METADATA": "Name: extra\nVersion: 1\n"})
     maestro.env["PYTHONPATH"] = str(tmp_path / "site")
@@ -50,6 +56,8 @@ def test_plugins_run_last_and_cannot_pass_by_crashing_or_hanging(project, maestr
     assert last("--only", "crashes")["status"] == "error"
     assert "timed out" in last("--only", "hangs")["details"]
     wait_until(lambda: not alive((project.root / "pid").read_text()))
+    ran = maestro("gates", "--repo", project.root, "--only", "cramped")
+    assert ran.code == 3 and "The disk is full." in ran.err, ran
 
 
 def test_text_shows_twenty_findings_and_json_and_sarif_all(project, maestro):
