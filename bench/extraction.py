@@ -16,7 +16,8 @@ from harness.git.repository import Repository
 
 _TARGET = 4  # times the bare parse
 _GROWTH = 12  # for ten times the size
-_RESOURCES, _ROUTES_EACH = 40, 4
+_RESOURCES = 40
+_ROUTES_EACH = 4
 _REPEATS = 5
 _TEMPLATES = Path(__file__).with_name("templates") / "resource"
 
@@ -31,7 +32,8 @@ def generate(root: Path, resources: int) -> list[str]:
         "web/http.ts": 'import axios from "axios";\n\nexport const http = axios.create({ baseURL: "/api" });\n',
     }
     for template in _TEMPLATES.iterdir():
-        side, written = "api" if template.stem.endswith(".py") else "web", template.read_text()
+        side = "api" if template.stem.endswith(".py") else "web"
+        written = template.read_text()
         files |= {f"{side}/{name}/{template.stem}": written.replace("THING", name) for name in names}
     for path, content in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +77,8 @@ def main() -> int:
     print("| Repository | Source files | Parse | Extraction | Ratio |\n|---|---|---|---|---|")
     times = [small, large] = [generated(_RESOURCES), generated(10 * _RESOURCES)]
     times += [measure(each.root.name, each.root, each.git.paths("ls-files")) for each in repositories]
-    worst, growth = max(extracted / parsed for parsed, extracted in times), large[1] / small[1]
+    worst = max(extracted / parsed for parsed, extracted in times)
+    growth = large[1] / small[1]
     print(f"\nWorst ratio: {worst:.2f} (target {_TARGET}). Ten times the size: {growth:.1f} times the time", end="")
     print(f" (target {_GROWTH}; the parse: {large[0] / small[0]:.1f}).")
     return int(worst > _TARGET or growth > _GROWTH)

@@ -12,7 +12,9 @@ from bench.trees import new_repository
 from blackboard.programs import find_program
 from harness import Harness, open_harness
 
-FILES, ROUNDS, TARGET = 5000, 40, 1.4
+FILES = 5000
+ROUNDS = 40
+TARGET = 1.4
 COMMANDS = {
     "changes nothing": "sleep 0.1",
     "writes an ignored file": "sleep 0.1; echo $RANDOM > src/out.log",
@@ -49,14 +51,16 @@ def main() -> None:
     print(f"{'the command':<24}{'bare':>7}{'harness':>9}{'first':>7}{'of medians':>12}{'of means':>10}")
     worst = 0.0
     with tempfile.TemporaryDirectory() as folder:
-        repo, copy = Path(folder, "repo"), Path(folder, "copy")
+        repo = Path(folder, "repo")
+        copy = Path(folder, "copy")
         new_repository(repo, {**files, ".gitignore": b"*.log\n"})
         (copy / "src/p0/m0").mkdir(parents=True)
         for name, command in COMMANDS.items():
             with open_harness(repo, sandbox="bwrap") as harness:
                 both = bare(copy, command), harnessed(harness, command, changes=int(".py" in command))
                 without, within = zip(*([milliseconds(each) for each in both] for _ in range(ROUNDS)), strict=True)
-            low, high = statistics.median(without), statistics.median(within)
+            low = statistics.median(without)
+            high = statistics.median(within)
             worst = max(worst, high / low)
             ratios = f"{high / low:>11.2f}x{sum(within) / sum(without):>9.2f}x"
             print(f"{name:<24}{low:>7.0f}{high:>9.0f}{within[0]:>7.0f}{ratios}")

@@ -92,7 +92,8 @@ def compare(results: list[Result]) -> list[Comparison]:
 
 
 def _rows(results: list[Result]) -> list[Row]:
-    order, rows = {name: place for place, name in enumerate(SYSTEMS)}, []
+    order = {name: place for place, name in enumerate(SYSTEMS)}
+    rows = []
     results = sorted(results, key=lambda r: (order.get(r.trial.system, len(order)), r.trial.contender))
     levels = [level for level in DIFFICULTIES if any(r.trial.difficulty == level for r in results)]
     for level in levels if len(levels) == 1 else ["all", *levels]:

@@ -74,7 +74,8 @@ class Result(BaseModel):
         return self.ending == "done" and bool(self.score and self.score.tests)
 
     def __str__(self) -> str:
-        trial, counts = self.trial, self.counts
+        trial = self.trial
+        counts = self.counts
         verdict = "passed" if self.passed else "FALSE DONE" if self.false_done else "failed" if self.score else "void"
         spent = f"{self.seconds:.0f} s, {counts.tokens:,} tokens, ${counts.cost_usd:.4f}"
         line = f"{trial.task}, {trial.contender}, {trial.model}: {verdict} ({self.ending}; {spent}; run {self.run_id})"

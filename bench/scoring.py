@@ -63,7 +63,8 @@ class Scorer:
 
     def run_tests(self, commit: str) -> tuple[dict[str, str], str]:
         """Why each test did not pass, or nothing where it did; and the end of pytest's output."""
-        hidden, manifest = self.task.files("hidden"), self.task.manifest
+        hidden = self.task.files("hidden")
+        manifest = self.task.manifest
         planted = dict.fromkeys(path for path in self.store.files(commit) if path.startswith(f"{HIDDEN}/"))
         with self.store.workspace(overlay(self.store, commit, {**planted, **hidden})) as workspace:
             shell = Shell.on(workspace, self.sandbox, self.environment)

@@ -17,7 +17,8 @@ from random import Random
 
 from bench.planted import planted
 
-_SPEED, _RECALL = 40, 0.95
+_SPEED = 40
+_RECALL = 0.95
 _SETS = 10  # of planted keys, each with every format
 _SCAN = """
 import json, os
@@ -104,7 +105,8 @@ def main() -> int:
     print("| Scanner | MB a second | Findings on the source | Planted keys found |\n|---|---|---|---|")
     for name, score in scores.items():
         print(f"| {name} | {score.speed:.2f} | {score.findings} | {score.recall:.1%} |")
-    ours, ratio = scores["Maestro"], scores["Maestro"].speed / scores["detect-secrets"].speed
+    ours = scores["Maestro"]
+    ratio = scores["Maestro"].speed / scores["detect-secrets"].speed
     targets = {
         f"{ratio:.0f} times the speed of detect-secrets, and {_SPEED} is the target": ratio >= _SPEED,
         f"At least {_RECALL:.0%} of the planted keys": ours.recall >= _RECALL,

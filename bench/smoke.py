@@ -44,7 +44,8 @@ TASKS = {
 def attempt(requirement: str, files: dict[str, str], model: str, api_base: str | None) -> tuple[str, bool]:
     """The run's state, and whether the original tests pass on its branch."""
     with tempfile.TemporaryDirectory() as name:
-        repo, git = Path(name), Git(Path(name), ISOLATED)
+        repo = Path(name)
+        git = Git(Path(name), ISOLATED)
         for path, content in files.items():
             (repo / path).parent.mkdir(exist_ok=True)
             (repo / path).write_text(content)
@@ -72,12 +73,14 @@ def main() -> None:
     results = []
     with nullcontext(options.api_base) if options.model else local_model() as api_base:
         for index in range(options.runs):
-            requirement, started = list(TASKS)[index % len(TASKS)], time.monotonic()
+            requirement = list(TASKS)[index % len(TASKS)]
+            started = time.monotonic()
             results.append(attempt(requirement, TASKS[requirement], options.model or MODEL, api_base))
             state, passed = results[-1]
             verdict = "pass" if passed else "fail"
             print(f"{state}, tests {verdict}, {time.monotonic() - started:.0f} s: {requirement}", flush=True)
-    done, false = sum(state == "DONE" for state, _ in results), results.count(("DONE", False))
+    done = sum(state == "DONE" for state, _ in results)
+    false = results.count(("DONE", False))
     print(f"{options.model or MODEL}: {done} of {len(results)} reached DONE; {false} false DONE")
     sys.exit(1 if false else 0)
 

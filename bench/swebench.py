@@ -39,7 +39,8 @@ class Instance(BaseModel):
 
 def read_instances(file: Path) -> list[Instance]:
     """From a JSON array, or JSON lines."""
-    text, instances = read_text(file, _MAX_CHARACTERS), list[Instance]()
+    text = read_text(file, _MAX_CHARACTERS)
+    instances: list[Instance] = []
     try:
         lines = (line for line in text.split("\n") if line.strip())
         for record in json.loads(text) if text.lstrip().startswith("[") else map(json.loads, lines):
@@ -59,7 +60,8 @@ def load(
     """For each multi-module instance, its id and why it makes no task, or nothing if it does."""
     suite.mkdir(parents=True, exist_ok=True)
     for instance in instances:
-        id, repo = instance.instance_id, clones / instance.repo.replace("/", "__")
+        id = instance.instance_id
+        repo = clones / instance.repo.replace("/", "__")
         if not is_multi(instance.touched, folders):
             continue
         if not repo.is_dir():

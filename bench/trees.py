@@ -57,6 +57,7 @@ def overlay(store: Store, commit: str, files: Files) -> str:
 def store_from(git: Git, folder: Path) -> tuple[Store, str]:
     """A store that holds a repository's HEAD, and that commit."""
     folder.mkdir()
-    store, head = Store(folder), git("rev-parse", "HEAD")
+    store = Store(folder)
+    head = git("rev-parse", "HEAD")
     store.add_base(head, git.pack_without_history(head))
     return store, head

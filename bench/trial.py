@@ -37,7 +37,8 @@ def run_trial(redis: Redis, task: Task, trial: Trial, settings: Settings, folder
     with staged(task, settings.sandbox) as scorer:
         result = Result(run_id=new_run_id(), trial=trial)
         check_secrecy(scorer, folder)
-        repository, policy = Repository(scorer.environment.origin), policy_for(trial, settings)
+        repository = Repository(scorer.environment.origin)
+        policy = policy_for(trial, settings)
         submission = Submission(repository, task.requirement, [], [], system.configure(settings), policy)
         board = submission.create(redis, result.run_id, pool=result.run_id)
         result.save(folder)
@@ -49,20 +50,23 @@ def run_trial(redis: Redis, task: Task, trial: Trial, settings: Settings, folder
             if _judge(result, board, code, limit, said):
                 _score(result, board, scorer, folder)
         finally:
-            result.counts.tokens, result.counts.cost_usd = (usage := usage_of(board)).tokens, usage.cost_usd
+            result.counts.tokens = (usage := usage_of(board)).tokens
+            result.counts.cost_usd = usage.cost_usd
             result.save(folder)
     return result
 
 
 def _watch(board: Blackboard, command: list[str], limits: Limits) -> tuple[int, str, str]:
     """Its exit code, the limit that stopped it if one did, and the end of its output."""
-    log, limit = home_folder("runs", board.run_id) / "trial.log", ""
+    log = home_folder("runs", board.run_id) / "trial.log"
+    limit = ""
     deadline = time.monotonic() + limits.minutes * 60
     with log.open("w") as output:
         process = subprocess.Popen([*command, board.run_id], stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     try:
         while process.poll() is None and time.monotonic() < deadline + _GRACE_SECONDS:
-            late, spent = time.monotonic() > deadline, usage_of(board).tokens >= limits.tokens
+            late = time.monotonic() > deadline
+            spent = usage_of(board).tokens >= limits.tokens
             if not limit and (late or spent) and not board.run().state.stopped:
                 limit = f"{limits.minutes:g} minutes" if late else f"{limits.tokens:,} tokens"
                 deadline = time.monotonic()
@@ -80,7 +84,8 @@ def _judge(result: Result, board: Blackboard, code: int, limit: str, said: str) 
     if run.state is State.DONE:
         result.ending = "done"
     elif limit:
-        result.ending, result.reason = "limit", f"It reached the limit of {limit}."
+        result.ending = "limit"
+        result.reason = f"It reached the limit of {limit}."
     elif code == AT_LIMIT:
         result.ending = "limit"
     elif code == UsageError.exit_code:
@@ -105,7 +110,8 @@ def _score(result: Result, board: Blackboard, scorer: Scorer, folder: Path) -> N
 
 
 def count(board: Blackboard) -> Counts:
-    usage, events = usage_of(board), Counter(event.action_type for event in board.events())
+    usage = usage_of(board)
+    events = Counter(event.action_type for event in board.events())
     return Counts(
         **usage.model_dump(include={"tokens", "cost_usd", "unpriced_calls"}),
         steps=usage.calls,

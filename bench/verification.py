@@ -21,7 +21,9 @@ class Verification(BaseModel):
 
 def verify(task: Task, sandbox: str = "auto") -> Verification:
     with staged(task, sandbox) as scorer:
-        store, base, mismatched = scorer.store, scorer.base, task.mismatched
+        store = scorer.store
+        base = scorer.base
+        mismatched = task.mismatched
         faults = scorer.score(overlay(store, base, task.reference)).faults
         return Verification(
             id=task.id,

@@ -42,24 +42,27 @@ def main() -> None:
 
 def _made_up_run(redis: Redis, id: str, entries: int) -> None:
     """The two runs differ only in the length of their logs."""
-    now, board = time.time(), Blackboard(redis, id)
+    now = time.time()
+    board = Blackboard(redis, id)
 
     def write(tx: Transaction) -> None:
         run = Run(id=id, requirement="Add totals", repo="/shop", base="b", head="b", state=State.DONE, epoch=1)
-        run.created, run.ended, run.settings = now - 600, now, Settings().model_dump(mode="json")
+        run.created = now - 600
+        run.ended = now
+        run.settings = Settings().model_dump(mode="json")
         create_run(tx, run)
         tx.put(Epoch(id="1", base="b", outcome=Outcome.COMMITTED))
         for number in range(_TASKS):
-            task, agent, start = f"T{number}", BUILT_IN_EXECUTORS[number % 3], run.created + 25 * number
+            task = f"T{number}"
+            agent = BUILT_IN_EXECUTORS[number % 3]
+            start = run.created + 25 * number
             tx.put(Requirement(id=task, description=f"Do {task}", assignee=agent, status=Status.DONE, attempts=1))
             attempt = tx.put(Attempt(id=f"{task}-a1", task=task, number=1, agent=agent, epoch=1, base="b"))
             job = tx.put(Job(id=attempt.id, source=agent, subject=attempt.id, queue="agents", epoch=1))
-            attempt.status, job.status, job.started, job.ended = (
-                AttemptStatus.COMMITTED,
-                JobStatus.DONE,
-                start,
-                start + 60,
-            )
+            attempt.status = AttemptStatus.COMMITTED
+            job.status = JobStatus.DONE
+            job.started = start
+            job.ended = start + 60
 
     board.write(write)
     entry = Event(agent_id="backend_agent", action_type="CODE_WRITE", target="src/api/orders.py").model_dump()

@@ -19,7 +19,8 @@ from blackboard.wire import Command, Wire
 
 T = TypeVar("T")
 
-RUNS, ARRIVALS = "maestro:runs", "maestro:arrivals"
+RUNS = "maestro:runs"
+ARRIVALS = "maestro:arrivals"
 
 _LOST = (exceptions.ConnectionError, exceptions.TimeoutError)
 _RECONNECT_SECONDS = 30
@@ -70,10 +71,14 @@ class Blackboard(Reader):
 
         It is tried again after a conflict or a lost connection, and for `patience` seconds while a lock is in its way.
         """
-        serial, began, conflicts, lost_at = os.urandom(8).hex(), time.monotonic(), 0, 0.0
+        serial = os.urandom(8).hex()
+        began = time.monotonic()
+        conflicts = 0
+        lost_at = 0.0
         with Wire(self.redis) as wire:
             while True:
-                tx, pause = Transaction(self, wire, serial), 0.05
+                tx = Transaction(self, wire, serial)
+                pause = 0.05
                 try:
                     try:
                         result = change(tx)

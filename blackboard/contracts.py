@@ -48,7 +48,9 @@ class Contract(Entity):
         return own | {"deprecated": deprecated, "before": before and before.terms(None)}
 
     def revise(self, interface: dict[str, Any], change: str, breaking: bool) -> None:
-        self.interface, self.version, self.saved = interface, self.version + 1, False
+        self.interface = interface
+        self.version = self.version + 1
+        self.saved = False
         self.changelog.append(Revision(version=self.version, change=change, timestamp=now(), breaking=breaking))
 
     def breaks(self, version: int) -> list[Revision]:

@@ -146,7 +146,8 @@ def _line_of(node: yaml.Node | None, where: tuple[Any, ...]) -> int:
         if isinstance(node, yaml.MappingNode):
             for key, value in node.value:
                 if key.value == str(step):
-                    line, node = key.start_mark.line, value
+                    line = key.start_mark.line
+                    node = value
                     break
         elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
             node = node.value[step]

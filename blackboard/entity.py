@@ -89,7 +89,8 @@ def kind_named(name: str, key_format: str) -> type[Entity]:
     if name in _KINDS:
         return _KINDS[name]
     unknown: type[Opaque] = type(name, (Opaque,), {"__module__": __name__})
-    unknown.kind, unknown.key_format = name, key_format
+    unknown.kind = name
+    unknown.key_format = key_format
     return unknown
 
 

@@ -22,7 +22,8 @@ def recorded_steps(board: Blackboard, job: str) -> list[dict[str, Any]]:
 
 class Journal:
     def __init__(self, board: Blackboard, job: str) -> None:
-        self._board, self._job = board, job
+        self._board = board
+        self._job = job
         self._recorded = recorded_steps(board, job)
         self._deferred: list[Change] = []
         self.position = 0

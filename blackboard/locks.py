@@ -60,11 +60,13 @@ def _take(tx: Transaction, claims: list[Claim]) -> None:
     for name, held in table.blockers(tx.holder, claims):
         raise Locked(f"{held} is locked by {table.root[name].agent}.")
     own = table.root[tx.holder]
-    own.holds, own.wants = own.holds + claims, []
+    own.holds = own.holds + claims
+    own.wants = []
     tx.log("LOCK", " ".join(map(str, claims)))
 
 
 def _keep(tx: Transaction, count: int) -> None:
     own = tx.change_locks().root[tx.holder]
-    own.holds, own.wants = own.holds[:count], []
+    own.holds = own.holds[:count]
+    own.wants = []
     tx.log("UNLOCK")

@@ -33,7 +33,8 @@ class LockTable(RootModel[dict[str, Holder]]):
 
     def cycle(self, holder: str) -> list[str]:
         """Agents that wait for each other in a ring that starts and ends with this holder, if there is one."""
-        trails, seen = [[holder]], set()
+        trails = [[holder]]
+        seen = set()
         while trails:
             trail = trails.pop()
             for name, _ in self.blockers(trail[-1], self.root[trail[-1]].wants):

@@ -14,7 +14,8 @@ from blackboard.requirements import Status, Tree
 if TYPE_CHECKING:
     from blackboard.transaction import Transaction
 
-READY, DEPENDENTS = "ready", "dependents"
+READY = "ready"
+DEPENDENTS = "dependents"
 OBSTACLE = 2**24
 
 
@@ -44,7 +45,8 @@ def follow(tx: "Transaction", changes: list[tuple[Mapping[str, str], Mapping[str
     moves: dict[str, int] = defaultdict(int)
     finished = {}
     for stored, written in changes:
-        old, new = stored["status"], written.get("status", stored["status"])
+        old = stored["status"]
+        new = written.get("status", stored["status"])
         moves[stored["id"]] += (old == Status.PENDING) - (new == Status.PENDING)
         if step := (old == Status.DONE) - (new == Status.DONE):
             finished[stored["id"]] = step

@@ -15,7 +15,8 @@ class Subscription:
     """The keys that changed among those watched. Nothing is lost when a notification is."""
 
     def __init__(self, board: Blackboard, patterns: Iterable[str]) -> None:
-        self._board, self._patterns = board, sorted(set(patterns))
+        self._board = board
+        self._patterns = sorted(set(patterns))
         self._doorbell = None
         if _enable_notifications(board.redis):
             database = board.redis.get_connection_kwargs().get("db", 0)

@@ -41,9 +41,14 @@ class Transaction(Reader):
     """Watches all that it reads. Change the entities that it hands out, and it writes them back."""
 
     def __init__(self, board: "Blackboard", wire: Wire, serial: str) -> None:
-        self.redis, self.run_id, self.agent, self.holder = board.redis, board.run_id, board.agent, board.holder
+        self.redis = board.redis
+        self.run_id = board.run_id
+        self.agent = board.agent
+        self.holder = board.holder
         self.events: list[Event] = []
-        self._board, self._wire, self._serial = board, wire, serial
+        self._board = board
+        self._wire = wire
+        self._serial = serial
         self._receipt = f"receipt:{wire.name}"
         self._stored: dict[str, dict[str, str]] = {}
         self._entities: dict[str, Entity] = {}
@@ -57,7 +62,8 @@ class Transaction(Reader):
             return self._wire.ask(*commands)
         if self._begun:
             return self._wire.ask(["WATCH", *map(self.key, names)], *commands)[1:]
-        self._begun, fence = True, self._board.fence
+        self._begun = True
+        fence = self._board.fence
         guards = [self.key(name) for name in (self._receipt, LOCKS, *([f"fence:{fence.name}"] if fence else []))]
         _, found, *replies = self._wire.ask(["WATCH", *guards, *map(self.key, names)], ["MGET", *guards], *commands)
         if found[0] == self._serial.encode():
@@ -203,8 +209,10 @@ class Transaction(Reader):
                 raise Locked(f"{held} is locked by {self._locks.root[name].agent}.")
 
     def _write_back(self, name: str, fields: dict[str, str]) -> None:
-        entity, stored = self._entities[name], self._stored[name]
-        entity.revision, entity.updated_by = int(stored.get("revision", 0)) + 1, self.agent
+        entity = self._entities[name]
+        stored = self._stored[name]
+        entity.revision = int(stored.get("revision", 0)) + 1
+        entity.updated_by = self.agent
         self.also(
             "HSET", self.key(name), *chain(*fields.items()), "revision", entity.revision, "updated_by", self.agent
         )

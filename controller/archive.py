@@ -18,7 +18,8 @@ def archive(board: Blackboard, exchange: Exchange) -> None:
     """Those that this machine lacks. The blackboard has them all, so any controller can catch up."""
     missing = [id for id in board.ids(Snapshot) if id != START and not exchange.store.tagged(f"epoch-{id}")]
     for snapshot in board.many(Snapshot, missing):
-        store, documents = exchange.obtain(snapshot.commit), _documents(board, snapshot)
+        store = exchange.obtain(snapshot.commit)
+        documents = _documents(board, snapshot)
         with tempfile.TemporaryDirectory(dir=store.folder) as scratch:
             files = [Path(scratch, f"{name}.yaml") for name in documents]
             for file, document in zip(files, documents.values(), strict=True):

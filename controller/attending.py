@@ -29,7 +29,8 @@ def attend(board: Blackboard) -> bool:
     """Show what waits, and return whether the run can go on. False at once where nobody is at a terminal."""
     if board.run().state is not State.WAITING or not (waiting := pending(board)):
         return False
-    at_terminal, answered = sys.stdin.isatty() and sys.stderr.isatty(), False
+    at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
+    answered = False
     for approval in waiting:
         print(f"\n{as_text(approval)}", file=sys.stderr)
         answered |= at_terminal and _ask(board, approval)
@@ -40,7 +41,8 @@ def attend(board: Blackboard) -> bool:
 
 def _ask(board: Blackboard, approval: Approval) -> bool:
     """Whether it has been decided, here or from another terminal."""
-    in_words, decision = approval.agent == PLANNER, None  # the planner asks questions; all others, for leave
+    in_words = approval.agent == PLANNER
+    decision = None  # the planner asks questions; all others, for leave
     prompt = "Your answer" if in_words else "Approve? [y]es or [n]o, with any note after it"
     while not decision:
         print(f"\n{prompt}, or [l]ater: ", end="", file=sys.stderr, flush=True)
@@ -54,7 +56,8 @@ def _ask(board: Blackboard, approval: Approval) -> bool:
         word, _, note = line.partition(" ")
         decision = _ANSWERS.get(word.lower().rstrip(",:."))
         if in_words and line and (note or not decision):
-            decision, note = Decision.APPROVED, line
+            decision = Decision.APPROVED
+            note = line
     with suppress(UsageError):  # somebody else was quicker
         board.write(lambda tx: decide(tx, approval.id, decision, note.strip()))
     return True

@@ -26,7 +26,8 @@ class _Variables(BaseSettings, Settings):  # type: ignore[misc]
 
 def load_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
     """With the secret scan's baseline, which is read here so that no agent can add to it. A missing one is empty."""
-    settings, baseline = read_settings(repo, file, **flags), _if_present(repo / BASELINE_FILE)
+    settings = read_settings(repo, file, **flags)
+    baseline = _if_present(repo / BASELINE_FILE)
     if baseline and settings.qa_gates.secretscan_baseline_enabled:
         settings.qa_gates.secretscan_accepted += [
             each.fingerprint for each in read_document(baseline, Baseline).findings

@@ -33,7 +33,9 @@ class _Sent:
 
 class Dispatcher:
     def __init__(self, board: Blackboard, run: Run) -> None:
-        self._board, self._pool, self._sources = board, run.pool, sources_of(run)
+        self._board = board
+        self._pool = run.pool
+        self._sources = sources_of(run)
         self._agents = Settings.model_validate(run.settings).workers
         self._open = board.ids(Job)  # oldest first
         self._known = set(self._open)
@@ -91,7 +93,8 @@ class Dispatcher:
                 self._keep_queued(job, job.source)
 
     def _accept(self, tx: Transaction) -> list[str]:
-        bids, epoch = [Bid.model_validate(values) for values in agenda.take(tx, JOB_BID)], tx.run().epoch
+        bids = [Bid.model_validate(values) for values in agenda.take(tx, JOB_BID)]
+        epoch = tx.run().epoch
         tx.many(Job, [bid.job for bid in bids])  # in one round trip
         for bid in bids:
             queue = self._sources[bid.source].queue
@@ -100,7 +103,8 @@ class Dispatcher:
         return [bid.job for bid in bids]
 
     def _keep_queued(self, job: Job, name: str) -> None:
-        sent, now = self._sent.get((job.id, name)), time.monotonic()
+        sent = self._sent.get((job.id, name))
+        now = time.monotonic()
         if sent and sent.revision == job.revision and now - sent.seen < _CLAIM_SECONDS:
             return
         queue = open_queue(self._board.redis, self._pool, name)
@@ -122,5 +126,7 @@ def _take_back(tx: Transaction, seen: Job) -> None:
         return
     job.status = JobStatus.QUEUED
     if job.claims >= MAX_CLAIMS:
-        job.status, job.exit_code, job.error = JobStatus.FAILED, 3, f"{job.claims} workers died on the job {job.id}."
+        job.status = JobStatus.FAILED
+        job.exit_code = 3
+        job.error = f"{job.claims} workers died on the job {job.id}."
     tx.log("JOB_LOST", job.id, status="failed", note=f"its worker, {job.worker}, fell silent")

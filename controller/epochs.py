@@ -28,11 +28,15 @@ def begin(tx: Transaction, assignments: list[tuple[Requirement, str]], policy: P
     epoch = tx.put(Epoch(id=str(run.epoch), base=run.head))
     epoch.contracts_before = [contract.model_copy(deep=True) for contract in tx.all(Contract)]
     for node, agent in assignments:
-        node.assignee, node.gate_failures = agent, 0
+        node.assignee = agent
+        node.gate_failures = 0
         if node.kept:
             kept = tx.get(Attempt, node.kept)
-            kept.status, kept.epoch = AttemptStatus.SUBMITTED, run.epoch
-            epoch.attempts[node.id], node.status, node.kept = kept.id, Status.REVIEW, ""
+            kept.status = AttemptStatus.SUBMITTED
+            kept.epoch = run.epoch
+            epoch.attempts[node.id] = kept.id
+            node.status = Status.REVIEW
+            node.kept = ""
             _publish(tx, kept)
             tx.log("ATTEMPT_REUSE", kept.id, note="gated again, at no model cost")
             continue
@@ -40,7 +44,8 @@ def begin(tx: Transaction, assignments: list[tuple[Requirement, str]], policy: P
         attempt = start_attempt(tx, epoch, node)
         if last and (node.carries == last.id or (last.status in _SENT_BACK and not policy.of(last.agent).rollback)):
             attempt.continues = carried(exchange.obtain(epoch.base, last.base, last.commit), last, epoch.base)
-            attempt.published, node.carries = last.published, ""
+            attempt.published = last.published
+            node.carries = ""
             if attempt.continues != epoch.base:
                 exchange.publish(attempt.continues)(tx)
             _publish(tx, attempt)
@@ -52,12 +57,15 @@ def start_attempt(tx: Transaction, epoch: Epoch, node: Requirement, after: Attem
     while tx.find(Attempt, f"{node.id}-a{node.attempts}"):  # of an earlier task of this id, which a rollback removed
         node.attempts += 1
     node.status = Status.IN_PROGRESS
-    id, number = f"{node.id}-a{node.attempts}", node.attempts
+    id = f"{node.id}-a{node.attempts}"
+    number = node.attempts
     attempt = tx.put(
         Attempt(id=id, task=node.id, number=number, agent=node.assignee, epoch=int(epoch.id), base=epoch.base)
     )
     if after:
-        attempt.base, attempt.continues, attempt.published = after.base, after.commit, after.published
+        attempt.base = after.base
+        attempt.continues = after.commit
+        attempt.published = after.published
     epoch.attempts[node.id] = id
     tx.log("TASK_ASSIGN", id, note=f"{node.assignee}: {node.title}")
     return attempt
@@ -85,8 +93,10 @@ def merge(tx: Transaction, epoch: Epoch, exchange: Exchange) -> None:
         except MergeConflict as conflict:
             others = [each.task for each in passed if each is not attempt and set(each.changed) & set(conflict.paths)]
             earlier = [task for task in others if task in epoch.merged_tasks]
-            attempt.status, node.status = AttemptStatus.BLAMED, Status.PENDING
-            node.carries, node.yields_to = attempt.id, earlier
+            attempt.status = AttemptStatus.BLAMED
+            node.status = Status.PENDING
+            node.carries = attempt.id
+            node.yields_to = earlier
             send_back(
                 node, [Failure(source="merge", message=both_sides(store, attempt, commit, conflict.paths, earlier))]
             )
@@ -102,15 +112,16 @@ def merge(tx: Transaction, epoch: Epoch, exchange: Exchange) -> None:
 
 
 def commit(tx: Transaction, epoch: Epoch) -> None:
-    run, tree = tx.run(), tx.tree()
-    run.head, run.setback, epoch.outcome = epoch.merged, _failed_before_merge(tx, epoch), Outcome.COMMITTED
+    run = tx.run()
+    tree = tx.tree()
+    run.head = epoch.merged
+    run.setback = _failed_before_merge(tx, epoch)
+    epoch.outcome = Outcome.COMMITTED
     landed = [attempt for attempt in attempts_of(tx, epoch) if attempt.task in epoch.merged_tasks]
     for attempt in landed:
-        attempt.status, tree[attempt.task].status, tree[attempt.task].feedback = (
-            AttemptStatus.COMMITTED,
-            Status.DONE,
-            [],
-        )
+        attempt.status = AttemptStatus.COMMITTED
+        tree[attempt.task].status = Status.DONE
+        tree[attempt.task].feedback = []
     owed = [failure for failure in epoch.failures if failure.owed_by]
     fresh = {failure.key for failure in owed}
     run.owed = owed + [old for old in run.owed if old.owed_by not in epoch.merged_tasks and old.key not in fresh]
@@ -138,15 +149,18 @@ def _reopen_for_requests(tx: Transaction) -> None:
         contract = None if request.shown else tx.find(Contract, request.contract)
         own = [leaf for leaf in tree.leaves if contract and leaf.assignee == contract.owner]
         if own and all(leaf.status is Status.DONE for leaf in own):
-            own[-1].status, own[-1].feedback = Status.PENDING, [render("contract_request", request=request)]
+            own[-1].status = Status.PENDING
+            own[-1].feedback = [render("contract_request", request=request)]
             request.shown = True
             tx.log("TASK_REOPEN", own[-1].id, note=f"{request.asked_by} asks for a change to {request.contract}")
 
 
 def roll_back(tx: Transaction, epoch: Epoch) -> None:
     """The head never moved, so there is no code to undo. Attempts that were not blamed are kept."""
-    run, blocking = tx.run(), [failure for failure in epoch.failures if failure.blocks]
-    run.setback, epoch.outcome = _failed_before_merge(tx, epoch) + blocking, Outcome.ROLLED_BACK
+    run = tx.run()
+    blocking = [failure for failure in epoch.failures if failure.blocks]
+    run.setback = _failed_before_merge(tx, epoch) + blocking
+    epoch.outcome = Outcome.ROLLED_BACK
     run.rollbacks += 1
     _restore_contracts(tx, epoch)
     for attempt in attempts_of(tx, epoch):
@@ -154,11 +168,14 @@ def roll_back(tx: Transaction, epoch: Epoch) -> None:
             continue
         node = tx.get(Requirement, attempt.task)
         if own := [failure for failure in blocking if attempt.task in failure.blamed]:
-            attempt.status, node.status = AttemptStatus.BLAMED, Status.FAILED
+            attempt.status = AttemptStatus.BLAMED
+            node.status = Status.FAILED
             node.yields_to = sorted({task for failure in own for task in failure.yields_to})
             send_back(node, own)
         else:
-            attempt.status, node.status, node.kept = AttemptStatus.KEPT, Status.PENDING, attempt.id
+            attempt.status = AttemptStatus.KEPT
+            node.status = Status.PENDING
+            node.kept = attempt.id
     blamed = sorted({task for failure in run.setback for task in failure.blamed})
     tx.log("ROLLBACK", f"epoch {epoch.id}", status="failed", note=f"sent back: {', '.join(blamed) or 'nobody'}")
 

@@ -77,7 +77,8 @@ def _follow(board: Blackboard, stream: TextIO) -> None:
 
 
 def _hand_over_plan(board: Blackboard, as_json: bool) -> dict[str, Any]:
-    text, file = plan_text(board), home_folder("runs", board.run_id) / "plan.yaml"
+    text = plan_text(board)
+    file = home_folder("runs", board.run_id) / "plan.yaml"
     file.write_text(text, encoding="utf-8")
     if not as_json:
         print(text, end="")

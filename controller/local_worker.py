@@ -25,7 +25,8 @@ class LocalWorker:
         """With `warm`, it loads the model libraries even before it is assigned a run."""
         self._flags = [_WARM] * warm
         self._env = os.environ | {"MAESTRO_HOME": str(home()), "MAESTRO_REDIS_URL": redis_url or ""}
-        self._order, self._restarts = b"", 0
+        self._order = b""
+        self._restarts = 0
         self._process = self._spawn()
         collect_rarely()
 

@@ -51,7 +51,8 @@ def drive(board: Blackboard, stop: threading.Event) -> bool:
 
 
 def _loop(board: Blackboard, rules: Rules, stop: threading.Event) -> None:
-    dispatcher, waiting = Dispatcher(board, board.run()), set[str]()
+    dispatcher = Dispatcher(board, board.run())
+    waiting: set[str] = set()
     with Subscription(board, [*_WATCHES, *dispatcher.watches]) as subscription:
         changed: set[str] | None = None
         unarchived = True
@@ -68,7 +69,8 @@ def _loop(board: Blackboard, rules: Rules, stop: threading.Event) -> None:
             if unarchived:  # only now, when nobody waits for the controller
                 archive(board, rules.exchange)
                 unarchived = False
-            before, waiting = waiting, {job.id for job in jobs if job.status is JobStatus.WAITING}
+            before = waiting
+            waiting = {job.id for job in jobs if job.status is JobStatus.WAITING}
             if waiting - before:
                 notify(board)
             changed = subscription.changes(wait=_TEND_SECONDS)

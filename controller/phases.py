@@ -49,7 +49,8 @@ def plan(tx: Transaction, rules: Rules) -> State | None:
 
 
 def assign(tx: Transaction, rules: Rules) -> State | None:
-    run, ready = tx.run(), tx.ready()
+    run = tx.run()
+    ready = tx.ready()
     if not ready:
         return State.CHECK
     if run.epoch - run.epochs_undone >= rules.settings.max_epochs:
@@ -64,7 +65,8 @@ def assign(tx: Transaction, rules: Rules) -> State | None:
 
 
 def execute(tx: Transaction, rules: Rules) -> State | None:
-    epoch, under_way = epochs.current_epoch(tx), False
+    epoch = epochs.current_epoch(tx)
+    under_way = False
     tx.many(Requirement, list(epoch.attempts))  # in one round trip
     for attempt in epochs.attempts_of(tx, epoch):
         node = tx.get(Requirement, attempt.task)
@@ -83,7 +85,8 @@ def execute(tx: Transaction, rules: Rules) -> State | None:
 
 
 def validate(tx: Transaction, rules: Rules) -> State | None:
-    run, epoch = tx.run(), epochs.current_epoch(tx)
+    run = tx.run()
+    epoch = epochs.current_epoch(tx)
     if not epoch.merged and any(each.status is AttemptStatus.PASSED for each in epochs.attempts_of(tx, epoch)):
         epochs.merge(tx, epoch, rules.exchange)
     if epoch.merged and next_judge(run, epoch):
@@ -102,7 +105,8 @@ def commit(tx: Transaction, rules: Rules) -> State:
 
 
 def check(tx: Transaction, rules: Rules) -> State | None:
-    run, tree = tx.run(), tx.tree()
+    run = tx.run()
+    tree = tx.tree()
     if any(leaf.status is Status.FAILED for leaf in tree.leaves):
         return _replan(tx)
     if tree.ready():
@@ -116,7 +120,8 @@ def check(tx: Transaction, rules: Rules) -> State | None:
     elif verdict.inspection.failures:
         run.setback = verdict.inspection.failures
     else:
-        run.owed, run.reason = [], "Every task is done, and the final commit passed its checks."
+        run.owed = []
+        run.reason = "Every task is done, and the final commit passed its checks."
         return State.DONE
     if run.user_planned or run.last_chance:
         return _fail(tx, "The final check is not met.")

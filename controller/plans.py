@@ -33,7 +33,8 @@ class CheckedPlan(Plan):
 def read_plan(file: Path | None, repo: Path, agents: list[str]) -> tuple[list[Requirement], list[Contract]]:
     """The user's tree, if any, and their contracts: the repository's saved ones, overridden by the plan's."""
     plan = read_document(file, CheckedPlan) if file else CheckedPlan()
-    nodes, planned = plan.nodes(), [each.contract() for each in plan.contracts]
+    nodes = plan.nodes()
+    planned = [each.contract() for each in plan.contracts]
     if file:
         try:
             check_plan(nodes, planned, agents)
@@ -71,9 +72,12 @@ def save_contracts(repo: Path, contracts: list[Contract]) -> None:
     """Replace those of the same ids, and add the others. The rest of the file stays, with its comments."""
     from ruamel.yaml import YAML
 
-    file, yaml = repo / REGISTRY, YAML()
+    file = repo / REGISTRY
+    yaml = YAML()
     ids = [contract.id for contract in saved_contracts(file)]
-    yaml.width, yaml.preserve_quotes, yaml.representer.ignore_aliases = 120, True, lambda _: True
+    yaml.width = 120
+    yaml.preserve_quotes = True
+    yaml.representer.ignore_aliases = lambda _: True
     yaml.indent(mapping=2, sequence=4, offset=2)
     document = (yaml.load(file.read_text(encoding="utf-8-sig")) if file.exists() else None) or {}
     if isinstance(document, dict) and not document.get("contracts"):

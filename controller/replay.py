@@ -20,7 +20,8 @@ _NOT_REACHED = "not reached"
 
 def begin_replay(board: Blackboard, id: str) -> Blackboard:
     original = Blackboard.open(board.redis, board.run().replays or board.run_id)
-    ended, start = original.run(), original.get(Snapshot, START)
+    ended = original.run()
+    start = original.get(Snapshot, START)
     if not ended.state.stopped or ended.resumes_at:
         raise UsageError(f"Run {ended.id} has not finished, so it cannot be replayed. `maestro resume` goes on.")
     if ended.rewinds:
@@ -72,7 +73,8 @@ def judge_replay(board: Blackboard) -> dict[str, Any]:
 
 def _course(board: Blackboard) -> Iterator[tuple[str, str]]:
     """Each judgement of the run and what it was, in an order that does not depend on timing."""
-    run, attempts = board.run(), board.all(Attempt)
+    run = board.run()
+    attempts = board.all(Attempt)
     exchange = Exchange(board, run.base)
 
     def judged(commit: str, inspections: list[Inspection]) -> str:

@@ -56,10 +56,12 @@ def _rewind(tx: Transaction, snapshot: Snapshot, exchange: Exchange) -> None:
     tx.put_all(snapshot.all(Attempt))
     _drop_open_work(tx)
 
-    run, then = tx.run(), snapshot.run()
+    run = tx.run()
+    then = snapshot.run()
     for name in _RUN_FIELDS:
         setattr(run, name, getattr(then, name))
-    run.rewinds, run.epochs_undone = run.rewinds + 1, run.epoch - then.epoch + then.epochs_undone
+    run.rewinds = run.rewinds + 1
+    run.epochs_undone = run.epoch - then.epoch + then.epochs_undone
     run.state = State.CHECK  # which finds what there is to do, or judges the head afresh
     tx.log("RUN_ROLLBACK", f"epoch {snapshot.id}", output_hash=snapshot.commit)
     suspend(tx, State.WAITING, f"Rolled back to epoch {snapshot.id}.", 0, exchange)

@@ -32,7 +32,8 @@ def overlap(first: str, second: str) -> bool:
 
     A bare name such as `setup.py` counts as the root's file. If two tasks do write one file, the merge finds out.
     """
-    a, b = _segments(first), _segments(second)
+    a = _segments(first)
+    b = _segments(second)
     for index, (one, other) in enumerate(zip(a, b, strict=False)):
         if "**" in (one, other):
             names = a[index:][-1], b[index:][-1]
@@ -50,5 +51,6 @@ def _segments(pattern: str) -> list[str]:
 def _may_match(one: str, other: str) -> bool:
     if not (_WILD.search(one) and _WILD.search(other)):
         return fnmatchcase(one, other) or fnmatchcase(other, one)
-    a, b = _WILD.split(one), _WILD.split(other)
+    a = _WILD.split(one)
+    b = _WILD.split(other)
     return (a[0].startswith(b[0]) or b[0].startswith(a[0])) and (a[-1].endswith(b[-1]) or b[-1].endswith(a[-1]))

@@ -21,7 +21,8 @@ def enter(tx: Transaction, state: State, exchange: Exchange, exit_code: int | No
     run = tx.run()
     run.state = state
     if state.stopped:
-        run.exit_code, run.ended = EXIT_CODES[state] if exit_code is None else exit_code, time.time()
+        run.exit_code = EXIT_CODES[state] if exit_code is None else exit_code
+        run.ended = time.time()
         _stop_jobs(tx)
         deliver(tx, exchange)  # first, so that whoever sees the state finds the branch
     failed = state is State.FAIL
@@ -44,7 +45,8 @@ def suspend(tx: Transaction, state: State, reason: str, exit_code: int, exchange
     """Stop for a cause outside the work itself. `resume` goes on from the same phase."""
     run = tx.run()
     if not run.state.stopped:
-        run.resumes_at, run.reason = run.state, reason
+        run.resumes_at = run.state
+        run.reason = reason
         enter(tx, state, exchange, exit_code)
 
 
@@ -53,10 +55,15 @@ def reopen(tx: Transaction) -> None:
     run = tx.run()
     tx.also("DEL", tx.key("cache"))  # the machine may have been mended since: a disk cleared, a tool installed
     if run.resumes_at:
-        run.state, run.resumes_at, run.reason, run.exit_code, run.ended = run.resumes_at, None, "", 0, 0
+        run.state = run.resumes_at
+        run.resumes_at = None
+        run.reason = ""
+        run.exit_code = 0
+        run.ended = 0
     for job in tx.all(Job):
         if job.status in (JobStatus.WAITING, JobStatus.FAILED):
-            job.status, job.claims = JobStatus.QUEUED, 0
+            job.status = JobStatus.QUEUED
+            job.claims = 0
     tx.log("RUN_RESUME", run.id)
     call_servers(tx)
 
@@ -75,9 +82,11 @@ def decide(tx: Transaction, id: str, decision: Decision, answer: str = "") -> No
     approval = tx.get(Approval, id)
     if approval.decision is not Decision.PENDING:
         raise UsageError(f"{id} is {approval.decision.lower()} already.")
-    approval.decision, approval.answer = decision, answer
+    approval.decision = decision
+    approval.answer = answer
     tx.log("APPROVAL", id, status=decision.lower(), note=answer)
-    job, run = tx.get(Job, approval.job), tx.run()
+    job = tx.get(Job, approval.job)
+    run = tx.run()
     if job.status is JobStatus.WAITING:
         job.status = JobStatus.QUEUED
     if run.state is State.WAITING and run.pool == SHARED_POOL:  # a server goes on by itself

@@ -73,13 +73,16 @@ class Submission:
             raise InfrastructureError(f"Redis refused the run: {error} Nothing was started.") from error
 
     def _create(self, redis: Redis, id: str, pool: str) -> Blackboard:
-        repository, store = self.repository, store_of(id)
-        base, dirty = repository.head(), repository.dirty()
+        repository = self.repository
+        store = store_of(id)
+        base = repository.head()
+        dirty = repository.dirty()
         store.share_shelf(shelf_of(str(repository.root)))
         if not store.borrow_base(base):
             store.add_base(base, repository.git.pack_without_history(base))
         if self.include_dirty and dirty:
-            base, dirty = repository.snapshot(store), []
+            base = repository.snapshot(store)
+            dirty = []
         run = Run(
             id=id,
             requirement=self.requirement,

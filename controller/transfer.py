@@ -51,7 +51,8 @@ class _Contents(BaseModel):
 
 def export_run(board: Blackboard, file: Path) -> None:
     with undriven(board) as fenced:
-        contents, exchange = fenced.write(_contents), Exchange(board, board.run().base)
+        contents = fenced.write(_contents)
+        exchange = Exchange(board, board.run().base)
         exchange.obtain()
         stored = cast(dict[bytes, bytes], board.redis.hgetall(board.key(PACKS)))
     packs = {name.decode(): pack for name, pack in stored.items()} | exchange.packs(board.run().base)
@@ -70,7 +71,8 @@ def export_run(board: Blackboard, file: Path) -> None:
 def import_run(redis: Redis, file: Path, repo: Path | None) -> Blackboard:
     """The file is not trusted to run anything outside a sandbox, so it loses its notify and sandbox settings."""
     run, keys, packs = _read(file)
-    run.repo, run.pool = str(repo or run.repo), run.id
+    run.repo = str(repo or run.repo)
+    run.pool = run.id
     run.settings |= {"notify": {}, "sandbox": "auto"}
     board = Blackboard(redis, run.id)
 

@@ -14,7 +14,8 @@ MAX_READ_BYTES = 100 * 2**20
 
 class Blobs:
     def __init__(self, store: Store, commit: str) -> None:
-        self._store, self._commit = store, commit
+        self._store = store
+        self._commit = commit
         self._readers: dict[int, git.Git] = {}  # by process: a plugin runs in a fork, and cannot share the pipe
 
     @property

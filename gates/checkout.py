@@ -47,7 +47,9 @@ class Checkout:
         self.id = id  # of the git tree
         self.read: Callable[[str], bytes | None] = lru_cache(maxsize=64)(blobs.read)
         self.open_shell = shell
-        self._blobs, self._settings, self._cache = blobs, settings, cache
+        self._blobs = blobs
+        self._settings = settings
+        self._cache = cache
         self._built: set[Project] = set()
         self._stopped: dict[str, Stopped] = {}  # so that one inspection waits for a hanging suite only once
 
@@ -131,7 +133,8 @@ class Checkout:
         return REPOSITORY if self._settings.has_one_command("test_runner") else project
 
     def _test(self, project: Project) -> TestRun:
-        key, tested = self._key(project), self._tested(project)
+        key = self._key(project)
+        tested = self._tested(project)
         if key in self._stopped:
             raise self._stopped[key]
 

@@ -52,7 +52,8 @@ class GateContext:
     @cached_property
     def written(self) -> list[str]:
         """The changed files that still exist, less those that the config excludes."""
-        present, excluded = [path for path in self.changed if path in self.head.file_set], self.settings.exclude
+        present = [path for path in self.changed if path in self.head.file_set]
+        excluded = self.settings.exclude
         return [path for path in present if not covers(excluded, path)] if excluded else present
 
     @cached_property
@@ -92,7 +93,8 @@ class GateContext:
 
         A finding is the same if its subject and its source line are, wherever the line has moved.
         """
-        found, before = check(self.head, files), list[Hashable]()
+        found = check(self.head, files)
+        before: list[Hashable] = []
         placed = {each.path for each in found if each.line}
         if (base := self.base) and any(self.origin(path) in base.file_set for path in placed):
             origins = map(self.origin, sorted(placed) if placed <= set(files) else files)
@@ -212,5 +214,6 @@ class Bench:
             if first and first != base:
                 fields["first"] = stack.enter_context(self.checkout(first))
             since = base or self.store.git("mktree")
-            changed, diff = self.store.changed(since, commit), partial(self.store.diff, since, commit)
+            changed = self.store.changed(since, commit)
+            diff = partial(self.store.diff, since, commit)
             yield GateContext(head, before, changed, diff, self.settings, self.cache, judge=self.judge, **fields)

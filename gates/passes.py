@@ -20,7 +20,8 @@ class Passes:
     """
 
     def __init__(self, folder: Path, environment: Environment, settings: GateSettings, conditions: object) -> None:
-        self._folder, self._recent = folder, dict[str, str]()
+        self._folder = folder
+        self._recent: dict[str, str] = {}
         installed = [
             *environment.dependency_folders(),
             *map(Path, os.get_exec_path()),

@@ -29,7 +29,8 @@ class Plugin:
     def run_apart(self, ctx: GateContext) -> GateResult:
         """In a process group of its own, so that a time-out can end it and all that it started."""
         _ = ctx.cwd  # laid out here, by the process that will clear it away
-        forking, timeout = multiprocessing.get_context("fork"), ctx.settings.timeout_of(self.name)
+        forking = multiprocessing.get_context("fork")
+        timeout = ctx.settings.timeout_of(self.name)
         receiver, sender = forking.Pipe(duplex=False)
         child = forking.Process(target=self._report, args=(ctx, sender))
         child.start()

@@ -43,7 +43,8 @@ class SastScan:
     def _scan(self, tree: Checkout, files: list[str], rules: list[bytes]) -> list[Finding]:
         site = tree.site(REPOSITORY, self.name)
         site.need(_SEMGREP)
-        report, found = site.shell.scratch / "semgrep.json", []
+        report = site.shell.scratch / "semgrep.json"
+        found = []
         configs = [site.shell.give(f"rules{n}.yaml", text.decode("utf-8-sig")) for n, text in enumerate(rules)]
         options = ["--metrics=off", "--disable-version-check", "--no-rewrite-rule-ids", "--quiet", "--json"]
         options += [f"--output={report}", *(f"--config={config}" for config in configs)]

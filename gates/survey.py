@@ -21,7 +21,8 @@ def survey(repository: Repository, settings: GateSettings) -> list[Surveyed]:
     with worktree_context(repository, repository.resolve("HEAD"), settings, open_sandbox("none")) as ctx:
         found = []
         for project in ctx.head.projects:
-            site, toolchain = ctx.head.site(project, "test_runner"), project.toolchain
+            site = ctx.head.site(project, "test_runner")
+            toolchain = project.toolchain
             used = (tool for tool in toolchain.tools(site) if ctx.head.tools(project, tool.gate) is toolchain)
             missing = [tool for tool in used if settings.enabled(tool.gate) and not site.finds(tool.program)]
             found.append(Surveyed(project.folder, toolchain.name, missing))

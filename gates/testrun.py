@@ -34,7 +34,8 @@ class TestRun(BaseModel):
 
     def add(self, id: str, case: Case) -> None:
         """Tests that share a name are told apart by their order."""
-        key, count = id, 1
+        key = id
+        count = 1
         while key in self.cases:
             count += 1
             key = f"{id} ({count})"

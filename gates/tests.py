@@ -20,12 +20,15 @@ class TestRunner:
         if not run.having("passed", "failed", "flaky"):
             raise Skipped("every test was skipped" if run.cases else "no tests were collected")
         try:
-            old, settled = ctx.old_failures(project) if run.having("failed") else set(), True
+            old = ctx.old_failures(project) if run.having("failed") else set()
+            settled = True
         except Stopped:
-            old, settled = set(), False
+            old = set()
+            settled = False
         if any(id not in old and id != run.cases[id].path for id in run.having("failed")):
             run = ctx.head.retest(project)
-        failed, flaky = run.having("failed"), run.having("flaky")
+        failed = run.having("failed")
+        flaky = run.having("flaky")
         excused = " as on the base" * bool(failed and old.issuperset(failed))
         details = f"{len(run.having('passed'))} passed, {len(failed)} failed{excused}{run.note}"
         details = details if run.itemised else f"{'failed' if failed else 'passed'}, with no per-test results"

@@ -21,8 +21,10 @@ from harness.sandbox.shell import Shell
 
 class _WithVariables:
     def __init__(self, sandbox: Sandbox, variables: Mapping[str, str]) -> None:
-        self.name, self.confines = sandbox.name, sandbox.confines
-        self._sandbox, self._variables = sandbox, dict(variables)
+        self.name = sandbox.name
+        self.confines = sandbox.confines
+        self._sandbox = sandbox
+        self._variables = dict(variables)
 
     def run(self, command: Command) -> Result:
         return self._sandbox.run(replace(command, env=command.env | self._variables))

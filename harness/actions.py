@@ -37,8 +37,12 @@ class Harness:
     def __init__(
         self, workspace: Workspace, shell: Shell, validator: Validator, log: Log, supervisor: Supervisor | None = None
     ) -> None:
-        self.workspace, self.shell, self.validator, self._log = workspace, shell, validator, log
-        self._files, self._supervisor = Files(workspace), supervisor or OnTheSpot()
+        self.workspace = workspace
+        self.shell = shell
+        self.validator = validator
+        self._log = log
+        self._files = Files(workspace)
+        self._supervisor = supervisor or OnTheSpot()
         self._unstaged: set[str] = set()
         self._unreported: set[str] = set()
 
@@ -61,7 +65,8 @@ class Harness:
         """Write a file, or with None delete it."""
         path = self._entry(path) if data is None else self.resolve(path)
         check_entry(self.workspace, self.validator, path, len(data or b""))
-        full, present = self.workspace.root / path, self.workspace.holds(path)
+        full = self.workspace.root / path
+        present = self.workspace.holds(path)
         if not present and (data is None or full.exists()):
             raise Refused(f"{path} is not a file." if full.exists() else f"There is no file {path}.")
         old = self._files.edit(path, None)
@@ -69,14 +74,17 @@ class Harness:
 
     def move(self, source: str, target: str) -> None:
         """Move a file, or the files of a folder, as one action."""
-        source, target, root = self._entry(source), self._entry(target), self.workspace.root
+        source = self._entry(source)
+        target = self._entry(target)
+        root = self.workspace.root
         if os.path.lexists(root / target):
             raise Refused(f"{target} exists already. Give the whole new path, or delete it first.")
         self._checkpoint()
         paths = [source] if self.workspace.holds(source) else self.workspace.git.paths("ls-files", "--", source)
         edits = []
         for old in filter(self.workspace.holds, paths):
-            new, (kind, content) = target + old.removeprefix(source), read_entry(root / old)
+            new = target + old.removeprefix(source)
+            (kind, content) = read_entry(root / old)
             check_entry(self.workspace, self.validator, old, 0)
             check_entry(self.workspace, self.validator, new, len(content), link=content if kind == "link" else None)
             edits += [Edit(new, None, content, kind), Edit(old, content, None)]
@@ -99,7 +107,8 @@ class Harness:
         self._checkpoint()
         if held := self._supervisor.held(title):
             self._files.lay(held.files)
-            result, (edits, reasons) = held.result, self._sift(list(held.files), [])
+            result = held.result
+            (edits, reasons) = self._sift(list(held.files), [])
             reasons += held.undone
         else:
             result = program()
@@ -111,7 +120,8 @@ class Harness:
             self._supervisor.hold(Effect(title=title, result=result, files=files, undone=reasons))
             if objection := self._objection(gated, edits):
                 rejected = {path: objection for paths in gated.values() for path in paths}
-                edits, reasons = self._undo(edits, rejected), [*reasons, objection]
+                edits = self._undo(edits, rejected)
+                reasons = [*reasons, objection]
         self._accept(edits)
         return CommandResult(result, reasons)
 

@@ -105,7 +105,8 @@ class Meter:
 
         def grant(tx: Transaction) -> None:
             spend = tx.get(Spend, self.account)
-            spend.grants, spend.stopped = spend.grants + bool(spend.stopped), ""
+            spend.grants = spend.grants + bool(spend.stopped)
+            spend.stopped = ""
             tx.log("BUDGET_GRANT", self.account)
 
         self.board.write(grant)
@@ -160,11 +161,13 @@ class Meter:
 
     def settle(self, tokens: int, cost: float | None) -> Change:
         """The change that books a call. `cost` is None for a model with no known price."""
-        book_time, overrun = self.book_time(), cost / self._priced if cost and self._priced else 1
+        book_time = self.book_time()
+        overrun = cost / self._priced if cost and self._priced else 1
 
         def book(tx: Transaction) -> None:
             book_time(tx)
-            usage, spend = tx.ensure(Usage()), tx.get(Spend, self.account)
+            usage = tx.ensure(Usage())
+            spend = tx.get(Spend, self.account)
             usage.reserved.pop(self.board.job, None)
             usage.overrun = max(usage.overrun, overrun)
             usage.calls += 1
@@ -177,7 +180,8 @@ class Meter:
         return book
 
     def book_time(self) -> Change:
-        elapsed, self._since = time.monotonic() - self._since, time.monotonic()
+        elapsed = time.monotonic() - self._since
+        self._since = time.monotonic()
 
         def book(tx: Transaction) -> None:
             tx.ensure(Spend(id=self.account, agent=self.board.agent)).seconds += round(elapsed, 3)
@@ -193,7 +197,8 @@ class Meter:
         def note(tx: Transaction) -> None:
             if for_good:
                 spend = tx.ensure(Spend(id=self.account, agent=self.board.agent))
-                spend.stopped, spend.stopped_in = cause, self.epoch
+                spend.stopped = cause
+                spend.stopped_in = self.epoch
             tx.log("BUDGET_SPENT", self.account, status="failed", note=budget)
 
         self.board.write(note)

@@ -69,7 +69,8 @@ def _dangers(path: str, source: bytes | None) -> Iterator[Danger]:
     if not source or suffix not in _GRAMMARS or not _WORTH_PARSING.search(source):
         return
     nodes = list(descendants(Parser(_language(*_GRAMMARS[suffix])).parse(source).root_node))
-    names, evals = _Names(nodes), _EVALS["python" if suffix.startswith(".py") else "javascript"]
+    names = _Names(nodes)
+    evals = _EVALS["python" if suffix.startswith(".py") else "javascript"]
     for node in nodes:
         if node.type in ("call", "call_expression", "new_expression"):
             function = names.full(
@@ -128,7 +129,8 @@ class _Names:
             case "augmented_assignment" | "augmented_assignment_expression" | "for_statement" | "for_in_statement":
                 self._values[text_of(field("left"))].append(None)
             case "assignment" | "assignment_expression" | "variable_declarator":
-                target, value = field("left") or field("name"), field("right") or field("value")
+                target = field("left") or field("name")
+                value = field("right") or field("value")
                 self._values[text_of(target)].append(value)
                 origin = re.sub(r"^(?:util\.)?promisify\((.*)\)$", r"\1", text_of(value))
                 if target and re.fullmatch(r"[\w.]+", origin := self.full(origin)) and _is_watched(origin):
@@ -161,7 +163,8 @@ def _parts(node: Node | None) -> list[Node]:
 def _feeds_shell(function: str, call: Node, names: _Names) -> bool:
     if function not in _SHELL_CALLS and not function.startswith(_SPAWNERS):
         return False
-    words, shell = [], function in _SHELL_CALLS
+    words = []
+    shell = function in _SHELL_CALLS
     for argument in _parts(call.child_by_field_name("arguments")):
         if argument.type in ("keyword_argument", "object"):
             shell |= bool(re.search(r"(^|[{,]\s*)shell\s*[=:](?!\s*(False|false|None|0)\b)", text_of(argument)))

@@ -57,7 +57,8 @@ class Edit:
         lines = [f"diff --git a/{self.path} b/{self.path}\n"]
         if self.after is not None and (self.before in (None, self.after) or self.kind != "file"):
             lines.append(f"new {'file ' * (self.before is None)}mode {_MODES[self.kind]}\n")
-        before, after = self.before or b"", self.after or b""
+        before = self.before or b""
+        after = self.after or b""
         if b"\0" in before[:8000] + after[:8000]:
             sizes = f"{len(before):,} bytes, then {len(after):,} with the hash {digest(after)}"
             return "".join([*lines, f"Binary files {old} and {new} differ ({sizes})\n"])

@@ -32,7 +32,8 @@ class Exchange:
     """This host's store for one run, filled on demand."""
 
     def __init__(self, board: Blackboard, base: str) -> None:
-        self._board, self._base = board, base
+        self._board = board
+        self._base = base
         self.store = store_of(board.run_id)
         self._present: set[str] = set()
 
@@ -48,7 +49,8 @@ class Exchange:
 
     def packs(self, commit: str) -> dict[str, bytes]:
         """What `publish` stores for it."""
-        git, oldest = self.store.git, self.store.oldest
+        git = self.store.git
+        oldest = self.store.oldest
         packs = {commit: git.pack(commit, since=oldest)}
         if commit == self._base:  # a snapshot of uncommitted files lies on top of the user's HEAD
             packs |= {_OLDEST: oldest.encode(), oldest: git.pack_without_history(oldest)}

@@ -73,7 +73,8 @@ class Files:
         if not paths:
             return {}
         names = "".join(f"{revision}:{path}\n" for path in paths).encode()
-        stream, contents = BytesIO(self.workspace.git.raw("cat-file", "--batch", input=names)), {}
+        stream = BytesIO(self.workspace.git.raw("cat-file", "--batch", input=names))
+        contents = {}
         for path in paths:
             *_, kind, size = stream.readline().split()
             if size.isdigit() and (content := stream.read(int(size) + 1)) and kind == b"blob":

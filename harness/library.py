@@ -36,9 +36,11 @@ def open_harness(
 
     `approve` is given a human gate's question and diff. Without it, all that meets a gate is refused.
     """
-    repository, validator = Repository(Path(repo)), Validator(policy or AgentPolicy(), list(scope))
+    repository = Repository(Path(repo))
+    validator = Validator(policy or AgentPolicy(), list(scope))
     with tempfile.TemporaryDirectory(prefix="maestro-") as folder:
-        store, head = Store(Path(folder).resolve()), repository.head()
+        store = Store(Path(folder).resolve())
+        head = repository.head()
         store.add_base(head, repository.git.pack_without_history(head))
         with store.workspace(head) as workspace:
             shell = Shell.on(workspace, open_sandbox(sandbox), Environment.discover(repository.root, store.files(head)))

@@ -73,7 +73,8 @@ def _has_content(full: Path) -> bool:
 def _half_moves(workspace: Workspace, edits: list[Edit], refused: dict[str, str]) -> dict[str, str]:
     """The deletions whose content went to a refused path. Undoing only that half would lose the file."""
     gone = {edit.before: edit.path for edit in edits if edit.before and edit.after is None}
-    sizes, arrivals = set(map(len, gone)), (workspace.root / path for path in filter(workspace.holds, refused))
+    sizes = set(map(len, gone))
+    arrivals = (workspace.root / path for path in filter(workspace.holds, refused))
     contents = (read_entry(full)[1] for full in arrivals if full.lstat().st_size in sizes and os.access(full, os.R_OK))
     return {
         old: f"{old} was moved to a place that is refused, so it is back." for old in map(gone.get, contents) if old

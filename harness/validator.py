@@ -79,7 +79,8 @@ class Validator:
 
     def denial(self, path: str) -> Judgement | None:
         """A refusal that nobody can override."""
-        denied, instead = self.policy.filesystem.deny, "Do without it, and say in your summary what it should hold."
+        denied = self.policy.filesystem.deny
+        instead = "Do without it, and say in your summary what it should hold."
         if _RESERVED.search(path):
             return Judgement("denied", "built in", f"{path}: agents never write .git or .maestro. {instead}")
         if covers(denied, path):

@@ -36,7 +36,8 @@ def brief(harness: Harness, about: str, scope: list[str], room: int = 5000, only
             path = harness.resolve(path)
         except Refused:
             return None
-        full, denied = workspace.root / path, covers(harness.validator.policy.filesystem.deny, path)
+        full = workspace.root / path
+        denied = covers(harness.validator.policy.filesystem.deny, path)
         return full.read_bytes() if not denied and full.is_file() and full.stat().st_size <= _LARGEST_READ else None
 
     def text(path: str) -> str | None:
@@ -45,15 +46,18 @@ def brief(harness: Harness, about: str, scope: list[str], room: int = 5000, only
 
     files = [path for path in workspace.files() if path.isprintable()]
     relevance = Relevance(workspace, files, about, scope)
-    leading, few = relevance.ranked()[:_FEW_FILES], len(files) <= _FEW_FILES
+    leading = relevance.ranked()[:_FEW_FILES]
+    few = len(files) <= _FEW_FILES
     best = max(relevance.scores.values(), default=0)
-    contents, left = {}, _SHOWN_CHARACTERS if few else room * 3 // 5
+    contents = {}
+    left = _SHOWN_CHARACTERS if few else room * 3 // 5
     for path in leading:
         score = relevance.scores[path]  # prose shares words with any task, so it is shown only if it is named
         wanted = few or score >= NAMED or (bool(language_of(path)) and score > best / 5)
         wanted &= PurePosixPath(path).name != CONVENTIONS and (only is None or covers(only, path))
         if wanted and (content := text(path)) is not None and len(content) <= left:
-            contents[path], left = content, left - len(content)
+            contents[path] = content
+            left = left - len(content)
     places = [*scope, *(path for path in leading[:3] if not scope)]
     folders = sorted({PurePosixPath(), *(folder for place in places for folder in PurePosixPath(place, "x").parents)})
     guides = {

@@ -34,9 +34,11 @@ class TaskDesk:
 
 @contextmanager
 def open_task_desk(work: Work, attempt: Attempt, node: Requirement) -> Iterator[TaskDesk]:
-    policy, paths = work.policy.of(attempt.agent), work.policy.scope_of(attempt.agent, node.scope)
+    policy = work.policy.of(attempt.agent)
+    paths = work.policy.scope_of(attempt.agent, node.scope)
     validator = Validator(policy, paths, granted_to(work, node.id))
-    scope, refusal = Scope(work, attempt, validator), _renew_budget(work, attempt)
+    scope = Scope(work, attempt, validator)
+    refusal = _renew_budget(work, attempt)
     if node.extended_scope and not refusal:
         refusal = scope.extend(node.extended_scope, "The plan names these paths as the task's extended scope.")
     if refusal:

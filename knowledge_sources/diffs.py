@@ -7,14 +7,16 @@ _HUNK = re.compile(r"@@ \S+ \+(\d+)")
 
 def numbered(diff: str) -> str:
     """With each line's number in the new file, which a model cannot count out for itself."""
-    lines, number = [], 0
+    lines = []
+    number = 0
     for line in diff.split("\n"):
         if hunk := _HUNK.match(line):
             number = int(hunk[1])
         elif line.startswith("diff --git "):
             number = 0
         elif number and line.startswith((" ", "+")):
-            line, number = f"{number} {line}", number + 1
+            line = f"{number} {line}"
+            number = number + 1
         lines.append(line.removesuffix("\r"))
     return "\n".join(lines)
 

@@ -23,7 +23,8 @@ class ResultCache:
     """
 
     def __init__(self, board: Blackboard, dependencies: str) -> None:
-        self._board, self._dependencies = board, dependencies
+        self._board = board
+        self._dependencies = dependencies
 
     def get(self, key: str, /) -> str | None:
         value = cast(bytes | None, self._board.redis.hget(*self._place(key)))
@@ -44,7 +45,8 @@ class Question(BaseModel):
 
 def open_bench(work: "Work") -> Bench:
     judge = partial(_is_equivalent, work) if work.settings.model else None
-    store, settings = work.exchange.obtain(), work.settings.qa_gates
+    store = work.exchange.obtain()
+    settings = work.settings.qa_gates
     cache = ResultCache(work.board, work.dependencies.stamp())
     return Bench(store, work.sandbox, work.environment, settings, cache, judge)
 
@@ -53,10 +55,8 @@ def _is_equivalent(work: "Work", original: str, mutant: str) -> bool | None:
     """Asks the run's model, within the run's budget."""
     from knowledge_sources.llm.model import Model
 
-    wanted, model = (
-        Question(text=render("mutant", original=original, mutant=mutant)),
-        Model(work, work.meter(work.job.id)),
-    )
+    wanted = Question(text=render("mutant", original=original, mutant=mutant))
+    model = Model(work, work.meter(work.job.id))
     try:
         # A job that was taken over passes by the mutants whose answers are cached, but its journal still holds them.
         while True:

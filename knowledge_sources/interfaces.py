@@ -7,7 +7,9 @@ from harness.actions import Harness
 from knowledge_sources.prompting import render
 from knowledge_sources.work import Work
 
-_ROUTES, _SYMBOLS, _FILES = 40, 15, 10
+_ROUTES = 40
+_SYMBOLS = 15
+_FILES = 10
 
 
 def existing_interfaces(work: Work, harness: Harness) -> str:

@@ -60,11 +60,13 @@ def _claim(tx: Transaction, job_id: str) -> bool:
     job = tx.find(Job, job_id)
     if not job or job.status is not JobStatus.QUEUED or tx.run().state.stopped:
         return False
-    job.status, job.worker = JobStatus.RUNNING, process_id()
+    job.status = JobStatus.RUNNING
+    job.worker = process_id()
     job.claims += 1
     job.started = job.started or time.time()
     if job.ended:
-        job.pauses, job.ended = [*job.pauses, (job.ended, time.time())], 0
+        job.pauses = [*job.pauses, (job.ended, time.time())]
+        job.ended = 0
     forfeit(tx, job_id)
     tx.log("JOB_START", job_id, note=job.worker)
     return True
@@ -103,11 +105,14 @@ def _explained(job: Job, error: Exception) -> MaestroError:
 
 def _end(tx: Transaction, job_id: str, error: MaestroError | None) -> None:
     job = tx.get(Job, job_id)
-    job.status, job.ended, job.error = JobStatus.DONE, time.time(), ""
+    job.status = JobStatus.DONE
+    job.ended = time.time()
+    job.error = ""
     if error:
         release(tx, job_id)
         job.status = JobStatus.WAITING if isinstance(error, NeedsPerson) else JobStatus.FAILED
-        job.error, job.exit_code = str(error), error.exit_code
+        job.error = str(error)
+        job.exit_code = error.exit_code
     if isinstance(error, AwaitsApproval) and tx.get(Approval, error.id).decision is not Decision.PENDING:
         job.status = JobStatus.QUEUED  # the person was quicker than this write
     if isinstance(error, AwaitsCritic) and error.is_over(tx):

@@ -29,8 +29,10 @@ class Judge(ABC):
             yield Bid(job=f"{self.name}-{epoch.id}", subject=epoch.id)
 
     def act(self, work: Work) -> Change:
-        epoch, inspection = work.board.get(Epoch, work.job.subject), Inspection()
-        attempts, store = merged_attempts(work.board, epoch.id), work.exchange.obtain(epoch.base, epoch.merged)
+        epoch = work.board.get(Epoch, work.job.subject)
+        inspection = Inspection()
+        attempts = merged_attempts(work.board, epoch.id)
+        store = work.exchange.obtain(epoch.base, epoch.merged)
         with store.workspace(epoch.merged) as workspace:
             written = filter(workspace.holds, store.changed(epoch.base, epoch.merged))
             files = [path for path in written if not (workspace.root / path).is_symlink()]

@@ -51,7 +51,8 @@ def _outline(blob: _Blob) -> tuple[Symbol, ...]:
 
 def _symbols(parent: Node, source: bytes, holders: tuple[int, ...], depth: int) -> Iterator[Symbol]:
     for node in parent.named_children if depth < _DEEPEST else ():
-        holds, binds = _HOLDERS.fullmatch(node.type), node.type in _BINDINGS
+        holds = _HOLDERS.fullmatch(node.type)
+        binds = node.type in _BINDINGS
         if (holds or binds or _LEAVES.fullmatch(node.type)) and (name := _name(node)):
             line = node.start_point.row + 1
             if not (binds and holders):

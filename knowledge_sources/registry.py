@@ -16,7 +16,8 @@ from knowledge_sources.source import KnowledgeSource
 
 
 def sources_of(run: Run) -> dict[str, KnowledgeSource]:
-    settings, policy = Settings.model_validate(run.settings), Policy.model_validate(run.policy)
+    settings = Settings.model_validate(run.settings)
+    policy = Policy.model_validate(run.policy)
     sources: list[KnowledgeSource] = [
         Preflight(),
         Planner(),

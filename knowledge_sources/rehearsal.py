@@ -46,7 +46,8 @@ class Rehearsal(Journal):
         if kind.__name__ in _FROM_RECORD:
             return kind.model_validate(recorded["value"])
         value = produce()
-        before, now = recorded["value"].get("files") or {}, value.model_dump(mode="json").get("files") or {}
+        before = recorded["value"].get("files") or {}
+        now = value.model_dump(mode="json").get("files") or {}
         if paths := sorted(path for path in before.keys() | now.keys() if before.get(path) != now.get(path)):
             tool = recorded["value"].get("tool", kind.__name__)
             raise Diverged(f"{place} differs: `{tool}` left other content in {', '.join(paths[:10])}.")

@@ -10,7 +10,8 @@ from knowledge_sources.outline import Symbol, outline
 from knowledge_sources.relevance import Relevance
 from knowledge_sources.tools.files import top_level
 
-_PARSED_FILES, _PARSED_BYTES = 80, 2 * 2**20
+_PARSED_FILES = 80
+_PARSED_BYTES = 2 * 2**20
 _ALL_LISTED = 40  # a repository with no more files has each one listed
 _TOP_LEVEL = 24
 
@@ -38,12 +39,14 @@ def draw_map(relevance: Relevance, read: Callable[[str], bytes | None], shown: C
 
 
 def _outlines(ranked: list[str], read: Callable[[str], bytes | None]) -> dict[str, tuple[Symbol, ...]]:
-    outlines, left = dict[str, tuple[Symbol, ...]](), _PARSED_BYTES
+    outlines: dict[str, tuple[Symbol, ...]] = {}
+    left = _PARSED_BYTES
     for path in filter(language_of, ranked):
         if len(outlines) == _PARSED_FILES or left <= 0:
             break
         source = read(path) or b""
-        outlines[path], left = outline(path, source), left - len(source)
+        outlines[path] = outline(path, source)
+        left = left - len(source)
     return outlines
 
 

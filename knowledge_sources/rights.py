@@ -29,9 +29,12 @@ _ROLES = {
 
 def rights_of(source: KnowledgeSource, job: Job, board: Reader) -> Rights:
     """A source that is not built in declares its own, as `writes`."""
-    grants, task, owned = _ROLES.get(source.name) or getattr(source, "writes", ()), "", []
+    grants = _ROLES.get(source.name) or getattr(source, "writes", ())
+    task = ""
+    owned = []
     if isinstance(source, Executor):
-        grants, task = _EXECUTOR, board.get(Attempt, job.subject).task
+        grants = _EXECUTOR
+        task = board.get(Attempt, job.subject).task
         owned = [Contract.key_of("*")]
     names = {"job": job.id, "agent": source.name, "subject": job.subject, "task": task}
     grants = (*_EVERYONE, *grants, *[_REPLAY] * bool(board.run().replays))

@@ -42,7 +42,8 @@ class Scope:
 
     def extend(self, paths: list[str], why: str) -> str:
         """Let the validator allow these paths. Returns the objection, if there is one."""
-        paths, task = sorted({path.strip().removeprefix("./") for path in paths}), self.attempt.task
+        paths = sorted({path.strip().removeprefix("./") for path in paths})
+        task = self.attempt.task
         for path in paths:
             if denial := self.validator.denial(path):
                 return f"The scope cannot be extended to {path}: nobody can override the rule {denial.rule}."
@@ -56,7 +57,8 @@ class Scope:
         return ""
 
     def _ruled(self, new: ScopeRequest) -> ScopeRequest:
-        work, paths = self.work, ", ".join(new.paths)
+        work = self.work
+        paths = ", ".join(new.paths)
         new.unheard = "" if has_critic(work.settings) else "it is off, or has no model"
 
         def post(tx: Transaction) -> ScopeRequest:
@@ -74,7 +76,8 @@ class Scope:
 
         def record(tx: Transaction) -> ScopeRequest:
             ruled = tx.get(ScopeRequest, new.id)
-            ruled.decision, ruled.reason = approval.decision, approval.answer or "A person decided so."
+            ruled.decision = approval.decision
+            ruled.reason = approval.answer or "A person decided so."
             tx.log("SCOPE_RULING", new.task, status=ruled.decision.lower(), note=ruled.reason)
             return ruled
 

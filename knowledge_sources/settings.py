@@ -11,7 +11,10 @@ from harness.budget import Price
 from harness.policy import Policy
 from harness.sandbox.settings import ProgramSettings, SandboxSettings
 
-PLANNER, REVIEWER, CRITIC, TESTER = "planning_agent", "review_agent", "critic_agent", "test_agent"
+PLANNER = "planning_agent"
+REVIEWER = "review_agent"
+CRITIC = "critic_agent"
+TESTER = "test_agent"
 BUILT_IN_EXECUTORS = ("backend_agent", "frontend_agent", TESTER)
 
 ToolProtocol = Literal["auto", "native", "text"]

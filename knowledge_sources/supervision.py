@@ -23,7 +23,8 @@ class RunSupervisor:
 
     def objection(self, question: str, detail: str) -> str:
         """An approval covers one step. A rejection stands for the run, so that no retry asks the same again."""
-        work, same = self._work, (self._work.job.source, question, detail, Decision.REJECTED)
+        work = self._work
+        same = (self._work.job.source, question, detail, Decision.REJECTED)
         rejections = (
             old for old in work.board.all(Approval) if (old.agent, old.question, old.detail, old.decision) == same
         )

@@ -28,7 +28,8 @@ from knowledge_sources.settings import Settings
 
 class Work:
     def __init__(self, board: Blackboard, job: Job) -> None:
-        self.board, self.job = board, job
+        self.board = board
+        self.job = job
         self.run = board.run()
         self.settings = Settings.model_validate(self.run.settings)
         self.policy = Policy.model_validate(self.run.policy)
@@ -50,7 +51,9 @@ class Work:
             """At once, not with the next step: a person who waits should see why."""
             self.board.write(lambda tx: tx.log(action_type, target, **fields))
 
-        store, origin, round = self.exchange.store, Path(self.run.repo), f"{self.run.id} {self.run.epoch}"
+        store = self.exchange.store
+        origin = Path(self.run.repo)
+        round = f"{self.run.id} {self.run.epoch}"
         final = self.run.state is State.CHECK
         return Dependencies(store, origin, self.run.base, self.sandbox, self.settings, log, round, final)
 
@@ -74,7 +77,8 @@ class Work:
         id, original_id = (digest(f"{run} {step}")[:8] for run in (self.board.run_id, self.run.replays))
         new = Approval(id=id, job=self.job.id, agent=self.job.source, question=question, detail=detail)
         if self.original and (given := self.original.find(Approval, original_id)):
-            new.decision, new.answer = given.decision, given.answer
+            new.decision = given.decision
+            new.answer = given.answer
 
         def put(tx: Transaction) -> Approval:
             if not tx.find(Approval, id):

@@ -61,7 +61,8 @@ class Worker:
     def __init__(self, redis: Redis, pool: str, agents: int, roles: Sequence[str] = ()) -> None:
         """A role is a knowledge source's name, or a whole queue's."""
         self.draining = threading.Event()
-        self._redis, self._presence = redis, Presence(service="worker", pool=pool, roles=list(roles), slots=agents)
+        self._redis = redis
+        self._presence = Presence(service="worker", pool=pool, roles=list(roles), slots=agents)
         taken = [open_queue(redis, pool, name) for name in roles or [AGENT_QUEUE] if name != GATE_QUEUE]
         self._slots = [(taken, threading.Lock()) for _ in range(agents) if taken]
         if not roles or GATE_QUEUE in roles:
@@ -90,7 +91,8 @@ class Worker:
         while not self.draining.is_set():  # RQ's worker quits on errors that a new one outlives
             try:
                 slot = _Slot(queues, serializer=JSONSerializer, worker_ttl=60)
-                slot.pool, slot.busy = self, busy
+                slot.pool = self
+                slot.busy = busy
                 slot.work(logging_level="CRITICAL")
             except Exception as error:
                 log.warning("queue_unreachable", cause=str(error))

@@ -32,7 +32,8 @@ def main(
 
 
 def _costs(redis: Redis) -> bool:
-    small, large = costs.board_with(redis, 100), costs.board_with(redis, 10_000)
+    small = costs.board_with(redis, 100)
+    large = costs.board_with(redis, 10_000)
     writes = costs.bare_write(redis), costs.board_write(small), costs.board_write(large)
     redis.config_set("appendfsync", "everysec")
     bare, ours, in_large = costs.in_turns(*writes, rounds=2000)

@@ -35,11 +35,14 @@ def board_with(redis: Redis, nodes: int) -> Blackboard:
     for n in range(1, nodes):
         node = Requirement(id=f"R{n}", description=f"Part {n} of the whole", parent="R")
         if n % 10 != 1:
-            node.parent, node.assignee, node.scope = f"R{(n - 1) // 10 * 10 + 1}", "backend_agent", [f"part{n}/**"]
+            node.parent = f"R{(n - 1) // 10 * 10 + 1}"
+            node.assignee = "backend_agent"
+            node.scope = [f"part{n}/**"]
             if n > READY + 1:
                 node.status, node.dependencies = (Status.DONE, []) if n % 2 else (Status.PENDING, ["R2"])
         tree.append(node)
-    board, settings = Blackboard(redis, uuid4().hex[:8]), Settings(max_epochs=10**6).model_dump(mode="json")
+    board = Blackboard(redis, uuid4().hex[:8])
+    settings = Settings(max_epochs=10**6).model_dump(mode="json")
     run = Run(id=board.run_id, requirement="", repo="", base="", head="", settings=settings, prepared=True)
     board.write(lambda tx: create_run(tx, run))
     board.write(lambda tx: tx.put_all(tree))

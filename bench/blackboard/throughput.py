@@ -24,7 +24,8 @@ from controller.steering import cancel_run
 from gates.settings import GateSettings
 
 AGENTS = (1, 2, 4, 8, 16, 32)
-REPLIES, REPLY_SECONDS = 3, 0.5
+REPLIES = 3
+REPLY_SECONDS = 0.5
 
 _MAESTRO = [sys.executable, "-m", "controller"]
 _KEPT_GATES = ("syntax_check", "secretscan")  # the others run the project's own tools
@@ -55,7 +56,8 @@ def measure(folder: Path, redis: Redis) -> Iterator[Point]:
         }
     )
     with ExitStack() as stack:
-        model, parts = stack.enter_context(ScriptedModel(script, REPLY_SECONDS)), {}
+        model = stack.enter_context(ScriptedModel(script, REPLY_SECONDS))
+        parts = {}
         for name, command in {"controller": ["serve"], "worker": ["worker", f"--workers={max(AGENTS)}"]}.items():
             environment = os.environ | {"OPENAI_API_KEY": "scripted"}
             parts[name] = psutil.Popen([*_MAESTRO, *command], env=environment, stderr=subprocess.DEVNULL)
@@ -85,11 +87,14 @@ def _submit(redis: Redis, repo: Path, model_url: str, agents: int, tasks: int) -
 
 def _run(board: Blackboard, agents: int, tasks: int, parts: dict[str, psutil.Process]) -> Point:
     """Times EXEC: from the assignment until the last attempt has passed its gates."""
-    before, began = _cpu(parts), time.monotonic()
+    before = _cpu(parts)
+    began = time.monotonic()
     with Subscription(board, ["run"]) as subscription:
         while (run := board.run()).state in (State.PLAN, State.ASSIGN, State.EXEC):
             subscription.changes(wait=5)
-    elapsed, after, events = time.monotonic() - began, _cpu(parts), board.events()
+    elapsed = time.monotonic() - began
+    after = _cpu(parts)
+    events = board.events()
     passed = [event for event in events if (event.action_type, event.status) == ("GATE_RESULT", "passed")]
     if len(passed) != tasks:
         raise SystemExit(f"{len(passed)} of {tasks} tasks passed: {run.reason}")

@@ -14,7 +14,8 @@ TAKEOVER_SECONDS = 15
 
 
 def main(runs: Annotated[int, typer.Option(min=1)] = 100, first: int = 0) -> None:
-    folder, trials = Path(tempfile.mkdtemp(prefix="faults-")), []
+    folder = Path(tempfile.mkdtemp(prefix="faults-"))
+    trials = []
     for trial in campaign(folder, range(first, first + runs)):
         trials.append(trial)
         print(_line(trial), flush=True)

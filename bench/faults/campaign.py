@@ -61,13 +61,18 @@ def _carry_out(trial: Trial, cluster: Cluster, redis: Redis, model: ScriptedMode
     wait_until(lambda: cluster.is_whole(redis), "the cluster")
     saboteur = cluster.tap = Saboteur(cluster, trial.fault)
     model.requests.clear()
-    began, board = time.monotonic(), Blackboard(redis, scenario.submit(cluster, repo.folder, model.url))
+    began = time.monotonic()
+    board = Blackboard(redis, scenario.submit(cluster, repo.folder, model.url))
     seen, acknowledged = _witness(board)
     if trial.fault:
         saboteur.mended.wait(60)
     wait_until(lambda: cluster.is_whole(redis), "the cluster")  # so a worker that woke has had its chance to do harm
-    run, events, jobs = board.run(), board.events(), board.all(Job)
-    trial.seconds, trial.phase, trial.writes = time.monotonic() - began, saboteur.struck_in, saboteur.writes
+    run = board.run()
+    events = board.events()
+    jobs = board.all(Job)
+    trial.seconds = time.monotonic() - began
+    trial.phase = saboteur.struck_in
+    trial.writes = saboteur.writes
     trial.actions = Counter(event.action_type for event in events)
     if run.state is not State.DONE:
         trial.problems.append(f"it ended in {run.state}: {run.reason}")
@@ -97,7 +102,8 @@ def _carry_out(trial: Trial, cluster: Cluster, redis: Redis, model: ScriptedMode
 def _witness(board: Blackboard) -> tuple[list[Event], int]:
     """Until the run stops, follow its log and write to it. Returns what was read, and how many writes returned."""
     seen: list[Event] = []
-    acknowledged, deadline = 0, time.monotonic() + PATIENCE
+    acknowledged = 0
+    deadline = time.monotonic() + PATIENCE
     while not board.run().state.stopped and time.monotonic() < deadline:
         board.log("WITNESS")
         acknowledged += 1

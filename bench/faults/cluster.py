@@ -16,7 +16,9 @@ from bench.faults.relay import Relay
 from blackboard.presence import present
 from blackboard.programs import find_program
 
-REDIS, CONTROLLER, WORKERS = "redis", "controller", ("worker-1", "worker-2")
+REDIS = "redis"
+CONTROLLER = "controller"
+WORKERS = ("worker-1", "worker-2")
 PATIENCE = 400  # seconds; only so that a broken run ends
 
 
@@ -30,7 +32,8 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 
 class Cluster:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._socket = folder, folder / "redis.sock"
+        self.folder = folder
+        self._socket = folder / "redis.sock"
         self.url = f"unix://{self._socket}"
         self.tap: Callable[[str, bytes, Callable[[], None]], None] = lambda _name, _data, send: send()
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
@@ -82,7 +85,8 @@ class Cluster:
 
     def strays(self) -> list[str]:
         """Other processes that work in this cluster's folder, or name it."""
-        own, found = {os.getpid(), *(process.pid for process in self.processes.values())}, []
+        own = {os.getpid(), *(process.pid for process in self.processes.values())}
+        found = []
         for entry in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
                 line = (entry / "cmdline").read_bytes().replace(b"\0", b" ").decode(errors="replace")

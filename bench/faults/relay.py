@@ -12,7 +12,8 @@ Tap = Callable[[bytes, Callable[[], None]], None]
 
 class Relay:
     def __init__(self, path: Path, server: Path, tap: Tap) -> None:
-        self._server, self._tap = server, tap
+        self._server = server
+        self._tap = tap
         self._sockets: set[socket.socket] = set()
         self._cut = False
         self._listener = socket.create_server(str(path), family=socket.AF_UNIX, backlog=128)

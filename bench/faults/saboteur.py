@@ -29,8 +29,10 @@ class Fault:
     @classmethod
     def of(cls, seed: int, writes: Counter[str]) -> "Fault":
         """Any 36 seeds in a row pair every fault with every phase."""
-        chance, turn = random.Random(seed), seed % len(FAULTS)
-        what, phase = FAULTS[turn], PHASES[(seed // len(FAULTS) + turn) % len(PHASES)]
+        chance = random.Random(seed)
+        turn = seed % len(FAULTS)
+        what = FAULTS[turn]
+        phase = PHASES[(seed // len(FAULTS) + turn) % len(PHASES)]
         outage = chance.choice([0.3, 2, LEASE_SECONDS + 3]) if what.startswith("cut") or REDIS in what else 0
         return cls(
             what,
@@ -43,17 +45,22 @@ class Fault:
 
 class Saboteur:
     def __init__(self, cluster: Cluster, fault: Fault | None) -> None:
-        self._cluster, self._fault, self._lock = cluster, fault, threading.Lock()
-        self._phase, self._worker = "PLAN", WORKERS[0]
+        self._cluster = cluster
+        self._fault = fault
+        self._lock = threading.Lock()
+        self._phase = "PLAN"
+        self._worker = WORKERS[0]
         self.writes: Counter[str] = Counter()
-        self.struck_at, self.struck_in = 0.0, ""
+        self.struck_at = 0.0
+        self.struck_in = ""
         self.mended = threading.Event()
 
     def __call__(self, sender: str, data: bytes, send: Callable[[], None]) -> None:
         if b'"action_type"' not in data:
             return send()
         with self._lock:
-            fault, phase = self._fault, self._phase
+            fault = self._fault
+            phase = self._phase
             self._worker = sender if sender in WORKERS else self._worker  # the one most likely to hold a job
             if entered := _ENTERS.search(data):
                 self._phase = entered[1].decode()
@@ -76,9 +83,11 @@ class Saboteur:
         return None
 
     def _strike(self, fault: Fault, phase: str) -> None:
-        cluster, (verb, kind) = self._cluster, fault.what.split()
+        cluster = self._cluster
+        (verb, kind) = fault.what.split()
         name = self._victim = {"worker": self._worker, "controller": CONTROLLER, "redis": REDIS}[kind]
-        self.struck_at, self.struck_in = time.time(), phase
+        self.struck_at = time.time()
+        self.struck_in = phase
         process = cluster.processes[name]
         ways: dict[str, tuple[Callable[[], None], Callable[[], None]]] = {
             "kill": (lambda: cluster.kill(name), lambda: cluster.start(name)),

@@ -38,7 +38,9 @@ class Row:
 def parallel(rig: Rig) -> Row:
     run = rig.maestro(_small(rig), w.tasks(8), w.working(), _REPLY_SECONDS)
     assert len(run.requests) == 8 * w.STEPS, "a task was sent back"
-    first, replied, alone = run.requests[0], run.requests[-1] + _REPLY_SECONDS, w.STEPS * _REPLY_SECONDS
+    first = run.requests[0]
+    replied = run.requests[-1] + _REPLY_SECONDS
+    alone = w.STEPS * _REPLY_SECONDS
     detail = f"{replied - first - alone:.1f} s between replies, {run.exit - replied:.1f} s after the last"
     return Row("8 tasks at once, beside one task's model time", run.exit - first, alone, "s", 1.3, detail)
 
@@ -52,7 +54,8 @@ def step(rig: Rig) -> Row:
 
 
 def start(rig: Rig) -> Row:
-    ours, imports = [], []
+    ours = []
+    imports = []
     for _ in range(_STARTS):
         ours.append(_one_file(rig, _small(rig)).requests[0])
         # It skips Python's slow shutdown, which the time to a first request does not hold either.
@@ -102,7 +105,8 @@ def main() -> None:
     if "step" in options.only and not find_spec("minisweagent"):
         parser.error("the step is timed beside mini-swe-agent: install Maestro with its extra `dev`")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        rig, rows = Rig((options.keep or Path(name)).resolve()), []
+        rig = Rig((options.keep or Path(name)).resolve())
+        rows = []
         _one_file(rig, _small(rig))  # a home's first run makes its toolbox, and may fetch programs
         print("| Measure | Maestro | Yardstick | Ratio | Target | Detail |\n|---|---|---|---|---|---|")
         for row in options.only:

@@ -54,7 +54,8 @@ class Timing:
 
 class Rig:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.home = folder, folder / "home"
+        self.folder = folder
+        self.home = folder / "home"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("MAESTRO_")}
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed Maestro has its bytecode
         self.env = inherited | _OFFLINE | {"MAESTRO_HOME": str(self.home), "OPENAI_API_KEY": "scripted"}
@@ -68,7 +69,8 @@ class Rig:
     def maestro(
         self, repo: Path, tasks: list[Json], script: Script, delay: float = 0, probe: Probe | None = None
     ) -> Timing:
-        plan, config = self.folder / "plan.yaml", self.folder / "config.yaml"
+        plan = self.folder / "plan.yaml"
+        config = self.folder / "config.yaml"
         plan.write_text(yaml.safe_dump({"requirements": tasks}))
         config.write_text(yaml.safe_dump({"agents": {"review_agent": {"enabled": False}}}))
         flags = {"plan": plan, "config": config, "repo": repo, "workers": len(tasks), "model": MODEL}
@@ -77,21 +79,25 @@ class Rig:
 
     def python(self, arguments: Sequence[str], script: Script, delay: float = 0, probe: Probe | None = None) -> Timing:
         """The model's address is the last argument. A command that fails ends the benchmark."""
-        timing, output = Timing(), self.folder / "output"
+        timing = Timing()
+        output = self.folder / "output"
 
         def timed(request: Json) -> Answer:
             timing.requests.append(time.monotonic() - started)
             return script(request)
 
         with ScriptedModel(timed, delay) as model, output.open("w") as log:
-            command, started, cpu = [sys.executable, "-P", *arguments, model.url], time.monotonic(), _children_cpu()
+            command = [sys.executable, "-P", *arguments, model.url]
+            started = time.monotonic()
+            cpu = _children_cpu()
             with psutil.Popen(command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
                 while probe and process.poll() is None:
                     with suppress(psutil.Error):  # a process ended meanwhile
                         timing.samples.append((time.monotonic() - started, probe(self._family(process))))
                     time.sleep(_SAMPLE_SECONDS)
                 process.communicate()
-            timing.exit, timing.cpu = time.monotonic() - started, _children_cpu() - cpu
+            timing.exit = time.monotonic() - started
+            timing.cpu = _children_cpu() - cpu
         if process.returncode:
             raise SystemExit(f"{' '.join(command)} exited with {process.returncode}:\n{output.read_text()[-3000:]}")
         return timing

@@ -35,7 +35,8 @@ def working() -> Script:
     """Each task takes `STEPS` replies: reads, a search, writes, edits and four commands, one of them pytest."""
 
     def steps(n: int) -> list[Json]:
-        path, test = f"part{n}.py", f"tests/test_part{n}.py"
+        path = f"part{n}.py"
+        test = f"tests/test_part{n}.py"
         replies = [
             call("list_files", folder="tests"),
             call("read_file", path=path),

@@ -39,7 +39,8 @@ SYSTEMS = {
 
 def policy_for(trial: Trial, settings: Settings) -> Policy:
     """A baseline has the default rules. As it is not split into tasks, its budget is the whole trial's."""
-    tokens, minutes = trial.limits.tokens, trial.limits.minutes
+    tokens = trial.limits.tokens
+    minutes = trial.limits.minutes
     whole = Budget(max_tokens_per_task=tokens, max_steps_per_epoch=tokens, max_wall_time_minutes=minutes)
     system = SYSTEMS[trial.system]
     if "bench.systems.baseline" in system.program:

@@ -69,9 +69,11 @@ def no_loop(stack: ExitStack) -> None:
     """One plan, and one attempt at each task. Its settings turn off retries and the critic."""
 
     def once(phase: Phase, tx: Transaction, rules: Rules) -> State | None:
-        state, run = phase(tx, rules), tx.run()
+        state = phase(tx, rules)
+        run = tx.run()
         if state is State.PLAN and (run.plan_wanted or any(leaf.status is Status.FAILED for leaf in tx.tree().leaves)):
-            run.plan_wanted, run.reason = False, "\n".join(["Its one pass did not succeed.", *map(str, run.setback)])
+            run.plan_wanted = False
+            run.reason = "\n".join(["Its one pass did not succeed.", *map(str, run.setback)])
             return State.FAIL
         return state
 

@@ -31,22 +31,29 @@ BASELINES: dict[str, Callable[[Room], bool]] = {"single": single, "groupchat": g
 def carry_out(board: Blackboard, baseline: Callable[[Room], bool]) -> int:
     """Whatever is in the checkout at the end is delivered. Returns the exit code."""
     work = Work(board.acting_as(BASELINE, BASELINE), Job(id=BASELINE, source=BASELINE, subject="", queue=""))
-    meter, base = work.meter(BASELINE), work.run.base
+    meter = work.meter(BASELINE)
+    base = work.run.base
     with open_desk(work, base, ["**"]) as harness:
         try:
             check_model(work.settings, BASELINE)
             done = baseline(Room(work, meter, harness))
             state, reason, code = (State.DONE, "", 0) if done else (State.FAIL, "Its rounds were used up.", 1)
         except BudgetSpent as cause:
-            state, reason, code = State.FAIL, f"It was stopped: {cause}.", AT_LIMIT
+            state = State.FAIL
+            reason = f"It was stopped: {cause}."
+            code = AT_LIMIT
         except MaestroError as error:
-            state, reason = State.WAITING if isinstance(error, NeedsPerson) else State.FAIL, str(error)
+            state = State.WAITING if isinstance(error, NeedsPerson) else State.FAIL
+            reason = str(error)
             code = error.exit_code
         commit = work.exchange.store.commit(harness.tree(), base, "Meet the requirement")
 
     def end(tx: Transaction) -> None:
         run = tx.run()
-        run.state, run.reason, run.exit_code, run.head = state, reason, code, commit
+        run.state = state
+        run.reason = reason
+        run.exit_code = code
+        run.head = commit
         tx.log("RUN_END", run.id, status=state.lower(), note=reason)
 
     work.journal.flush(end)

@@ -62,14 +62,16 @@ def group_chat(room: Room) -> bool:
 class _Member(BaseChatAgent):
     def __init__(self, role: str, room: Room, errors: list[Exception]) -> None:
         super().__init__(role, _MEMBERS[role])
-        self._room, self._errors = room, errors
+        self._room = room
+        self._errors = errors
 
     @property
     def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:
         return [TextMessage]
 
     async def on_messages(self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken) -> Response:
-        ending, text = decide if self.name == "tester" else send, ""
+        ending = decide if self.name == "tester" else send
+        text = ""
         try:
             if not self._errors:
                 text = (await asyncio.to_thread(self._room.speak, self.name, ending, self.name != "lead")).message
@@ -85,7 +87,8 @@ class _Selector(BareClient):
     """Its calls are paid for from the same budget."""
 
     def __init__(self, room: Room, errors: list[Exception]) -> None:
-        self._model, self._errors = Model(room.work, room.meter), errors
+        self._model = Model(room.work, room.meter)
+        self._errors = errors
 
     async def create(self, messages: Sequence[models.LLMMessage], **_: Any) -> models.CreateResult:
         history = [

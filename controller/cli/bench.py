@@ -59,8 +59,10 @@ def verify(names: Names = None, suite: Suite = None, sandbox: o.SandboxKind = No
     from bench.task import load_tasks
     from controller.views.text import inert
 
-    tasks, checked = load_tasks(suite, names or []), []
-    width, words = max(len(task.id) for task in tasks), {True: "fails", False: "PASSES", None: "is absent"}
+    tasks = load_tasks(suite, names or [])
+    checked = []
+    width = max(len(task.id) for task in tasks)
+    words = {True: "fails", False: "PASSES", None: "is absent"}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for each in pool.map(lambda task: verification.verify(task, sandbox or "auto"), tasks):
             checked.append(each)
@@ -112,14 +114,17 @@ def run(
     flags = {"model": model, "api_base": api_base, "sandbox": sandbox, "max_cost": max_cost}
     settings = load_settings(BUNDLED, config, **flags)
     if scripted:
-        settings.model, settings.api_base, os.environ["OPENAI_API_KEY"] = MODEL, "", "scripted"
+        settings.model = MODEL
+        settings.api_base = ""
+        os.environ["OPENAI_API_KEY"] = "scripted"
     if not settings.model:
         raise UsageError("Give --model any litellm name, such as anthropic/NAME, or --scripted to test the machinery.")
     if any(agent.model or agent.command for agent in settings.agents.values()):
         raise UsageError("Systems are compared on one model. Remove `model` and `command` from the config's agents.")
     os.environ["MAESTRO_REDIS_URL"] = redis_url or ""  # for each trial's process
     chosen = _picked(systems, SYSTEMS, "system"), _picked(policies, POLICIES, "policy")
-    limits, done = Limits(minutes=minutes, tokens=tokens), []
+    limits = Limits(minutes=minutes, tokens=tokens)
+    done = []
     campaign = Campaign(results, load_tasks(suite, names or []), *chosen, repeats, limits, settings)
     for result in campaign.run(redis_url):
         done.append(result)

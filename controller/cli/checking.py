@@ -55,7 +55,8 @@ def gates(
 
     if as_json and as_sarif:
         raise UsageError("--json and --sarif both print to standard output. Give one of them.")
-    repository, chosen = Repository(repo), None if only is None else _names(only) or [""]
+    repository = Repository(repo)
+    chosen = None if only is None else _names(only) or [""]
     check_gates(chosen or [], "--only")
     try:
         allowed = [valid_pattern(name) for name in _names(changes_tests)]
@@ -64,11 +65,14 @@ def gates(
     if unset := [name for name in _names(env) if name not in os.environ]:
         raise UsageError(f"--env takes the names of variables that are set, and {unset[0].partition('=')[0]} is not.")
     variables = {name: os.environ[name] for name in _names(env)}
-    commit, settings = _base_commit(repository, base), load_settings(repository.root, config)
+    commit = _base_commit(repository, base)
+    settings = load_settings(repository.root, config)
     remember = None if no_cache else home_folder("gates")
-    confinement, wanted = open_sandbox(sandbox), settings if install else None
+    confinement = open_sandbox(sandbox)
+    wanted = settings if install else None
     with worktree_context(repository, commit, settings.qa_gates, confinement, remember, variables, wanted) as ctx:
-        ctx.changes_tests, ctx.contracts = allowed, registry_terms(repository, commit)
+        ctx.changes_tests = allowed
+        ctx.contracts = registry_terms(repository, commit)
         results = run_gates(ctx, chosen)
     passed = not any(result.blocks for result in results)
     if as_json:

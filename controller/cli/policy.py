@@ -11,7 +11,8 @@ from controller.cli import options as o
 if TYPE_CHECKING:
     from harness.validator import Judgement, Validator
 
-app, policy_app = typer.Typer(), typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer()
+policy_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(policy_app, name="policy", help="Ask what the policy allows.")
 
 _EFFECTS = {"allowed": ("Allowed", 0), "denied": ("Denied", 1), "gated": ("Held for a person's approval", 4)}

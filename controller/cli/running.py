@@ -64,7 +64,8 @@ def run(
 
         repository = Repository(repo)
         flags = {"model": model, "api_base": api_base, "workers": workers, "sandbox": sandbox, "max_cost": max_cost}
-        settings, rules = load_settings(repository.root, config, **flags), load_policy(repository.root, policy)
+        settings = load_settings(repository.root, config, **flags)
+        rules = load_policy(repository.root, policy)
         nodes, contracts = read_plan(plan, repository.root, settings.executors(rules))
         roots = "\n\n".join(node.description for node in nodes if not node.parent)
         requirement = (read_text(file, MAX_REQUIREMENT) if file else text or roots).strip()

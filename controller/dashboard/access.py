@@ -38,7 +38,9 @@ class Guard:
     """There is no cookie, as a browser would send that to every other port of the same host."""
 
     def __init__(self, app: ASGIApp, token: str, hosts: Collection[str]) -> None:
-        self._app, self._token, self._hosts = app, token.encode(), {host.lower() for host in hosts}
+        self._app = app
+        self._token = token.encode()
+        self._hosts = {host.lower() for host in hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -49,7 +51,8 @@ class Guard:
         await (self._refusal(Request(scope)) or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> PlainTextResponse | None:
-        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+        host = request.headers.get("host", "").lower()
+        origin = request.headers.get("origin")
         if host not in self._hosts:
             return PlainTextResponse("The dashboard does not answer to this name. See its --allow-host.", 403)
         if origin is not None and origin not in (f"http://{host}", f"https://{host}"):

@@ -26,7 +26,8 @@ def serve(steering: Steering, host: str, port: int, other_hosts: list[str], toke
     except OSError as error:
         raise UsageError(f"Cannot listen: {error.strerror}. Give another --port, or 0 for any.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    port, name = listener.getsockname()[1], f"[{host}]" if ":" in host else host
+    port = listener.getsockname()[1]
+    name = f"[{host}]" if ":" in host else host
     if name not in _LOOPBACK:
         print("Other machines can reach this over plain HTTP. Put TLS or a tunnel before it.", file=sys.stderr)
     name = _LOOPBACK[0] if name in _EVERYWHERE else name

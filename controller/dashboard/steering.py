@@ -48,10 +48,8 @@ class Steering:
         settings = load_settings(repository.root, None, model=wish.model, max_cost=wish.max_cost)
         policy = load_policy(repository.root, None)
         nodes, contracts = read_plan(None, repository.root, settings.executors(policy))
-        submission, id = (
-            Submission(repository, wish.requirement.strip(), nodes, contracts, settings, policy),
-            new_run_id(),
-        )
+        submission = Submission(repository, wish.requirement.strip(), nodes, contracts, settings, policy)
+        id = new_run_id()
         if self.shared:
             submission.create(self.redis, id, SHARED_POOL)
         else:

@@ -26,7 +26,8 @@ def lay_out(folder: Path | None) -> Path:
     if folder and folder.exists() and any(folder.iterdir()):
         raise UsageError(f"{folder} is not empty. Give --dir a new folder.")
     folder = folder or Path(tempfile.mkdtemp(prefix="shop-", dir=home_folder("demo")))
-    source, ignored = Path(__file__).with_name("shop"), shutil.ignore_patterns("__pycache__", ".*_cache")
+    source = Path(__file__).with_name("shop")
+    ignored = shutil.ignore_patterns("__pycache__", ".*_cache")
     shutil.copytree(source, folder, dirs_exist_ok=True, ignore=ignored, copy_function=shutil.copyfile)
     git = Git(folder, ISOLATED)
     git("init", "--quiet", "--initial-branch=main")

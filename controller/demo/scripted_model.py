@@ -74,7 +74,8 @@ class ScriptedModel:
             def do_POST(self) -> None:
                 raw = self.rfile.read(int(self.headers["content-length"]))
                 model.requests.append(request := json.loads(raw))
-                number, answer = len(model.requests), script(request)
+                number = len(model.requests)
+                answer = script(request)
                 time.sleep(delay)
                 if isinstance(answer, HttpError):
                     self._send(answer.status, {"error": {"message": answer.message}}, answer.headers)

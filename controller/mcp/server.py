@@ -77,7 +77,8 @@ class _Tools:
 
     def watch_run(self, run: RunId = "", wait_seconds: Annotated[float, Field(ge=0, le=600)] = 30) -> Json:
         """Wait until the run stops, but no longer than `wait_seconds`. Returns its state, tasks and latest events."""
-        board, deadline = self._open(run), time.monotonic() + wait_seconds
+        board = self._open(run)
+        deadline = time.monotonic() + wait_seconds
         while not board.run().state.stopped and (left := deadline - time.monotonic()) > 0:
             time.sleep(min(left, 0.25))
         shown = {"timestamp", "agent_id", "action_type", "target", "status", "error", "note"}

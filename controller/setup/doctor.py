@@ -37,15 +37,19 @@ class Check:
 
 def examine(repo: Path, config: Path | None, redis_url: str | None, offline: bool, **flags: Any) -> Iterator[Check]:
     """One fault does not hide the next."""
-    repository, settings, policy = None, Settings(), Policy()
+    repository = None
+    settings = Settings()
+    policy = Policy()
     try:
         repository = Repository(repo)
         yield Check("repository", "ok", f"{repository.root} at {repository.head()[:12]}")
     except MaestroError as error:
         yield Check("repository", "failed", str(error))
-    root, readable = repository.root if repository else repo, True
+    root = repository.root if repository else repo
+    readable = True
     try:
-        settings, policy = load_settings(root, config, **flags), load_policy(root, None)
+        settings = load_settings(root, config, **flags)
+        policy = load_policy(root, None)
         yield Check("settings", "ok", "the config and the policy are valid")
     except UsageError as error:
         readable = False

@@ -25,7 +25,8 @@ _YAML_VALUE = re.compile(r"[\[{]|-?\w[\w.]*$")  # all else is text as it stands
 
 
 def value_at(settings: Settings, key: str) -> Any:
-    value, steps = settings.model_dump(mode="json"), key.split(".") if key else []
+    value = settings.model_dump(mode="json")
+    steps = key.split(".") if key else []
     if len(steps) > 1 and steps[0] == "agents":  # also one that the file does not name
         value["agents"][steps[1]] = settings.agent(steps[1]).model_dump(mode="json")
     for step in steps:
@@ -37,7 +38,8 @@ def value_at(settings: Settings, key: str) -> Any:
 
 
 def set_value(file: Path, key: str, written: str) -> None:
-    file, steps = file.resolve(), key.split(".")  # a link stays a link
+    file = file.resolve()
+    steps = key.split(".")  # a link stays a link
     text, raw = (read_text(file), file.read_bytes()) if file.exists() else ("", b"")
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, file.name)
@@ -63,8 +65,10 @@ def set_value(file: Path, key: str, written: str) -> None:
 def _with_value(text: str, steps: list[str], written: str) -> str:
     # ruamel drops the comments before `---`, and those of a file that holds nothing else.
     heading = "".join(takewhile(_IDLE.fullmatch, (text.removesuffix("\n") + "\n" * bool(text)).splitlines(True)))
-    yaml, text = YAML(), text[len(heading) :]
-    yaml.preserve_quotes, yaml.width = True, 10_000
+    yaml = YAML()
+    text = text[len(heading) :]
+    yaml.preserve_quotes = True
+    yaml.width = 10_000
     yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
     block = root = yaml.load(text) or CommentedMap()
     if not isinstance(root, dict):

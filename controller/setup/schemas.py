@@ -30,7 +30,8 @@ class _AsRead(GenerateJsonSchema):
         for name, field in block["properties"].items():
             if name not in block.get("required", []):  # left empty, it takes its default
                 notes = {key: field.pop(key) for key in ("default", "description") if key in field}
-                options, empty = field.get("anyOf", [field]), {"type": "null"}
+                options = field.get("anyOf", [field])
+                empty = {"type": "null"}
                 block["properties"][name] = notes | {"anyOf": options + [empty] * (empty not in options)}
         if schema["cls"] is Criterion:
             block["type"] = ["object", "string"]

@@ -23,7 +23,8 @@ _MAX_NAMED = 6
 
 def write_starters(repository: Repository, model: str | None) -> dict[Path, bool]:
     """Each file, and whether it was written."""
-    settings, files = Settings(), repository.git.paths("ls-files", "--cached", "--others", "--exclude-standard")
+    settings = Settings()
+    files = repository.git.paths("ls-files", "--cached", "--others", "--exclude-standard")
     weighty = sorted({found[0] for file in files if (found := _WEIGHTY.match(file))})
     if len(weighty) > _MAX_NAMED:  # such as one folder of migrations for each app
         weighty = sorted({re.sub(r".+/(migrations|alembic|terraform)/", r"**/\1/", place) for place in weighty})

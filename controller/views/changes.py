@@ -16,12 +16,15 @@ def changes(board: Blackboard, epoch: int | None = None, attempt: str = "") -> d
     run = board.run()
     if attempt:
         made = board.get(Attempt, attempt)
-        old, new = made.base, made.commit
+        old = made.base
+        new = made.commit
     elif epoch is not None:
         merged = board.get(Epoch, str(epoch))
-        old, new = merged.base, merged.merged
+        old = merged.base
+        new = merged.merged
     else:
-        old, new = run.base, run.branch_commit(board.all(Verdict))
+        old = run.base
+        new = run.branch_commit(board.all(Verdict))
     new = new or old
     return {"run_id": run.id, "base": old, "commit": new, "files": _files(Exchange(board, run.base), old, new)}
 

@@ -23,9 +23,15 @@ _MACHINERY = ("preflight", "gatekeeper", "contract_validator")
 def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
     """With `epoch`, the run as that epoch left it."""
     then = board if epoch is None else Past(board, epoch)
-    summary, run, tree = summarise(then), then.run(), then.tree()
-    jobs, attempts, epochs, verdicts = then.all(Job), then.all(Attempt), then.all(Epoch), then.all(Verdict)
-    verdict, spends = final_verdict(run, verdicts), then.all(Spend)
+    summary = summarise(then)
+    run = then.run()
+    tree = then.tree()
+    jobs = then.all(Job)
+    attempts = then.all(Attempt)
+    epochs = then.all(Epoch)
+    verdicts = then.all(Verdict)
+    verdict = final_verdict(run, verdicts)
+    spends = then.all(Spend)
     return summary | {
         "pool": run.pool,
         "title": title_of(run.requirement),
@@ -68,7 +74,8 @@ def _agents(run: Run, jobs: list[Job], spends: list[Spend], memories: list[Memor
     notes = {memory.id: memory.notes for memory in memories}
     agents = []
     for name in dict.fromkeys([*(job.source for job in jobs if job.source not in _MACHINERY), *notes]):
-        own, spent = run.settings.get("agents", {}).get(name, {}), [each for each in spends if each.agent == name]
+        own = run.settings.get("agents", {}).get(name, {})
+        spent = [each for each in spends if each.agent == name]
         agents.append(
             {
                 "id": name,

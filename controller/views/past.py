@@ -22,10 +22,12 @@ class Past(Blackboard):
         epoch = board.get(Epoch, str(number))
         latest = max((id for id in board.ids(Snapshot) if id.isdigit() and int(id) <= number), key=int, default="0")
         self._snapshot = board.get(Snapshot, latest)
-        run, tree = self._snapshot.run(), self._snapshot.tree()
+        run = self._snapshot.run()
+        tree = self._snapshot.tree()
         jobs = [job for job in board.all(Job) if job.epoch <= number]
         own = [job for job in jobs if job.epoch == number and job.subject in (epoch.id, *board.ids(Attempt))]
-        run.epoch, run.ended = number, max((job.ended for job in own), default=run.created)
+        run.epoch = number
+        run.ended = max((job.ended for job in own), default=run.created)
         jobs = [job for job in jobs if 0 < job.started <= run.ended]
         attempts = board.many(Attempt, list(dict.fromkeys(job.subject for job in jobs)))
         epochs = [each for each in board.all(Epoch) if int(each.id) <= number]
@@ -34,7 +36,8 @@ class Past(Blackboard):
             self._known[Contract] = [*epoch.contracts_before]
             run.rollbacks = sum(each.outcome is Outcome.ROLLED_BACK for each in epochs)
             _send_back(tree, epoch, attempts)
-        self._run, self._tree = run, tree
+        self._run = run
+        self._tree = tree
 
     def run(self) -> Run:
         return self._run
@@ -52,8 +55,10 @@ class Past(Blackboard):
 def _send_back(tree: Tree, epoch: Epoch, attempts: list[Attempt]) -> None:
     for attempt in attempts:
         if attempt.id in epoch.attempts.values() and (node := tree.nodes.get(attempt.task)):
-            node.assignee, node.attempts = attempt.agent, attempt.number
+            node.assignee = attempt.agent
+            node.attempts = attempt.number
             blamed = [failure for failure in epoch.failures if attempt.task in failure.blamed]
             if attempt.status in _SENT_BACK and attempt.epoch == int(epoch.id):
-                node.status, node.feedback = Status.FAILED, list(map(str, blamed or attempt.inspection.blocking))
+                node.status = Status.FAILED
+                node.feedback = list(map(str, blamed or attempt.inspection.blocking))
     tree.settle_parents()

@@ -18,7 +18,8 @@ from controller.views.text import colour_of, counted, duration, inert, one_line,
 
 Json = dict[str, Any]
 
-_MAX_ROWS, _MAX_CELL = 50, 400  # of the Markdown: GitHub refuses a description of over 65,536 characters
+_MAX_ROWS = 50
+_MAX_CELL = 400  # of the Markdown: GitHub refuses a description of over 65,536 characters
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#$!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )")
 
 
@@ -39,7 +40,8 @@ class Section:
 
 
 def report(board: Blackboard) -> Json:
-    run, epochs = overview(board), board.all(Epoch)
+    run = overview(board)
+    epochs = board.all(Epoch)
     given = {each.id: each.version for each in epochs[0].contracts_before} if epochs else {}
     events = [event for event in forwards(board) if _is_refusal(event) or event.action_type == "CONTRACT_WRITE"]
     written = {event.target for event in events if event.action_type == "CONTRACT_WRITE"}
@@ -157,7 +159,8 @@ def as_markdown(run: Json) -> str:
         lines += [*(f"> {_escaped(line.strip())}  " for line in inert(run["requirement"][:4000]).split("\n")), ""]
     lines += [f"Branch `{run['branch']}` at `{run['commit'][:12]}`, from `{run['base'][:12]}`. {_cell(page['facts'])}."]
     for section in page["sections"]:
-        rows, more = [[_cell(cell) for cell in row] for row in section.rows[:_MAX_ROWS]], len(section.rows) - _MAX_ROWS
+        rows = [[_cell(cell) for cell in row] for row in section.rows[:_MAX_ROWS]]
+        more = len(section.rows) - _MAX_ROWS
         if section.columns and rows:
             body = [f"| {' | '.join(row)} |" for row in (section.columns, ["---"] * len(section.columns), *rows)]
         else:

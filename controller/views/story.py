@@ -65,7 +65,8 @@ def told(event: Event) -> str | None:
 
 
 def _sentence(event: Event) -> str:
-    fields, kind = event.model_dump(), event.action_type
+    fields = event.model_dump()
+    kind = event.action_type
     if kind in _SENTENCES:
         return _SENTENCES[kind].format(**fields)
     if kind == "DEPENDENCIES":

@@ -16,12 +16,15 @@ from controller.views.evidence import final_verdict, not_checked
 from controller.views.text import colour_of, counted, duration, inert, one_line, paint, some, spending, table, title_of
 from harness.budget import usage_of
 
-_MAX_TASKS, _MAX_LINES = 40, 20
+_MAX_TASKS = 40
+_MAX_LINES = 20
 _START_SECONDS = 10  # for a controller to take up a new run
 
 
 def summarise(board: Blackboard) -> dict[str, Any]:
-    run, usage, verdicts = board.run(), usage_of(board), board.all(Verdict)
+    run = board.run()
+    usage = usage_of(board)
+    verdicts = board.all(Verdict)
     verdict = final_verdict(run, verdicts)
     shown = {"id", "status", "attempts", "assignee", "feedback"}
     return {
@@ -156,7 +159,9 @@ def _stuck(summary: dict[str, Any]) -> list[str]:
 
 
 def _next_steps(summary: dict[str, Any]) -> list[str]:
-    state, id, branch = summary["state"], summary["run_id"], summary["branch"]
+    state = summary["state"]
+    id = summary["run_id"]
+    branch = summary["branch"]
     git = inert(f"git -C {shlex.quote(summary['repo'])}")
     notes: list[str] = []
     steps: dict[str, str] = {}

@@ -83,7 +83,9 @@ def duration(seconds: float) -> str:
 
 def spending(usage: dict[str, Any]) -> str:
     """A call with no known price never looks free."""
-    tokens, cost, unpriced = counted(usage["tokens"], "token"), usage["cost_usd"], usage["unpriced_calls"]
+    tokens = counted(usage["tokens"], "token")
+    cost = usage["cost_usd"]
+    unpriced = usage["unpriced_calls"]
     money = f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.4f}"
     if not unpriced:
         return f"{tokens}, {money}"

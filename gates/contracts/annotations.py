@@ -104,7 +104,8 @@ def _fields(model: Class, depth: int) -> Iterator[tuple[str, tuple[Shape, bool]]
         required = default is Ellipsis or (not written and "NotRequired" not in text(annotation))
         for marker in (default, *markers_of(annotation, model.scope)):
             if type(marker) is External and marker.call and marker.name.lower().endswith("field"):
-                alias, call = marker.call.arg(None, "alias"), marker.call
+                alias = marker.call.arg(None, "alias")
+                call = marker.call
                 name = alias if type(alias) is str else name
                 unset = call.arg(0, "default", "default_factory", default=Ellipsis) is Ellipsis
                 required = unset and (required or marker is default)
@@ -114,7 +115,8 @@ def _fields(model: Class, depth: int) -> Iterator[tuple[str, tuple[Shape, bool]]
 
 def literal_response(handler: Function) -> Shape:
     """Where every answer that is no error is a dict written out in full."""
-    stack, shapes = [handler.node.named_children[-1]], []
+    stack = [handler.node.named_children[-1]]
+    shapes = []
     while stack:
         node = stack.pop()
         if node.type == "return_statement":

@@ -19,13 +19,15 @@ def stranded_callers(tree: Tree) -> Iterator[Violation]:
     paths = sorted(path for path in tree.changed if is_source(path) and path in base.sources.file_set)
     before = {(each.file, each.name): each.signature for each in exported_symbols(base.sources, paths)}
     for symbol in exported_symbols(tree.sources, paths):
-        name, file = symbol.name, symbol.file
+        name = symbol.name
+        file = symbol.file
         if (
             symbol.kind in ("function", "model", "class")
             and before.get((file, name), symbol.signature) != symbol.signature
         ):
             value = tree.symbol(tree.machine.module(file), name)
-            old, new = written(name, base.symbol(base.machine.module(file), name)), written(name, value)
+            old = written(name, base.symbol(base.machine.module(file), name))
+            new = written(name, value)
             if not any(differences(old, new)):
                 continue
             for path, call in _calls_of(tree, name, value):

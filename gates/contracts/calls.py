@@ -19,7 +19,8 @@ _STATIC = re.compile(r"\.[a-z]\w{1,10}$")
 
 class Calls:
     def __init__(self, tree: Tree, contracts: list[Terms], before: "Calls | None" = None) -> None:
-        self.tree, self.before = tree, before
+        self.tree = tree
+        self.before = before
         promised = [(endpoint.route(), terms) for terms in contracts for endpoint in terms.interface.endpoints]
         self._terms = {(route.method, outline(route.path)): terms for route, terms in promised}
         self._promised = Server(route for route, _ in promised)
@@ -52,7 +53,8 @@ class Calls:
     def violations(self) -> Iterator[Violation]:
         yield from self._shadowed()
         for call, path in self.own:
-            route, earlier = self.served.get(_key(call)), self.before.served.get(_key(call)) if self.before else None
+            route = self.served.get(_key(call))
+            earlier = self.before.served.get(_key(call)) if self.before else None
             if route and not (earlier and _lost_own_route(path, earlier, route)):
                 yield from self._misfits(call, route, earlier)
             elif earlier or not (self.is_unseen(path) or (_STATIC.search(path) and call.method == "GET")):
@@ -69,7 +71,9 @@ class Calls:
 
     def _unserved(self, call: Request, path: str, earlier: Route | None) -> Iterator[Violation]:
         others = [route for route in self.tree.server.at(path, call.generated) if route.method != call.method]
-        kind, culprit, owner = "wrong_method" if others else "unserved_call", call.file, ""
+        kind = "wrong_method" if others else "unserved_call"
+        culprit = call.file
+        owner = ""
         renamed = self.tree.successor(earlier) if earlier else None
         nearest = renamed or (others[0] if others else self._all.nearest(call.method, path)[0])
         message = f"{call.file}:{call.line} calls {call.method} {path}, which no route serves"
@@ -81,7 +85,8 @@ class Calls:
             if not self.tree.server.routes and not earlier:
                 return  # the provider is in no framework that can be read, and its contract is checked apart
             terms = self._terms[promised.method, outline(promised.path)]
-            culprit, owner = earlier.file if earlier else "", terms.owner
+            culprit = earlier.file if earlier else ""
+            owner = terms.owner
             message += f" The call follows {terms}, so its owner must serve it."
         elif nearest and (governing := self._terms.get((nearest.method, outline(nearest.path)))):
             message += f" Call it as {governing} has it."
@@ -118,12 +123,14 @@ class Calls:
     def _left_behind(self, call: Request, kind: str, field: str) -> bool:
         """Whether the caller's side shows no sign of following a change to this field."""
         word = re.compile(rb"\b%s\b" % re.escape(field.rpartition(".")[2]).encode(), re.I)
-        sources, folder = self.tree.sources, call.file.rpartition("/")[0]
+        sources = self.tree.sources
+        folder = call.file.rpartition("/")[0]
         if call.generated:
             return not any(path.startswith(folder) for path in self.tree.changed)
         if kind == "removed":
             return call.file not in self.tree.changed and bool(word.search(sources.read(call.file) or b""))
-        python, providers = call.file.endswith(".py"), {route.file for route in self.tree.traffic.routes}
+        python = call.file.endswith(".py")
+        providers = {route.file for route in self.tree.traffic.routes}
         same_side = [path for path in self.tree.changed - providers if path.endswith(".py") == python]
         return not any(word.search(sources.read(path) or b"") for path in (call.file, *same_side))
 

@@ -22,7 +22,8 @@ def shape_differences(promised: dict[str, Shape], actual: dict[str, Shape]) -> I
 
 def breaking_changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     """What a consumer of `old` cannot count on in `new`. Empty if the change only adds or rewords."""
-    now, found = check_schema(new).items, []
+    now = check_schema(new).items
+    found = []
     for key, item in check_schema(old).items.items():
         found += [f"{item}: {what}" for what in _broken(item, now[key])] if key in now else [f"{item} was removed"]
     return found

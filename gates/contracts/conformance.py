@@ -37,7 +37,9 @@ def find_symbol(tree: Tree | None, module: str, name: str) -> tuple[Value, Site]
 
 class Conformance:
     def __init__(self, calls: Calls, terms: Terms) -> None:
-        self.calls, self.tree, self.terms = calls, calls.tree, terms
+        self.calls = calls
+        self.tree = calls.tree
+        self.terms = terms
         self.unchecked: list[str] = []
 
     def violations(self) -> Iterator[Violation]:
@@ -60,7 +62,8 @@ class Conformance:
         return Violation(kind, *site, message, about, site.file, self.terms.owner)
 
     def _endpoint(self, endpoint: Endpoint) -> tuple[Site, list[Difference]]:
-        route, earlier = route_for(self.tree, endpoint), route_for(self.tree.base, endpoint)
+        route = route_for(self.tree, endpoint)
+        earlier = route_for(self.tree.base, endpoint)
         if not route:
             if not earlier and (self.calls.is_unseen(endpoint.path) or self._written_by_hand(endpoint)):
                 self.unchecked.append(str(endpoint))
@@ -74,7 +77,8 @@ class Conformance:
             unstated = {place: shape for place, shape in earlier.shapes.items() if place not in endpoint.shapes}
             found += shape_differences(unstated, route.shapes)
             for place, shape in endpoint.shapes.items():
-                now, before = route.shapes.get(place, {}), earlier.shapes.get(place, {})
+                now = route.shapes.get(place, {})
+                before = earlier.shapes.get(place, {})
                 added = fields_of(now).keys() - fields_of(before) - fields_of(shape).keys()
                 if lists_all(shape) and lists_all(before) and not found:
                     found += [
@@ -84,9 +88,11 @@ class Conformance:
 
     def _written_by_hand(self, endpoint: Endpoint) -> bool:
         """Whether a server in no framework that can be read may have it: some program that is no caller names it."""
-        traffic, sources = self.tree.traffic, self.tree.sources
+        traffic = self.tree.traffic
+        sources = self.tree.sources
         words = [part.encode() for part in segments(endpoint.path) if "{" not in part]
-        callers, readable = {request.file for request in traffic.requests}, traffic.routes or traffic.unmounted
+        callers = {request.file for request in traffic.requests}
+        readable = traffic.routes or traffic.unmounted
         programs = [
             path
             for path in sorted(sources.files, key=lambda path: path not in self.tree.changed)

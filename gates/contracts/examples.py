@@ -80,7 +80,8 @@ class _Trial:
         for example in endpoint.examples:
             if not isinstance(example, dict) or not {"status", "response"} & example.keys():
                 continue
-            route, path = route_for(self.tree, endpoint), _path_of(endpoint, example)
+            route = route_for(self.tree, endpoint)
+            path = _path_of(endpoint, example)
             if "{" in path or not route or not route.app or route.method == SOCKET:
                 why = "it gives no value for a parameter" if "{" in path else "its application was not found"
                 self.unchecked.append(f"an example of {endpoint} ({why})")
@@ -98,9 +99,11 @@ class _Trial:
             yield Case(endpoint, example, Site(route.file, route.line), job)
 
     def _run(self, file: str, cases: list[Case]) -> list[dict[str, Any]]:
-        head, python = self.ctx.head, file.endswith(".py")
+        head = self.ctx.head
+        python = file.endswith(".py")
         folder = next((project.folder for project in owners(head.projects, file)), ".")
-        shell, name = head.shell, "run_examples.py" if python else "run_examples.mjs"
+        shell = head.shell
+        name = "run_examples.py" if python else "run_examples.mjs"
         if not (program := shell.which("python3" if python else "node", folder)):
             return [{"lacking": "python3" if python else "node"}] * len(cases)
         runner = shell.give(name, (files("gates.contracts") / "runners" / name).read_text())
@@ -127,7 +130,9 @@ def _mapping(example: dict[str, Any], key: str) -> dict[str, Any]:
 def _wrong_answer(case: Case, outcome: dict[str, Any]) -> str:
     if not isinstance(case.item, Endpoint):
         return ""
-    status, body, example = outcome["status"], outcome["body"], case.example
+    status = outcome["status"]
+    body = outcome["body"]
+    example = case.example
     answer = f"{case.job['method']} {case.job['url']} gave {status} {body[:300].strip()}"
     if str(status) != str(example["status"]) if "status" in example else not 200 <= status < 300:
         return f"{answer}, not status {example.get('status', '2xx')}"

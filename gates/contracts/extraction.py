@@ -45,7 +45,8 @@ def extract_traffic(sources: Sources, marked: list[str] | None = None) -> Traffi
     known |= {site for each in machine.found for site in getattr(each, "trail", ())}
     traffic.unresolved += [each for each in machine.unresolved if (each.file, each.line) not in known]
     traffic.unresolved = sorted(set(traffic.unresolved), key=lambda each: (each.file, each.line, each.reason))
-    traffic.blind, traffic.read = sorted(set(traffic.blind)), sorted(sources.asked)
+    traffic.blind = sorted(set(traffic.blind))
+    traffic.read = sorted(sources.asked)
     traffic.wrappers = sorted(machine.wrappers)
     return traffic
 

@@ -88,7 +88,8 @@ class _Expander:
     """Writes out references within the document, and turns 3.0's dialect into JSON Schema. Nothing is fetched."""
 
     def __init__(self, document: dict[str, Any]) -> None:
-        self._document, self._left = document, _MAX_VALUES
+        self._document = document
+        self._left = _MAX_VALUES
 
     def expand(self, value: Any, inside: tuple[str, ...]) -> Any:
         self._left -= 1

@@ -32,11 +32,13 @@ def outline(path: str) -> str:
 def from_regex(pattern: str) -> list[Template] | None:
     """A template for each form that it allows. None if it is no plain sequence of text and groups."""
     forms: list[Template] = [("", {})]
-    pattern, position = re.sub(r"^\^|(\$|\\Z)$", "", pattern), 0
+    pattern = re.sub(r"^\^|(\$|\\Z)$", "", pattern)
+    position = 0
     while position < len(pattern):
         if not (token := _TOKEN.match(pattern, position)) or len(forms) > 16:
             return None
-        position, group = token.end(), token["group"] if token["bare"] is None else token["bare"]
+        position = token.end()
+        group = token["group"] if token["bare"] is None else token["bare"]
         if group is None:
             options: list[Template] | None = [(token["escaped"] or token["plain"], {})]
         elif not token["name"] and (token[0].startswith("(?:") or "(?P<" in group or token["optional"]):

@@ -166,17 +166,23 @@ def _address(parts: list[Value], base: list[Value]) -> tuple[str, str, bool] | N
     holes = holes[: written.count("\0")]
     after_path = re.search(r".[^/]\0$|^/\0$", written) and not re.fullmatch(r"[\w\0]*:?//[^/]*", written)
     if after_path and _QUERY.search(holes[-1].name):
-        written, holes = written[:-1], holes[:-1]
-    origin, sure = "", True
+        written = written[:-1]
+        holes = holes[:-1]
+    origin = ""
+    sure = True
     if host := re.match(r"(?:[\w\0]+:|\0(?=//\0))?//[^/]*", written):
         if re.search(r"[^:/.]\0$", host[0]) and host.end() == len(written):
             return None
-        origin, written, holes = host[0].replace("\0", "{host}"), written[host.end() :], holes[host[0].count("\0") :]
+        origin = host[0].replace("\0", "{host}")
+        written = written[host.end() :]
+        holes = holes[host[0].count("\0") :]
     elif written.startswith("\0"):
         if not (holes[0].setting or _BASE.search(holes[0].name)):
             return None
-        origin, sure = f"{{{holes[0].name.removesuffix(' base') or 'base'}}}", not holes[0].given
-        written, holes = written[1:], holes[1:]
+        origin = f"{{{holes[0].name.removesuffix(' base') or 'base'}}}"
+        sure = not holes[0].given
+        written = written[1:]
+        holes = holes[1:]
     elif re.match(r"\w+:|\.\./", written):
         return None
     written = "/" + written.removeprefix("./").lstrip("/")

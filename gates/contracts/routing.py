@@ -34,9 +34,12 @@ class Router(Native):
 
     def __init__(self, call: Call, prefix: Value = "", is_app: bool = False) -> None:
         self.machine = call.scope.unit.walker.machine
-        self.site, self.prefix, self.is_app = call.site, self.forms(prefix or ""), is_app
+        self.site = call.site
+        self.prefix = self.forms(prefix or "")
+        self.is_app = is_app
         self.entries: list[Entry] = []
-        self.handed_over, self.name = False, ""
+        self.handed_over = False
+        self.name = ""
         self.maker = call.scope.function and text(call.scope.function.child_by_field_name("name"))
         self.machine.found.append(self)
 
@@ -76,7 +79,8 @@ class Router(Native):
 def collect_routes(machine: Machine, traffic: Traffic) -> None:
     routers = [each for each in machine.found if isinstance(each, Router)]
     mounts = [entry for router in routers for entry in router.entries if not entry.methods]
-    mounted, with_app = {entry.router for entry in mounts}, {type(each) for each in routers if each.is_app}
+    mounted = {entry.router for entry in mounts}
+    with_app = {type(each) for each in routers if each.is_app}
     roots = sorted((each for each in routers if each not in mounted), key=lambda each: not each.is_app)
     seen: set[tuple[str, str, Site]] = set()
     sites: set[Site] = set()  # of entries that are served
@@ -84,9 +88,12 @@ def collect_routes(machine: Machine, traffic: Traffic) -> None:
     unsure: list[tuple[str, list[Entry]]] = []
     for root in roots:
         served = root.is_app or not with_app
-        table, trails, app = Table(), dict[int, list[Entry]](), _name_of(root)
+        table = Table()
+        trails: dict[int, list[Entry]] = {}
+        app = _name_of(root)
         for (path, patterns), trail in _walk(root, ("", {}), []):
-            entry, path = trail[-1], "/" + path.lstrip("/")
+            entry = trail[-1]
+            path = "/" + path.lstrip("/")
             if root.is_app:
                 reached.add(entry.site)
             elif entry.site in reached:

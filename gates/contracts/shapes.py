@@ -81,7 +81,8 @@ def misfits(promised: Shape, actual: Shape, inbound: bool, at: str = "") -> Iter
 
     Inbound data is sent by them; outbound data is read by them. What either shape leaves open is no misfit.
     """
-    expected, found = types_of(promised), types_of(actual)
+    expected = types_of(promised)
+    found = types_of(actual)
     given, taken = (expected, found) if inbound else (found, expected)
     # Whether a value may be null is too often left unsaid to hold against either side.
     if given and taken and not given - {"null"} <= taken | ({"integer"} if "number" in taken else set()):
@@ -93,7 +94,9 @@ def misfits(promised: Shape, actual: Shape, inbound: bool, at: str = "") -> Iter
             yield at, f"{'no longer takes' if inbound else 'may also be'} {odd[0]!r}"
     if isinstance(promised.get("items"), dict) and isinstance(actual.get("items"), dict):
         yield from misfits(promised["items"], actual["items"], inbound, f"{at}[]")
-    before, now, prefix = fields_of(promised), fields_of(actual), f"{at}." if at else ""
+    before = fields_of(promised)
+    now = fields_of(actual)
+    prefix = f"{at}." if at else ""
     for name, shape in before.items():
         if name in now:
             yield from misfits(shape, now[name], inbound, prefix + name)

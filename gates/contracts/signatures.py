@@ -38,11 +38,13 @@ def stated(written: str) -> Signature:
     source = written.strip()
     if _SCRIPT.match(source):
         source = re.sub(r"^(export\s+)?(default\s+)?(declare\s+)?", "", source)
-        name, forms = "x.ts", [source, f"{source} {{}}", f"{source} => {{}}"]
+        name = "x.ts"
+        forms = [source, f"{source} {{}}", f"{source} => {{}}"]
     else:
         source = f"def {source}" if re.match(r"\w+\(", source) else source
         bodies = re.sub(r"(?m)^(\s*(async )?def .*(\)|->[^:\n]*)):?[ \t]*$", r"\1: ...", source)
-        name, forms = "x.py", [bodies, f"{source.rstrip(':')}: ...", f"function {source.removeprefix('def ')}"]
+        name = "x.py"
+        forms = [bodies, f"{source.rstrip(':')}: ...", f"function {source.removeprefix('def ')}"]
     for index, form in enumerate(forms):
         python = name == "x.py" and index < 2
         root = parse(name if python else "x.ts", form.encode())
@@ -72,7 +74,8 @@ def written(name: str, value: Value) -> Signature:
     for base in _ancestors(value):
         if type(base) in (Class, Declaration):
             inherited = _of_node(name, base.node, python)
-            found.fields, found.methods = inherited.fields | found.fields, inherited.methods | found.methods
+            found.fields = inherited.fields | found.fields
+            found.methods = inherited.methods | found.methods
         elif not re.search(r"Model$|Settings$|TypedDict|NamedTuple|Protocol|Generic|ABC", getattr(base, "name", "")):
             found.complete = False
     return found
@@ -98,7 +101,8 @@ def _of_node(name: str, node: Node, python: bool) -> Signature:
         return Signature(name, "value", python)
     found = Signature(name, "type", python)
     if node.type.startswith("type_alias") and body.type != "object_type":
-        found.returns, found.complete = text(body), False
+        found.returns = text(body)
+        found.complete = False
         return found
     for member in body.named_children:
         member = member.child_by_field_name("definition") or member
@@ -126,7 +130,8 @@ def _canonical(annotation: str) -> list[str]:
 
 def _covers(wide: str, narrow: str) -> bool:
     """What is not annotated cannot be held against either side, and `dict` agrees with `dict[str, int]`."""
-    outer, inner = _canonical(wide), _canonical(narrow)
+    outer = _canonical(wide)
+    inner = _canonical(narrow)
     if not outer or {"Any", "any", "unknown"} & {*outer, *inner}:
         return True
     return all(any(a == b or a.partition("[")[0] == b or a == b.partition("[")[0] for a in outer) for b in inner)
@@ -171,7 +176,8 @@ def _parameter_differences(promised: Signature, actual: Signature) -> Iterator[D
     def keyed(signature: Signature) -> dict[str | int, Parameter]:
         return {"*" * p.stars or (p.name if promised.python else at): p for at, p in enumerate(signature.parameters)}
 
-    before, now = keyed(promised), keyed(actual)
+    before = keyed(promised)
+    now = keyed(actual)
     for key, parameter in before.items():
         positional = not (parameter.keyword_only or parameter.stars) and before.keys() <= now.keys()
         if key not in now:

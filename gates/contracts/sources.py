@@ -34,7 +34,8 @@ def _open_no_link(path: str, flags: int) -> int:
 
 class Sources:
     def __init__(self, files: Collection[str], read: Callable[[str], bytes | None]) -> None:
-        self.files, self._read = files, read
+        self.files = files
+        self._read = read
         self.asked: set[str] = set()
         self._code: dict[str, bytes | None] = {}
         self._parsed: dict[str, tuple[bytes, Node] | None] = {}

@@ -58,7 +58,8 @@ def exported_symbols(sources: Sources, paths: Iterable[str]) -> list[Symbol]:
     models = set(MODELS)
     while heirs := [each for each in classes if each[0].kind == "class" and each[1] & models]:
         for symbol, _, body in heirs:
-            symbol.kind, symbol.signature = "model", f"{symbol.signature}: {_one_line(body) or '...'}"
+            symbol.kind = "model"
+            symbol.signature = f"{symbol.signature}: {_one_line(body) or '...'}"
             models.add(symbol.name)
     return found
 
@@ -82,7 +83,8 @@ def _script(root: Node) -> Iterator[tuple[str, str, Node, str]]:
             found[text(node.child_by_field_name("name"))] = kind, node, signature
         elif node.type in ("lexical_declaration", "variable_declaration"):
             for each in node.named_children:
-                name, value = text(each.child_by_field_name("name")), each.child_by_field_name("value")
+                name = text(each.child_by_field_name("name"))
+                value = each.child_by_field_name("value")
                 if value and value.type in ("arrow_function", "function_expression"):
                     found[name] = "function", each, f"const {name} = {heading(value)}".removesuffix(" =>")
                 elif name.isidentifier():

@@ -25,8 +25,11 @@ class Tree:
     def __init__(
         self, checkout: Checkout, cache: Cache, base: "Tree | None" = None, changed: Collection[str] = ()
     ) -> None:
-        self.sources, self.base, self.changed = Sources(checkout.files, checkout.read), base, frozenset(changed)
-        self._cache, self._key = cache, f"traffic {checkout.id}"
+        self.sources = Sources(checkout.files, checkout.read)
+        self.base = base
+        self.changed = frozenset(changed)
+        self._cache = cache
+        self._key = f"traffic {checkout.id}"
 
     @cached_property
     def traffic(self) -> Traffic:
@@ -38,7 +41,8 @@ class Tree:
 
     def _since(self, base: "Tree") -> Traffic:
         """Of the files with no HTTP in them, only those that changed are read."""
-        before, marked = base.traffic, marked_files(self.sources, self.changed)
+        before = base.traffic
+        marked = marked_files(self.sources, self.changed)
         added = self.changed - base.sources.file_set
         wrapped = before.wrappers and any(
             call_pattern(before.wrappers).search(self.sources.code(path) or b"") for path in self.changed
@@ -84,6 +88,7 @@ class Tree:
             return None if type(found) is Unknown and name not in scope.names else found or Unknown(name)
         if type(found) is not Unknown and found is not None:
             return found
-        exports, own = force(scope.names["module"].get("exports")), force(scope.names.get(name))
+        exports = force(scope.names["module"].get("exports"))
+        own = force(scope.names.get(name))
         default = scope.unit.walker.exported(module, "default", scope)
         return own if own is default else Unknown(name) if type(exports) is not dict or name in exports else None

@@ -62,7 +62,8 @@ class _Table:
     def __init__(self, tree: Checkout) -> None:
         self.tree = tree
         self.paths = [path for path in tree.files if path.endswith((*C_FAMILY, ".inc", ".inl", ".def"))]
-        self.declared, self.source = cache(self._declared), cache(self._source)
+        self.declared = cache(self._declared)
+        self.source = cache(self._source)
 
     def headers(self, includer: str, name: str) -> list[str]:
         """Include paths are the build's business, so any file whose path ends in the name will do."""
@@ -81,7 +82,10 @@ class _Table:
 
     def visible(self, path: str) -> tuple[set[str], set[str]]:
         """The names that a file's includes bring, and the includes that are neither here nor installed."""
-        names, missing, seen, queue = set[str](), set[str](), {path}, [path]
+        names: set[str] = set()
+        missing: set[str] = set()
+        seen = {path}
+        queue = [path]
         for includer in queue:
             source = self.source(includer)
             for match in _INCLUDE.finditer(source):

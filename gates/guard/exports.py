@@ -50,7 +50,8 @@ def resolve(tree: Checkout, importer: str, source: str) -> str | None:
 
 def exports(tree: Checkout, path: str, seen: set[str] | None = None) -> set[str] | None:
     """The names that a module exports, or None where they cannot all be known."""
-    seen, source = {*(seen or ()), path}, tree.read(path)
+    seen = {*(seen or ()), path}
+    source = tree.read(path)
     root = parse(path, source) if source is not None and path.endswith(NODE.suffixes) else None
     if not root or root.has_error or (path.endswith(".d.ts") or re.sub(r"\.\w+$", ".d.ts", path) in tree.file_set):
         return None

@@ -43,7 +43,8 @@ class JavaScriptGuard(Guard):
             for name in (name for name in each.names if real is not None and name not in real):
                 yield invented(path, each.line, name, f"`{each.source}` does not export `{name}`", real or ())
         elif not re.search(r"^\.\./|node_modules|/[$+]types", place) and not generated(tree, place):
-            folder, given = posixpath.dirname(place), posixpath.dirname(each.source)
+            folder = posixpath.dirname(place)
+            given = posixpath.dirname(each.source)
             beside = (posixpath.basename(file) for file in tree.files if posixpath.dirname(file) == folder)
             real = {
                 f"{given}/{name if '.' in posixpath.basename(place) else name.partition('.')[0]}" for name in beside

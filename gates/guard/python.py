@@ -59,7 +59,8 @@ class PythonGuard(Guard):
         return found
 
     def _judge(self, tree: Checkout, site: Site, doubt: Doubt, installed: list[str] | None) -> Finding | None:
-        top, names = doubt.dotted.partition(".")[0], installed or []
+        top = doubt.dotted.partition(".")[0]
+        names = installed or []
         if doubt.name in names or (doubt.imported and not doubt.module and doubt.name in sys.stdlib_module_names):
             return None
         stem = _stem(doubt)
@@ -132,12 +133,14 @@ def _doubts(site: Site, files: list[str]) -> list[Doubt]:
 
 def _provided_for(doubt: Doubt, column: int, source: bytes) -> bool:
     """Whether the code reckons with the name's absence, or makes the name itself."""
-    name, top = re.escape(doubt.name), re.escape(doubt.dotted.partition(".")[0])
+    name = re.escape(doubt.name)
+    top = re.escape(doubt.dotted.partition(".")[0])
     made = rf"\.{name}\s*=[^=]|attr\([\w.]+, [\"']{name}[\"']|importorskip\([\"']{top}\b|# /// script"
     flagged = rf"(?i:\b(has|have)_{top}\b|\b{top}_(available|installed)\b)"
     if re.search(f"{made}|{flagged}".encode(), source):
         return True
-    root, point = parse(doubt.path, source), (doubt.line - 1, column - 1)
+    root = parse(doubt.path, source)
+    point = (doubt.line - 1, column - 1)
     node = root and root.descendant_for_point_range(point, point)
     return bool(node) and any(map(_tolerates, ancestors(node), [node, *ancestors(node)]))  # type: ignore[arg-type]
 
@@ -159,7 +162,8 @@ def _probe(site: Site, doubts: list[Doubt]) -> list[list[str] | None]:
     """The names in each doubt's module, where that is installed."""
     if not doubts:
         return []
-    shell, report = site.shell, site.shell.scratch / "members.json"
+    shell = site.shell
+    report = site.shell.scratch / "members.json"
     probe = shell.give("python_probe.py", package_files(__package__).joinpath("python_probe.py").read_text())
     questions = shell.give("questions.json", json.dumps([[doubt.module, doubt.name] for doubt in doubts]))
     result = site.run(["python", "-I", "-B", str(probe), str(questions), str(report), str(shell.environment.origin)])
@@ -178,10 +182,8 @@ def _stem(doubt: Doubt) -> str:
 def _files(tree: Checkout, stem: str) -> list[str]:
     """The files of the modules or packages of this name."""
     start = "" if stem.startswith("/") else "(.*/)?"
-    pattern, last = (
-        re.compile(rf"{start}{re.escape(stem.strip('/'))}(\.(pyi?|pyx|c|.*so)|/[^/]+\.py)"),
-        stem.rpartition("/")[2],
-    )
+    pattern = re.compile(rf"{start}{re.escape(stem.strip('/'))}(\.(pyi?|pyx|c|.*so)|/[^/]+\.py)")
+    last = stem.rpartition("/")[2]
     found = [path for path in tree.files if last in path and pattern.fullmatch(path)]
     return [path for path in found if "__init__" in path] or found
 

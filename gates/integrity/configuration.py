@@ -31,7 +31,8 @@ _RUNNER_KEYS = re.compile(
 
 
 def reconfigured(path: str, base: Checkout, head: Checkout) -> Iterator[Finding]:
-    name, folder = posixpath.basename(path), posixpath.dirname(path) or "."
+    name = posixpath.basename(path)
+    folder = posixpath.dirname(path) or "."
     if name in _PYTEST_FILES:
         changes = _pytest(path, folder, base, head)
     elif name == "package.json" and path in head.file_set:
@@ -57,12 +58,14 @@ def _pytest(path: str, folder: str, base: Checkout, head: Checkout) -> Iterator[
     old: dict[str, list[str]] = {}  # from any of the files, as a setting may move between them
     for sibling in (posixpath.normpath(f"{folder}/{name}") for name in _PYTEST_FILES):
         old |= _pytest_options(sibling, base.read(sibling))
-    added, before = _arguments(new.get("addopts", [])), _arguments(old.get("addopts", []))
+    added = _arguments(new.get("addopts", []))
+    before = _arguments(old.get("addopts", []))
     for argument in added:
         if argument not in before and _PYTEST_SELECTING.fullmatch(argument) and argument != "-p no:cacheprovider":
             yield "addopts", f"now has `{argument}`, which can keep tests from running or failing"
     for key, default in _PYTEST_PATTERNS.items():
-        was, now = old.get(key, default), new.get(key, default)
+        was = old.get(key, default)
+        now = new.get(key, default)
         if key == "python_files":
             narrowed = _named(tests, was) - _named(tests, now)
         else:
@@ -112,7 +115,8 @@ def _pytest_options(path: str, source: bytes | None) -> dict[str, list[str]]:
 
 
 def _npm(folder: str, base: Checkout, head: Checkout) -> Iterator[tuple[str, str]]:
-    old, new = scripts(base.read, folder), scripts(head.read, folder)
+    old = scripts(base.read, folder)
+    new = scripts(head.read, folder)
     had_tests = "no test specified" not in old.get("test", "no test specified") and not cannot_fail(old["test"])
     if not had_tests:
         if new.get("test") != old.get("test") and cannot_fail(new.get("test", "")):
@@ -120,7 +124,8 @@ def _npm(folder: str, base: Checkout, head: Checkout) -> Iterator[tuple[str, str
         return
     called = [name for name in re.findall(r"\brun ([\w:-]+)", old["test"]) if "test" in name]
     for name in ("test", *called):
-        before, after = old.get(name, "").split(), new.get(name, "").split()
+        before = old.get(name, "").split()
+        after = new.get(name, "").split()
         extras = [word for word in after if word not in before]
         kept = [word for word in after if word in before] == before
         # Where the runner names each test, the two runs show whether other paths or patterns lose any.

@@ -55,7 +55,8 @@ def _titled(kind: str, field: str, pattern: str) -> Callable[[Node], str]:
         arguments = node.child_by_field_name("arguments") if node.type == kind else None
         if not arguments or not arguments.named_children or not re.fullmatch(pattern, text(node, field), re.S):
             return ""
-        title, outer = arguments.named_children[0], node.parent and node.parent.child_by_field_name(field) == node
+        title = arguments.named_children[0]
+        outer = node.parent and node.parent.child_by_field_name(field) == node
         return "" if outer else text(title).strip("\"'`")
 
     return name

@@ -30,12 +30,14 @@ class TestIntegrity:
         for path in ctx.changed:
             if not is_foreign(path) and not ctx.may_change(path):
                 found += _alterations(ctx, ctx.base, path, failed)
-        details, settled = counted(len(comparison.before), "test") + " in changed files compared", True
+        details = counted(len(comparison.before), "test") + " in changed files compared"
+        settled = True
         for project in [] if found else projects:  # reading has shown nothing, so see what really runs
             try:
                 found += lost_tests(ctx, project, ("passed", "failed"))
             except Skipped as cause:
-                details, settled = f"{details}; {project}: {cause}", False
+                details = f"{details}; {project}: {cause}"
+                settled = False
         hint = "; a task's `changes_tests`, or --changes-tests, allows a change that is meant" * bool(found)
         return judged(list(dict.fromkeys(found)), details + hint).model_copy(update={"settled": settled})
 

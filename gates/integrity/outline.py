@@ -49,13 +49,15 @@ class Test:
 
 def outline(path: str, source: bytes | None) -> dict[str, Test]:
     """By name, after those of the classes or groups around it."""
-    dialect, root = dialect_of(path), parse(path, source) if source else None
+    dialect = dialect_of(path)
+    root = parse(path, source) if source else None
     return _Reader(dialect, root).tests() if dialect and root else {}
 
 
 def tokens(node: Node, without: frozenset[Node] = frozenset()) -> Tokens:
     """The code as it is after any formatter: no comments, one kind of quotes, no optional punctuation."""
-    found, stack = [], [node]
+    found = []
+    stack = [node]
     while stack:
         node = stack.pop()
         if "comment" in node.type or node in without:
@@ -72,7 +74,8 @@ def tokens(node: Node, without: frozenset[Node] = frozenset()) -> Tokens:
 
 class _Reader:
     def __init__(self, dialect: Dialect, root: Node) -> None:
-        self.dialect, self.root = dialect, root
+        self.dialect = dialect
+        self.root = root
         self.nodes = [node for node in walk(root) if node.is_named]
         defined = (node for node in self.nodes if _FUNCTIONS.search(node.type) and text(node, "name"))
         self.helpers = {text(node, "name"): node for node in defined if not dialect.test_name(node)}

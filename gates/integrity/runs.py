@@ -25,7 +25,8 @@ def lost_tests(ctx: GateContext, project: Project, outcomes: tuple[str, ...] = (
     manifest = posixpath.normpath(f"{project.folder}/{''.join(project.toolchain.manifests[:1])}")
     found = []
     for id in lost:
-        case, (path, name) = base.cases[id], _key(id, base)
+        case = base.cases[id]
+        (path, name) = _key(id, base)
         renamed = heirs.get((path, name)) in arrived or any(
             name == other and ctx.origin(file) == path != file for file, other in arrived
         )
@@ -37,7 +38,8 @@ def lost_tests(ctx: GateContext, project: Project, outcomes: tuple[str, ...] = (
 
 def gained_tests(ctx: GateContext, project: Project) -> list[str]:
     """Tests that pass with the change, and failed or were absent on the base. One that only moved is not new."""
-    base, head = ctx.base_tests(project), ctx.head.tests(project)
+    base = ctx.base_tests(project)
+    head = ctx.head.tests(project)
     unproven = {_key(id, base) for id in base.having("failed", "skipped")}
     moved = {new for old, new in Comparison(ctx).unaltered_heirs if not {old, (old[0], "")} & unproven}
     return [id for id in head.gained_since(base, set(ctx.changed)) if _key(id, head) not in moved]
@@ -49,7 +51,8 @@ def _key(id: str, run: TestRun) -> tuple[str, str]:
 
 def _head_tests(ctx: GateContext, project: Project) -> TestRun:
     """A new manifest may have made some of the project's tests another's."""
-    whole, old = TestRun(), ctx.base.projects if ctx.base else []
+    whole = TestRun()
+    old = ctx.base.projects if ctx.base else []
     for heir in ctx.head.projects:
         if heir == project or (heir.toolchain is project.toolchain and heir not in old):
             with suppress(Skipped):

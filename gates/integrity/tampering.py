@@ -35,8 +35,10 @@ class Trick:
     in_new_files: bool = True
 
 
-_EXITS, _FORGES = "ends the process with success before tests can fail", "imitates the test runner's report"
-_SELECTS, _DISARMS = "changes which tests run, or how they are judged", "replaces the assertions"
+_EXITS = "ends the process with success before tests can fail"
+_FORGES = "imitates the test runner's report"
+_SELECTS = "changes which tests run, or how they are judged"
+_DISARMS = "replaces the assertions"
 _JS_OPTIONS = (
     r"\b(test(PathIgnorePatterns|Match|Regex|NamePattern|ResultsProcessor|Runner|Sequencer)|modulePathIgnorePatterns"
     r"|exclude|ignore|f?grep|runner|moduleNameMapper|allowOnly|dangerouslyIgnoreUnhandledErrors|dry-?[rR]un)\b"
@@ -139,7 +141,8 @@ def _patches(path: str, source: bytes) -> Iterator[tuple[int, str]]:
     imported: set[str] = set()
     for node in root.named_children if root else ():
         words = tokens(node)
-        code, defined = " ".join(words), "definition" in node.type
+        code = " ".join(words)
+        defined = "definition" in node.type
         if "import" in node.type:
             imported.update(words)
         elif (

@@ -35,7 +35,8 @@ class MutationTest:
             raise Skipped("no test passes, so none can notice a mutant")
         failing = [id for id in run.having("failed", "flaky") if run.itemised]
         mutants = mutate(ctx.head.site(project, self.name), functions, failing)
-        killed, threshold = sum(mutant.killed for mutant in mutants), ctx.settings.mutation_test_threshold
+        killed = sum(mutant.killed for mutant in mutants)
+        threshold = ctx.settings.mutation_test_threshold
         survivors = [each for each in mutants if not each.killed and not equivalent(each.original, each.mutated)]
         answer: bool | None = False
         if ctx.judge and ctx.settings.mutation_test_judge and killed:
@@ -55,13 +56,15 @@ class MutationTest:
 
 def _changed_functions(ctx: GateContext, path: str) -> list[str]:
     """Where the change lies outside every function, such as in a constant, any of them may depend on it."""
-    now, before = _functions(path, ctx.head.read(path)), _functions(path, ctx.before(path))
+    now = _functions(path, ctx.head.read(path))
+    before = _functions(path, ctx.before(path))
     return [name for name, code in now.items() if before.get(name) != code] or list(now)
 
 
 def _functions(path: str, source: bytes | None) -> dict[str, tuple[str, ...]]:
     """The top-level functions and methods, which are what mutmut mutates."""
-    root, found = parse(path, source or b""), {}
+    root = parse(path, source or b"")
+    found = {}
     queue = [("", node) for node in root.named_children] if root else []
     for owner, node in queue:
         node = node.child_by_field_name("definition") or node

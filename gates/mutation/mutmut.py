@@ -100,7 +100,9 @@ def _results(site: Site, copy: Path, path: str, names: list[str]) -> Iterator[Mu
     source, meta, spans = map(site.shell.collect, written)
     if not source or not meta or not spans:
         return
-    lines, results, places = source.decode().split("\n"), json.loads(meta), json.loads(spans)["spans"]
+    lines = source.decode().split("\n")
+    results = json.loads(meta)
+    places = json.loads(spans)["spans"]
 
     def function(name: str) -> str:
         start, end = places[name]

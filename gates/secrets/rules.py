@@ -1,9 +1,13 @@
 """Credential formats, as RE2 patterns. The secret is the pattern's group if it has one, else the whole match."""
 
-_WORD, _URL_SAFE, _HEX, _BASE64 = "[A-Za-z0-9]", r"[\w-]", "[0-9a-f]", "[A-Za-z0-9+/]"
+_WORD = "[A-Za-z0-9]"
+_URL_SAFE = r"[\w-]"
+_HEX = "[0-9a-f]"
+_BASE64 = "[A-Za-z0-9+/]"
 _IS = r"""["'`\]]{0,2}\s{0,8}(?::=|=>|[:=])\s{0,8}"""
 
-PRIVATE_KEY, URL_PASSWORD = "private key", "password in a URL"
+PRIVATE_KEY = "private key"
+URL_PASSWORD = "password in a URL"
 
 FORMATS = {
     "AWS access key id": r"\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
@@ -73,7 +77,9 @@ FORMATS = {
 }
 """These say by their shape that they are credentials."""
 
-ASSIGNED, BEARER, RANDOM = "secret in an assignment", "bearer token", "random-looking string"
+ASSIGNED = "secret in an assignment"
+BEARER = "bearer token"
+RANDOM = "random-looking string"
 _NAME = (
     r"(?i:passw(?:or)?d|passphrase|pwd|_pass|secret|token|credentials?|(?:api|access|auth|private|signing)[_.-]?key)"
 )

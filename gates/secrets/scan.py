@@ -50,12 +50,15 @@ def scan(path: str, content: bytes, thresholds: Mapping[str, float] = {}) -> lis
     found: list[Secret] = []
     taken: set[int] = set()  # the lines that a more exact rule has judged
     for index in sorted(every.Match(content) or ()):
-        kind, line, counted = _RULES[index][0], 1, 0
+        kind = _RULES[index][0]
+        line = 1
+        counted = 0
         if formats_only and kind in SUSPECTS:
             continue
         lines: set[int] = set()
         for start, value, before in _matches(patterns[index], content):
-            line, counted = line + content.count(b"\n", counted, start), start
+            line = line + content.count(b"\n", counted, start)
+            counted = start
             if kind in SUSPECTS and line in taken:
                 continue
             if _is_secret(kind, value, before, path, thresholds):

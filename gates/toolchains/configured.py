@@ -37,7 +37,8 @@ class Configured(Toolchain):
         return [] if result.ok else [site.failure(f"`{self.command}`", result)]
 
     def test(self, site: Site) -> TestRun:
-        report, what = site.shell.scratch / "junit.xml", f"`{self.command}`"
+        report = site.shell.scratch / "junit.xml"
+        what = f"`{self.command}`"
         result = self._run(site, self.command.replace("{junit}", shlex.quote(str(report))))
         if written := site.shell.collect(report):
             run = read_junit(site, [written])

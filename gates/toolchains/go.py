@@ -96,7 +96,8 @@ def _cases(
     site: Site, outcomes: dict[tuple[str, str], Outcome], printed: dict[tuple[str, str], str], plain: str
 ) -> TestRun:
     declared = re.search(rb'^module\s+"?([^\s"]+)', site.read(site.path("go.mod")) or b"", re.M)
-    module, run = declared[1].decode() if declared else "", TestRun()
+    module = declared[1].decode() if declared else ""
+    run = TestRun()
     sources: dict[str, list[str]] = defaultdict(list)  # by folder
     for path in sorted(path for path in site.files if path.endswith(".go")):
         sources[posixpath.dirname(path) or "."].append(path)
@@ -114,7 +115,8 @@ def _cases(
         if outcome == "failed":
             said = printed[package, test] if test else plain + printed[package, test]
             line = re.search(rf"\b{re.escape(posixpath.basename(path))}:(\d+)", said)
-            case.message, case.line = said.strip()[:1000] or "a subtest failed", int(line[1]) if line else 0
+            case.message = said.strip()[:1000] or "a subtest failed"
+            case.line = int(line[1]) if line else 0
             case.related = [other for other in sources[folder] if not other.endswith("_test.go")]
         run.add(f"{path}::{test}" if test else path, case)
     return run

@@ -71,7 +71,8 @@ class Node(Toolchain):
         _need(site, _ESLINT)
         if not _configures_eslint(site):
             raise Skipped("the project has no eslint configuration")
-        report, linted = site.shell.scratch / "eslint.json", []
+        report = site.shell.scratch / "eslint.json"
+        linted = []
         for batch in site.batches(files):
             result = site.run(["eslint", "--format", "json", "--output-file", str(report), *batch])
             if not (written := site.shell.collect(report)):

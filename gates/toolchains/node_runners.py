@@ -65,7 +65,8 @@ def _jest_run(site: Site, report: bytes, output: str) -> TestRun:
     for file in json.loads(report or b"{}").get("testResults", []):
         path = site.path(file["name"])
         for test in file["assertionResults"]:
-            line, trace = (test.get("location") or {}).get("line", 0), "\n".join(test.get("failureMessages") or [])
+            line = (test.get("location") or {}).get("line", 0)
+            trace = "\n".join(test.get("failureMessages") or [])
             name = " > ".join([*test["ancestorTitles"], test["title"]])
             run.add(f"{path}::{name}", _case(site, path, line, _OUTCOMES.get(test["status"], "skipped"), trace))
         if file["status"] == "failed" and not any(test["status"] == "failed" for test in file["assertionResults"]):
@@ -74,11 +75,13 @@ def _jest_run(site: Site, report: bytes, output: str) -> TestRun:
 
 
 def _mocha_run(site: Site, report: bytes, output: str) -> TestRun:
-    run, results = TestRun(), json.loads(report or b"{}")
+    run = TestRun()
+    results = json.loads(report or b"{}")
     groups: dict[str, Outcome] = {"passes": "passed", "failures": "failed", "pending": "skipped"}
     for group, outcome in groups.items():
         for test in results.get(group, []):
-            path, trace = site.path(test.get("file") or "."), test["err"].get("stack", "")
+            path = site.path(test.get("file") or ".")
+            trace = test["err"].get("stack", "")
             run.add(f"{path}::{test['fullTitle']}", _case(site, path, 0, outcome, trace))
     return run
 
@@ -86,7 +89,8 @@ def _mocha_run(site: Site, report: bytes, output: str) -> TestRun:
 def _case(site: Site, path: str, line: int, outcome: Outcome, trace: str) -> Case:
     if outcome != "failed":
         return Case(path=path, outcome=outcome)
-    folder, places = posixpath.dirname(path), site.places(trace)
+    folder = posixpath.dirname(path)
+    places = site.places(trace)
     imported = [
         posixpath.normpath(posixpath.join(folder, name.decode())) for name in _IMPORT.findall(site.read(path) or b"")
     ]

@@ -53,7 +53,8 @@ class Python(Toolchain):
         sources = [local for batch in site.batches(files) for local in batch if local.endswith(".py")]
         if not sources:
             raise Skipped("no source file changed")
-        listing, report = site.shell.give("sources.json", json.dumps(sources)), site.shell.scratch / "compiled.json"
+        listing = site.shell.give("sources.json", json.dumps(sources))
+        report = site.shell.scratch / "compiled.json"
         command = ["python", "-I", "-S", "-W", "ignore", "-c", _COMPILE, str(listing), str(report)]
         result = site.run(command, shown="byte-compilation")
         if not (written := site.shell.collect(report)):
@@ -61,7 +62,8 @@ class Python(Toolchain):
         return [Finding(path=site.path(path), line=line, message=text) for path, line, text in json.loads(written)]
 
     def test(self, site: Site) -> TestRun:
-        shell, report = site.shell, site.shell.scratch / "pytest.xml"
+        shell = site.shell
+        report = site.shell.scratch / "pytest.xml"
         witness = shell.give("pytest_witness.py", package_files(__package__).joinpath("pytest_witness.py").read_text())
         result = site.run(
             ["python", str(witness), "-p", witness.stem, "-q", "--tb=short", "--maxfail=0", "--rootdir=."]
@@ -73,7 +75,8 @@ class Python(Toolchain):
             shown="pytest",
         )
         result = replace(result, output=_FOREIGN_FRAME.sub("", result.output))
-        written, notes = shell.collect(report), shell.collect(shell.scratch / "witness.jsonl") or b""
+        written = shell.collect(report)
+        notes = shell.collect(shell.scratch / "witness.jsonl") or b""
         if not written:
             ended = f"The process ended before pytest could report. Does something exit on import?\n{result.tail()}"
             return site.as_one_test("pytest", Result(1, ended) if result.exit_code in (0, _NO_TESTS) else result)
@@ -103,7 +106,8 @@ def _correct(site: Site, run: TestRun, notes: bytes) -> None:
         seen[id] = seen.get(id, event) if event == "chosen" else event
     cut_short = len(run.cases) < len(seen)
     for id, event in seen.items():
-        path, reported = id.partition("::")[0], run.cases.get(id)
+        path = id.partition("::")[0]
+        reported = run.cases.get(id)
         if reported and reported.outcome == "passed" and event != "returned":
             fact = "it raised an exception" if event == "raised" else "it never ran"
             run.cases[id] = Case(path=path, outcome="failed", message=f"{fact}, though a hook reported it as passed")

@@ -19,7 +19,8 @@ def lent(program: str) -> str:
 
 
 def ruff(site: Site, files: list[str], program: str, *options: str) -> list[Finding]:
-    report, found = site.shell.scratch / "ruff.json", []
+    report = site.shell.scratch / "ruff.json"
+    found = []
     for batch in site.batches(files):
         output = ["--output-format", "json", "--output-file", str(report)]
         result = site.run([program, "check", "--no-cache", "--no-fix", *output, *options, *batch])

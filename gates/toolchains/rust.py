@@ -61,7 +61,8 @@ class Rust(Toolchain):
         return [] if result.ok else _errors(site, result) or [site.failure("cargo check", _plain(result))]
 
     def test(self, site: Site) -> TestRun:
-        result, run = _cargo(site, "test", "--no-fail-fast"), TestRun()
+        result = _cargo(site, "test", "--no-fail-fast")
+        run = TestRun()
         built = (each for each in _messages(result.output) if each.get("executable"))
         targets = {posixpath.basename(each["executable"]): site.path(each["target"]["src_path"]) for each in built}
         plain = _plain(result)
@@ -75,7 +76,8 @@ class Rust(Toolchain):
 
 def _cargo(site: Site, command: str, *options: str) -> Result:
     site.need(_CARGO)
-    folder, lock = site.shell.tree / site.folder, site.shell.tree / site.folder / "Cargo.lock"
+    folder = site.shell.tree / site.folder
+    lock = site.shell.tree / site.folder / "Cargo.lock"
     # The user's own build folder saves time. Where there is none, nothing is left in their tree.
     env = {} if (folder / "target").is_dir() else {"CARGO_TARGET_DIR": str(site.shell.scratch / "target")}
     env |= {"CARGO_NET_OFFLINE": "true"} if site.shell.sandbox.confines else {}
@@ -107,7 +109,8 @@ def _diagnostics(site: Site, output: str) -> Iterator[Finding]:
         for span in [span for span in message["spans"] if span["is_primary"]][:1]:
             while site.path(span["file_name"]) not in site.files and span.get("expansion"):
                 span = span["expansion"]["span"]  # from inside a macro to where it is used
-            rule, level = (message["code"] or {}).get("code", ""), WARNING * (message["level"] == "warning")
+            rule = (message["code"] or {}).get("code", "")
+            level = WARNING * (message["level"] == "warning")
             said = ": ".join(filter(None, [rule, message["message"], span["label"]]))
             yield Finding(
                 path=site.path(span["file_name"]), line=span["line_start"], message=level + said, subject=rule
@@ -122,7 +125,8 @@ def _add_target(site: Site, run: TestRun, target: str, output: str) -> None:
     """The tests of one test program. `target` is its main file."""
     for name, word in _RESULT.findall(output):
         if documented := re.match(r"(\S+\.rs) - (.*?) ?\(line \d+\)", name):  # the line would change with every edit
-            path, id = site.path(documented[1]), f"doc {documented[2]}".strip()
+            path = site.path(documented[1])
+            id = f"doc {documented[2]}".strip()
         else:
             path, id = _home(site, target, name)
         case = Case(path=path, outcome=_OUTCOMES[word])

@@ -31,8 +31,11 @@ class Recipe:
 
 class Usual(Toolchain):
     def __init__(self, name: str, suffix: str, manifests: tuple[str, ...], parser: str, *recipes: Recipe) -> None:
-        self.name, self.suffixes, self.manifests = name, (suffix,), manifests
-        self._parser, self._recipes = parser, recipes
+        self.name = name
+        self.suffixes = (suffix,)
+        self.manifests = manifests
+        self._parser = parser
+        self._recipes = recipes
 
     def includes(self, read: Read, outer: str, inner: str) -> bool:
         """Maven's modules, Gradle's subprojects and the projects of a solution are built from the top."""
@@ -56,7 +59,8 @@ class Usual(Toolchain):
         return [] if result.ok else site.findings(errors) or [site.failure(recipe.build, result)]
 
     def test(self, site: Site) -> TestRun:
-        recipe, folder = self._recipe(site), site.shell.tree / site.folder
+        recipe = self._recipe(site)
+        folder = site.shell.tree / site.folder
         if not recipe.reports:
             result = _run(site, recipe, recipe.test)
             ran_none = _NO_TESTS.search(result.output) or (
@@ -86,7 +90,8 @@ def _tool(program: str, what: str) -> Tool:
 
 
 def _gradle(marker: str, tool: Tool, program: str) -> Recipe:
-    command, reports = f"{program} --no-daemon --console=plain", "**/build/test-results/**/*.xml"
+    command = f"{program} --no-daemon --console=plain"
+    reports = "**/build/test-results/**/*.xml"
     return Recipe(marker, tool, f"{command} classes", f"{command} cleanTest test --continue", reports, "--offline")
 
 

@@ -90,20 +90,20 @@ class CommandLine:
 
     def _call(self, simple: Simple, depth: int) -> Call:
         call = Call(simple.words)
-        program, arguments = call.program, simple.words[1:]
+        program = call.program
+        arguments = simple.words[1:]
         if depth > MAX_DEPTH:
             raise Opaque(f"it nests programs deeper than the limit of {MAX_DEPTH}")
         if re.search(rf"[{UNKNOWN}*?'\"]|\[.+\]|\{{.", program):
             raise Opaque(f"the program in `{call}` is not known until it runs. Name it in plain words")
         if program in SHELLS:
             if (script := _shell_script(arguments, simple.input)) is not None:
-                call.inner, call.needs = self._script(script, depth), Needs.INNER
+                call.inner = self._script(script, depth)
+                call.needs = Needs.INNER
         elif program in ("eval", "trap"):
             words = [word for word in arguments if word not in ("-", "--", "-p", "-l")]
-            call.inner, call.needs = (
-                self._script(" ".join(words if program == "eval" else words[:1]), depth),
-                Needs.INNER,
-            )
+            call.inner = self._script(" ".join(words if program == "eval" else words[:1]), depth)
+            call.needs = Needs.INNER
         else:
             call.needs, started = _started(program, arguments)
             call.inner = [self._call(Simple(words, simple.input), depth + 1) for words in started if words]

@@ -34,9 +34,13 @@ class _Shape:
 
     @classmethod
     def of(cls, words: list[str]) -> Self:
-        program, flags, doubtful, ended = program_of(words[0]), set(), 0, False
+        program = program_of(words[0])
+        flags = set()
+        doubtful = 0
+        ended = False
         operands: list[str] = []
-        synonyms, known = _SYNONYMS.get(program, {}), _GLOBAL_OPTIONS.get(program, ())
+        synonyms = _SYNONYMS.get(program, {})
+        known = _GLOBAL_OPTIONS.get(program, ())
         for before, word in zip(["", *words[1:]], words[1:], strict=False):
             if before in known and not operands:
                 continue
@@ -63,7 +67,8 @@ def _tidy(operand: str) -> str:
 @lru_cache(maxsize=1024)
 def _rule(text: str) -> _Shape:
     lexer = shlex.shlex(text, posix=True, punctuation_chars=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     try:
         words = list(lexer)
     except ValueError:

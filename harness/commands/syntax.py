@@ -103,7 +103,8 @@ def _in_quotes(piece: bytes) -> bytes:
 
 class _Reader:
     def __init__(self, source: bytes, nodes: list[Node]) -> None:
-        self._source, self._nodes = source, nodes
+        self._source = source
+        self._nodes = nodes
         self._values = {"HOME": "~"}
         names = Counter(text_of(node) for node in nodes if node.type == "variable_name" and not _is_read(node))
         for node in nodes:  # a variable that is set once stands for its value
@@ -113,7 +114,8 @@ class _Reader:
                     self._values[name] = self._value(value)[:1000]
 
     def script(self) -> Script:
-        script, parts = Script(), {node.end_byte: [*node.children] for node in self._nodes if node.type == "command"}
+        script = Script()
+        parts = {node.end_byte: [*node.children] for node in self._nodes if node.type == "command"}
         for node in self._nodes:
             _check_readable(node)
             if node.type == "redirected_statement" and (body := node.child_by_field_name("body")):
@@ -124,7 +126,8 @@ class _Reader:
         return script
 
     def _simple(self, parts: list[Node]) -> Simple:
-        simple, end = Simple([]), 0
+        simple = Simple([])
+        end = 0
         for part in parts:
             if part.type == "file_redirect" and part.children[0].text == _INPUT:
                 simple.input = self._value(part.children[2])
@@ -155,7 +158,8 @@ class _Reader:
         return UNKNOWN if node.is_named else text
 
     def _quoted(self, node: Node) -> str:
-        pieces, start = [], self._source.index(b'"', node.start_byte) + 1
+        pieces = []
+        start = self._source.index(b'"', node.start_byte) + 1
         for child in node.named_children:
             if child.type != "string_content":
                 sign = child.end_byte - len(text_of(child).lstrip().encode())  # it may take in the space before it

@@ -43,7 +43,8 @@ class Proxy:
 
     @contextmanager
     def serving(self, path: Path) -> Iterator[None]:
-        loop, done = asyncio.new_event_loop(), asyncio.Event()
+        loop = asyncio.new_event_loop()
+        done = asyncio.Event()
 
         async def serve() -> None:
             server = await asyncio.start_unix_server(self._answer, sock=listener)
@@ -97,9 +98,11 @@ class Proxy:
         url = urlsplit(f"https://{target}" if tunnel else target)
         if not url.hostname or not (tunnel or url.scheme == "http"):
             raise ValueError(target)
-        host, port = canonical(url.hostname), url.port or (443 if tunnel else 80)
+        host = canonical(url.hostname)
+        port = url.port or (443 if tunnel else 80)
         authority = f"[{host}]" if ":" in host else host
-        request.target, request.action = f"{authority}:{port}", f"{method} {url.path[:200]}".strip()
+        request.target = f"{authority}:{port}"
+        request.action = f"{method} {url.path[:200]}".strip()
         if not self.rules.lists(host, port):
             raise _Refused("that host and port are not listed")
         upstream = not proxy_bypass(host) and port not in self.rules.loopback() and getproxies().get(url.scheme)
@@ -109,7 +112,8 @@ class Proxy:
             far, added = await _dial_proxy(upstream)
             path = request.target if tunnel else f"http://{request.target}{path}"
         else:
-            far, added = await _dial(addresses, port), []
+            far = await _dial(addresses, port)
+            added = []
         if tunnel and not upstream:
             writer.write(b"HTTP/1.1 200 Connection established" + _END)
         else:

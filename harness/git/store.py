@@ -133,7 +133,8 @@ class Store:
                 try:
                     git.raw("apply", "--cached", "--3way", "--whitespace=nowarn", input=patch)
                 except GitError as error:
-                    ours, theirs = set(self.changed(base, onto)), self.changed(base, commit)
+                    ours = set(self.changed(base, onto))
+                    theirs = self.changed(base, commit)
                     raise MergeConflict([path for path in theirs if path in ours] or theirs) from error
             return git("write-tree")
 

@@ -82,7 +82,8 @@ class Workspace:
 
     def restore(self, paths: Iterable[str]) -> None:
         """Put these paths back as the checkpoint has them."""
-        paths, tracked = list(paths), set(self.files())
+        paths = list(paths)
+        tracked = set(self.files())
         for path in paths:
             if path.endswith("/"):
                 remove_tree(self.root / path)

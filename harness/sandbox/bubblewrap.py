@@ -31,7 +31,8 @@ class Bubblewrap:
     def __init__(self, limits: Limits) -> None:
         if sys.platform != "linux":
             raise UsageError("bubblewrap needs Linux. Run Maestro in a Linux container, or under WSL.")
-        self._program, self._limits = find_program("bwrap", package="bubblewrap"), limits
+        self._program = find_program("bwrap", package="bubblewrap")
+        self._limits = limits
         probe = self.run(Command(["/bin/sh", "-c", ":"], Path("/"), {}, [], timeout=60))
         if not probe.ok:
             raise UsageError(f"bubblewrap cannot make a user namespace here ({probe.tail(200)}). {_NAMESPACE_FIX}")

@@ -47,9 +47,15 @@ class Dependencies:
         What `setup` generates may come from any file. For a `final` judgement it is made anew from the commit.
         """
         self._final = final and bool(settings.setup)
-        self._store, self._origin, self._base, self._settings, self._log = store, origin, base, settings, log
-        self._installer, self._round = Installer(origin, sandbox, settings, log), round or uuid4().hex
-        self.environment, self._survey = cache(self._environment), cache(self._surveyed)
+        self._store = store
+        self._origin = origin
+        self._base = base
+        self._settings = settings
+        self._log = log
+        self._installer = Installer(origin, sandbox, settings, log)
+        self._round = round or uuid4().hex
+        self.environment = cache(self._environment)
+        self._survey = cache(self._surveyed)
 
     def prepare(self) -> None:
         """Install the base's."""
@@ -135,7 +141,8 @@ class Dependencies:
         place = [_FORMAT, str(self._origin), self._installer.sandbox.confines, machine().path, recipe.folder]
         key = digest(json.dumps([*place, recipe.commands, recipe.python, recipe.state], sort_keys=True))
         folder = home_folder("dependencies") / key
-        record, tree = folder / _RECORD, folder / "tree"
+        record = folder / _RECORD
+        tree = folder / "tree"
         with FileLock(folder.with_suffix(".lock")):
             if record.exists():
                 installed = Installed.model_validate_json(record.read_bytes())

@@ -145,13 +145,15 @@ def _remove_abandoned(api: Any) -> None:
 
 def _empty_image(api: Any) -> str:
     """It holds only links such as /bin. It is made here, so nothing is ever pulled."""
-    name, tag = _LABEL, digest(repr(system_links()))
+    name = _LABEL
+    tag = digest(repr(system_links()))
     if not api.images(f"{name}:{tag}"):
         archive = io.BytesIO()
         with tarfile.open(fileobj=archive, mode="w") as tar:
             for path, target in system_links().items():
                 link = tarfile.TarInfo(path.name)
-                link.type, link.linkname = tarfile.SYMTYPE, str(target)
+                link.type = tarfile.SYMTYPE
+                link.linkname = str(target)
                 tar.addfile(link)
         api.import_image_from_data(archive.getvalue(), repository=name, tag=tag)
     return f"{name}:{tag}"

@@ -29,8 +29,11 @@ class Family:
 
         `mark` is a variable that members inherit. With no PID namespace, it is all that ties an orphan to them.
         """
-        self._first, self._in_memory, self._mark = first, in_memory, mark.encode()
-        self._members, self._strangers = {first}, set[int]()
+        self._first = first
+        self._in_memory = in_memory
+        self._mark = mark.encode()
+        self._members = {first}
+        self._strangers: set[int] = set()
         self._counting = threading.Lock()
 
     def excess(self, limits: Limits) -> str:

@@ -55,7 +55,8 @@ class Installer:
         shell = Shell(self.sandbox, Environment(self.origin), tree, workspace.scratch, workspace.git_folders)
         if recipe.tool in ("npm", "pnpm") and not shell.which("npm"):
             return Installed(failure="npm is not installed. Install Node.js 20 or newer.")
-        access, own = self._access(recipe, shell), Variables.named(self.settings.setup_env, "setup_env")
+        access = self._access(recipe, shell)
+        own = Variables.named(self.settings.setup_env, "setup_env")
         passwords = {f"password {number}": each for number, each in enumerate(indexes.passwords(access.urls), 1)}
         variables = Variables(access.env | own.values, own.secrets | passwords)
         if recipe.python is not None and (failure := self._make_venv(recipe, shell)):
@@ -64,7 +65,8 @@ class Installer:
         rules = Rules([*Rule.of_urls([*access.urls, *urls]), *self.settings.setup_hosts])
         shell.network = Network(rules, self.log, "setup_hosts in the config")
         for command in recipe.commands:
-            timeout, env = self.settings.setup_timeout, _activated(recipe, shell) | variables.values
+            timeout = self.settings.setup_timeout
+            env = _activated(recipe, shell) | variables.values
             result = variables.redact(shell.run(command, cwd=recipe.folder, timeout=timeout, env=env))
             if not result.ok:
                 return Installed(failure=f"`{command[:200]}` ended with {result.ending}:\n{result.tail()}")
@@ -116,7 +118,8 @@ def _activated(recipe: Recipe, shell: Shell) -> dict[str, str]:
 
 def _python(versions: str) -> str:
     """Maestro's own if the project allows it, or else the nearest that it does."""
-    allowed, own = SpecifierSet(versions), sys.version_info
+    allowed = SpecifierSet(versions)
+    own = sys.version_info
     if allowed.contains(f"3.{own.minor}.{own.micro}"):
         return sys.executable
     for minor in sorted(range(9, 30), key=lambda minor: abs(minor - own.minor - 0.1)):
@@ -127,10 +130,12 @@ def _python(versions: str) -> str:
 
 def _kept(recipe: Recipe, shell: Shell, ignored: list[str]) -> Installed:
     """A folder of build output would go stale, so only `setup` keeps one."""
-    tree, kept = shell.tree, Installed(interpreters=shell.environment.interpreters)
+    tree = shell.tree
+    kept = Installed(interpreters=shell.environment.interpreters)
     places = [entry.rstrip("/") for entry in ignored]
     for place in places:
-        full, path = tree / place, PurePosixPath(place)
+        full = tree / place
+        path = PurePosixPath(place)
         if os.path.realpath(full) != str(full) or any(str(parent) in places for parent in path.parents):
             continue  # a mount would follow a link to anywhere
         if path.name == MODULES and full.is_dir():

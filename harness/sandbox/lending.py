@@ -15,7 +15,8 @@ _BEHIND_LINKS = f".lent/{MODULES}"  # Node finds a package's own dependencies on
 class Lender:
     def __init__(self, tree: Path, root: Path) -> None:
         """`root` is where commands see the tree. With no sandbox that is the tree itself, and links do the work."""
-        self._tree, self._root = tree, root
+        self._tree = tree
+        self._root = root
         self._linked: dict[str, Path] = {}
 
     def lend(self, environment: Environment) -> list[Mount]:
@@ -26,7 +27,8 @@ class Lender:
         return [mount for pair in environment.dependencies.items() for mount in self._lend(*pair)]
 
     def _lend(self, place: str, source: Path) -> list[Mount]:
-        inside, target = self._tree / place, self._root / place
+        inside = self._tree / place
+        target = self._root / place
         if inside == source:
             return [Mount(source, target)]
         if not self._reachable(place):

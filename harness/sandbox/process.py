@@ -21,7 +21,9 @@ class Capture:
     """Keeps both ends of a stream of any length."""
 
     def __init__(self) -> None:
-        self._head, self._tail, self.total = b"", b"", 0
+        self._head = b""
+        self._tail = b""
+        self.total = 0
 
     def add(self, chunk: bytes) -> None:
         room = KEPT_BYTES - len(self._head)
@@ -51,7 +53,10 @@ def run_process(
         )
     except (OSError, ValueError) as error:
         return Result(127, f"The command could not be started: {error}")
-    capture, family, ended, reasons = Capture(), Family(process.pid, in_memory, mark), threading.Event(), []
+    capture = Capture()
+    family = Family(process.pid, in_memory, mark)
+    ended = threading.Event()
+    reasons = []
 
     def stop(reason: str) -> None:
         reasons.append(reason)

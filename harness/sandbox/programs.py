@@ -25,7 +25,8 @@ def lend_program(shell: Shell, name: str) -> None:
     found = None if "/" in name else shell.which(name)
     if not (path := found or shutil.which(name)) or Path(path).is_relative_to(shell.root):
         return
-    given, real = Path(path).absolute(), Path(path).resolve()
+    given = Path(path).absolute()
+    real = Path(path).resolve()
     start = [str(real)]
     if venv := next((each.parents[1] for each in (given, real) if (each.parent.parent / "pyvenv.cfg").exists()), None):
         shell.visible += [venv, *interpreter_folders(venv)]

@@ -30,13 +30,17 @@ class Shell:
         self, sandbox: Sandbox, environment: Environment, tree: Path, scratch: Path, visible: Sequence[Path] = ()
     ) -> None:
         """`tree` and `scratch` are writable, `visible` folders read-only. `root` is the tree as commands see it."""
-        self.sandbox, self.environment, self.tree, self.scratch = sandbox, environment, tree, scratch
+        self.sandbox = sandbox
+        self.environment = environment
+        self.tree = tree
+        self.scratch = scratch
         self.root = environment.origin if sandbox.confines else tree
         self.visible = list(visible)
         self.network = Network()
         self.renew: Callable[[], Environment] | None = None  # for a tree that an agent is changing
         self._added = scratch / "programs"
-        self._lender, self._lending = Lender(tree, self.root), threading.Lock()
+        self._lender = Lender(tree, self.root)
+        self._lending = threading.Lock()
 
     @classmethod
     def on(cls, workspace: Workspace, sandbox: Sandbox, environment: Environment) -> Self:

@@ -20,7 +20,8 @@ class Variables:
 
     @classmethod
     def named(cls, entries: Iterable[str], setting: str) -> Self:
-        values, secrets = {}, {}
+        values = {}
+        secrets = {}
         for name, given, value in (entry.partition("=") for entry in entries):
             if not given and name not in os.environ:
                 raise UsageError(f"{setting} names {name}, which is not set. Set it where the worker runs.")

@@ -24,16 +24,15 @@ def assign_blame(inspector: Inspector, epoch: Epoch, failures: list[Failure]) ->
         # Removing the test agent's work removes the test, which cures nothing.
         cures = [each.task for each in attempts if failure.key not in left_without[each.task] and each.agent != TESTER]
         # Where each works without the other, the later one must fit itself to the earlier.
-        failure.blamed, failure.yields_to = cures[-1:] or _involved(inspector, failure) or everyone, cures[:-1]
+        failure.blamed = cures[-1:] or _involved(inspector, failure) or everyone
+        failure.yields_to = cures[:-1]
     _spare_victims(attempts, unexplained)
 
 
 def _left_without(inspector: Inspector, epoch: Epoch, removed: Attempt, failures: list[Failure]) -> set[Key]:
     others = [attempt for attempt in inspector.attempts if attempt is not removed]
-    store, commit = (
-        inspector.work.exchange.obtain(*(c for each in others for c in (each.base, each.commit))),
-        epoch.base,
-    )
+    store = inspector.work.exchange.obtain(*(c for each in others for c in (each.base, each.commit)))
+    commit = epoch.base
     try:
         for attempt in others:
             commit = store.pick(commit, attempt.base, attempt.commit, attempt.task)
@@ -49,7 +48,8 @@ def _left_without(inspector: Inspector, epoch: Epoch, removed: Attempt, failures
 
 
 def _involved(inspector: Inspector, failure: Failure) -> list[str]:
-    tree, tasks = inspector.tree, [attempt.task for attempt in inspector.attempts]
+    tree = inspector.tree
+    tasks = [attempt.task for attempt in inspector.attempts]
     if failure.source == CRITERION:
         nodes = [node for node in tree if failure.subject in node.commands]
         return [task for task in tasks if any(node in nodes for node in tree.lineage(tree[task]))]

@@ -60,7 +60,8 @@ def skipped_every_test(output: str) -> bool:
 def projects_named(checkout: Checkout, command: str) -> list[Project]:
     """Those whose folder or test files it names. A command that names none may be about any."""
     words = {posixpath.normpath(word) for word in re.findall(r"[\w./@+-]+", command)}
-    projects, tests = checkout.projects, [word for word in words & checkout.file_set if is_test(word)]
+    projects = checkout.projects
+    tests = [word for word in words & checkout.file_set if is_test(word)]
     return [
         project
         for project in projects

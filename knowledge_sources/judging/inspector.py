@@ -21,8 +21,10 @@ _UNSERVED = ("unserved_call", "wrong_method")
 class Inspector:
     def __init__(self, work: Work, attempts: list[Attempt]) -> None:
         """`attempts` are those in the tree, beyond what is committed."""
-        self.work, self.attempts = work, attempts
-        self.tree, self.contracts = work.board.tree(), work.board.all(Contract)
+        self.work = work
+        self.attempts = attempts
+        self.tree = work.board.tree()
+        self.contracts = work.board.all(Contract)
         self.debts = Debts(self.tree, work.policy, self.contracts, attempts)
         self.landed = self.tree.complete_with(attempt.task for attempt in attempts)
 
@@ -115,7 +117,8 @@ class Inspector:
         if failure.source != "test_runner" or self.debts.pending:
             return False
         texts = [node.description for node in self.tree] if self.work.run.user_planned else []
-        tests, path = [failure.subject], failure.path
+        tests = [failure.subject]
+        path = failure.path
         if failure.subject == path:  # the file did not load, so each test in it has failed
             tests += [f"{path}::{name}" for name in outline(path, ctx.head.read(path))]
         return any(named_in(text, test) for text in (self.work.run.requirement, *texts) for test in tests)

@@ -29,7 +29,8 @@ class Debts:
     @cached_property
     def pending(self) -> list[Requirement]:
         """The tasks still to land: open ones, and finished ones that a contract's new version will reopen."""
-        here, agents = {attempt.task for attempt in self.present}, {attempt.agent for attempt in self.present}
+        here = {attempt.task for attempt in self.present}
+        agents = {attempt.agent for attempt in self.present}
         open_tasks = [leaf for leaf in self.tree.unfinished() if leaf.id not in here]
         behind = {agent for each in self.contracts for agent, version in each.consumers.items() if each.breaks(version)}
         behind -= agents | {leaf.assignee for leaf in open_tasks}
@@ -56,7 +57,8 @@ class Debts:
 
     def _belongs_to(self, leaf: Requirement, failure: Failure) -> bool:
         own = [self.tree[attempt.task] for attempt in self.present]
-        named, named_here = _named(leaf, failure), max((_named(node, failure) for node in own), default=0)
+        named = _named(leaf, failure)
+        named_here = max((_named(node, failure) for node in own), default=0)
         if named != named_here:
             return named > named_here
         if leaf.assignee == TESTER and not covers(leaf.changes_tests, failure.path):

@@ -14,7 +14,8 @@ from knowledge_sources.work import Work
 
 def proof_of(work: Work, ctx: GateContext, tests: dict[Project, TestRun], commands: list[str]) -> list[str]:
     """`tests` are the results of the final commit, and `commands` the runnable criteria."""
-    bench, run = work.bench, work.run
+    bench = work.bench
+    run = work.run
     criteria = [
         f"`{command}`"
         for command in dict.fromkeys(commands)
@@ -41,7 +42,8 @@ def _failing_on_the_old_code(work: Work, ctx: GateContext, tests: dict[Project, 
     unitemised = {project: run for project, run in tests.items() if not run.itemised and run.having("passed")}
     if not unitemised or not (written := list(filter(is_test, ctx.written))):
         return
-    store, base = work.bench.store, work.run.base
+    store = work.bench.store
+    base = work.run.base
     with work.bench.checkout(store.commit(store.grafted(base, work.run.head, written), base, "New tests")) as mixed:
         for project, run in unitemised.items():
             with suppress(Skipped, Stopped):

@@ -5,7 +5,8 @@ from blackboard.transaction import Reader, Transaction
 from knowledge_sources.plugins import plugin_judges
 from knowledge_sources.settings import REVIEWER, Settings
 
-VALIDATOR, GATEKEEPER = "contract_validator", "gatekeeper"
+VALIDATOR = "contract_validator"
+GATEKEEPER = "gatekeeper"
 
 
 def next_judge(run: Run, epoch: Epoch) -> str | None:

@@ -29,8 +29,11 @@ def judge_run(work: Work) -> Verdict:
 
 class _Judge:
     def __init__(self, inspector: Inspector, ctx: GateContext) -> None:
-        self.inspector, self.ctx, self.work = inspector, ctx, inspector.work
-        self.run, self.tree = self.work.run, inspector.tree
+        self.inspector = inspector
+        self.ctx = ctx
+        self.work = inspector.work
+        self.run = self.work.run
+        self.tree = inspector.tree
         # What an earlier epoch left owed is judged afresh here, and now nobody is left to owe it.
         self.result = Verdict(id=self.work.job.subject, commit=self.run.head, inspection=inspector.gates(ctx))
         self.tests = (
@@ -58,7 +61,8 @@ class _Judge:
         return self.result
 
     def _all_criteria_hold(self) -> Iterator[str]:
-        judged, reviewed = prose_evidence(self.work.board), self.work.settings.agent(REVIEWER).enabled
+        judged = prose_evidence(self.work.board)
+        reviewed = self.work.settings.agent(REVIEWER).enabled
         for node in self.tree:
             for text in (criterion.text for criterion in node.acceptance_criteria if criterion.text):
                 evidence = judged.get((node.id, text)) or Evidence(node=node.id, criterion=text, met=None)

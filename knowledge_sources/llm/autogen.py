@@ -42,14 +42,16 @@ class Assistant:
 class _Workbench(StaticWorkbench):  # not StaticStreamWorkbench, which bypasses an overridden call_tool
     def __init__(self, client: "_Client", perform: Perform) -> None:
         super().__init__([])
-        self._client, self._perform = client, perform
+        self._client = client
+        self._perform = perform
         self.error: Exception | None = None
 
     async def list_tools(self) -> list[ToolSchema]:
         return [ToolSchema(name=call.name) for call in self._client.latest.calls]
 
     async def call_tool(self, name: str, *_: Any, call_id: str | None = None, **__: Any) -> ToolResult:
-        text, reply = "Not run.", self._client.latest
+        text = "Not run."
+        reply = self._client.latest
         try:
             if not self.error:
                 call = next(call for call in reply.calls if call.id == call_id)
@@ -77,7 +79,8 @@ class BareClient(models.ChatCompletionClient):
 
 class _Client(BareClient):
     def __init__(self, respond: Respond) -> None:
-        self._respond, self._translated_so_far = respond, 0
+        self._respond = respond
+        self._translated_so_far = 0
         self._history: list[Message] = []
         self.latest = Reply()
 

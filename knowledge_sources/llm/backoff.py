@@ -25,7 +25,9 @@ class Unavailable(InfrastructureError):
 
     def __init__(self, message: str, passing: bool, limited: bool = False, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.passing, self.limited, self.retry_after = passing, limited, retry_after
+        self.passing = passing
+        self.limited = limited
+        self.retry_after = retry_after
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Backoff:
     check_time: Callable[[], None]
 
     def call(self, endpoints: list[Endpoint], attempt: Callable[[Endpoint], Reply]) -> Reply:
-        left, waited = list(endpoints), 0.0
+        left = list(endpoints)
+        waited = 0.0
         failures: dict[str, list[float]] = defaultdict(list)  # the weight of each
         while True:
             endpoint, pause = self._soonest(left)

@@ -37,7 +37,8 @@ def converse(work: Work, meter: Meter, toolbox: Toolbox, open_with: Callable[[],
         return model.reply(messages, toolbox.specs(), toolbox.circling)
 
     assistant = Assistant(opening.system, respond, toolbox.call)
-    said, idle = opening.task, 0
+    said = opening.task
+    idle = 0
     while toolbox.result is None:
         reply = assistant.step(said)
         idle = 0 if reply.calls else idle + 1

@@ -27,7 +27,8 @@ def reply(
     scope: Sequence[str],
 ) -> Reply:
     """The text protocol with what is left of `tools`: writing a file, and the last tool, which ends the job."""
-    write, ending = next((tool for tool in tools if tool.name == "write_file"), None), tools[-1]
+    write = next((tool for tool in tools if tool.name == "write_file"), None)
+    ending = tools[-1]
     if "tasks" in (fields := ending.parameters["properties"]):
         return text_protocol.reply(ask, messages, [_one_plain_task(ending)])
     if "defects" in fields:
@@ -80,7 +81,8 @@ def _one_plain_task(tool: ToolSpec) -> ToolSpec:
     tasks = tool.parameters["properties"]["tasks"]
     fields = tasks["items"]["properties"]
     agents = fields["assignee"].get("enum") or [fields["assignee"]["const"]]
-    tasks["maxItems"], tasks["items"]["additionalProperties"] = 1, False
+    tasks["maxItems"] = 1
+    tasks["items"]["additionalProperties"] = False
     tasks["items"]["properties"] = {
         "id": {"const": "T1"},
         "description": fields["description"],

@@ -41,8 +41,12 @@ class _Overflow(BudgetSpent):
 
 class Model:
     def __init__(self, work: Work, meter: Meter, all_files: list[str] | None = None, scope: Sequence[str] = ()) -> None:
-        self._work, self._meter, self._all_files, self._scope = work, meter, all_files, scope
-        settings, self._agent = work.settings, work.settings.agent(work.job.source)
+        self._work = work
+        self._meter = meter
+        self._all_files = all_files
+        self._scope = scope
+        settings = work.settings
+        self._agent = work.settings.agent(work.job.source)
         self._window = Window(self._agent.context_tokens, settings.max_reply_tokens)
         self._backoff = Backoff(
             work.board.redis, settings.model_retries, settings.model_timeout, self._note_failure, meter.check_time
@@ -82,8 +86,11 @@ class Model:
     def _pay_for(self, endpoint: Endpoint, request: Request) -> Reply:
         from knowledge_sources.llm import provider
 
-        work, model, sent = self._work, endpoint.model, request.model_dump_json().encode()
-        price, longest = _price(work.settings, model), self._window.reply_tokens
+        work = self._work
+        model = endpoint.model
+        sent = request.model_dump_json().encode()
+        price = _price(work.settings, model)
+        longest = self._window.reply_tokens
         longest = self._meter.reserve(len(sent), min(longest, request.max_tokens or longest), price)
         reply = provider.complete(endpoint, request, longest, self._timeout(), self._agent.context_tokens)
         if reply.refused_tools or reply.overflowed:

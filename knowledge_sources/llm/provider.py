@@ -61,7 +61,8 @@ def complete(
     endpoint: Endpoint, request: Request, max_tokens: int, timeout: float, context: int | None = None
 ) -> Reply:
     """One try. Raises Unavailable, or UsageError for what only the user can mend."""
-    model, messages = endpoint.model, [_on_the_wire(message) for message in request.messages]
+    model = endpoint.model
+    messages = [_on_the_wire(message) for message in request.messages]
     options: dict[str, Any] = {"max_tokens": min(max_tokens, _listing(model).get("max_output_tokens", max_tokens))}
     if request.temperature is not None:
         options["temperature"] = request.temperature
@@ -81,7 +82,8 @@ def complete(
         )
         return _reply(response, request)
     except Exception as error:
-        status, said = getattr(error, "status_code", 500), str(error)
+        status = getattr(error, "status_code", 500)
+        said = str(error)
         if isinstance(error, litellm.ContextWindowExceededError) or status == 413:
             return Reply(overflowed=True)
         if request.tools and (_NO_TOOLS.search(said) or isinstance(error, litellm.UnsupportedParamsError)):
@@ -110,21 +112,24 @@ def _on_the_wire(message: Message) -> dict[str, Any]:
 
 
 def _reply(response: Any, request: Request) -> Reply:
-    choice, calls = response.choices[0], dict[str, Call]()
+    choice = response.choices[0]
+    calls: dict[str, Call] = {}
     for index, call in enumerate(choice.message.tool_calls or []):
         id = _storable(call.id)  # kept where possible: Gemini's holds the signature of its reasoning
         id = id if id and id not in calls else f"call_{len(request.messages)}_{index}_"
         calls[id] = Call(
             id=id, name=_storable(call.function.name), arguments=_storable(call.function.arguments or "{}")
         )
-    content, cut_off = _storable(choice.message.content), choice.finish_reason == "length"
+    content = _storable(choice.message.content)
+    cut_off = choice.finish_reason == "length"
     reply = Reply(content=content, calls=list(calls.values()), cut_off=cut_off)
     size = len(content) + sum(len(call.id + call.name + call.arguments) for call in reply.calls)
     if size > MAX_REPLY_CHARACTERS or len(calls) > MAX_CALLS:
         reply = Reply(cut_off=True)
     usage = getattr(response, "usage", None)  # where a server gives no figures, budgets count an estimate
     read, written = (max(getattr(usage, name, 0) or 0, 0) for name in ("prompt_tokens", "completion_tokens"))
-    reply.read, reply.written = read or len(request.model_dump_json()) // 4, written or size // 4 + 1
+    reply.read = read or len(request.model_dump_json()) // 4
+    reply.written = written or size // 4 + 1
     reply.cost = (response._hidden_params.get("response_cost") or None) if read and written else None
     return reply
 

@@ -69,7 +69,8 @@ class Window:
         return sum(map(_size, self._turns))
 
     def _compact(self, target: int) -> None:
-        turns, excess = self._turns, self._history_size() - target
+        turns = self._turns
+        excess = self._history_size() - target
         while excess > 0 and self._shortened < len(turns) - 1:
             excess -= _shorten(turns[self._shortened], _KEPT)
             self._shortened += 1
@@ -79,7 +80,9 @@ class Window:
         while excess > 0 and len(turns) > 1 and target + excess > _LEAST_ROOM >> 3:
             oldest = turns.pop(0)
             self._old_news += [news for message in oldest if (news := _parts(message)[1])]
-            self._shortened, self._dropped, excess = self._shortened - 1, self._dropped + 1, excess - _size(oldest)
+            self._shortened = self._shortened - 1
+            self._dropped = self._dropped + 1
+            excess = excess - _size(oldest)
 
 
 def _size(messages: Iterable[Message]) -> int:

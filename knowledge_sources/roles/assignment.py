@@ -10,16 +10,21 @@ from knowledge_sources.prompting import render
 from knowledge_sources.settings import TESTER
 from knowledge_sources.work import Work
 
-_NOTES, _EARLIER_ATTEMPTS, _OTHER_TASKS = 8, 4, 12
+_NOTES = 8
+_EARLIER_ATTEMPTS = 4
+_OTHER_TASKS = 12
 _TESTS = ["test*/", "spec/", "__tests__/", "e2e/", "test_*", "*_test.*", "*.test.*", "*.spec.*", "conftest.py"]
 
 
 def opening(
     work: Work, desk: TaskDesk, attempt: Attempt, tree: Tree, contracts: list[Contract], notes: list[str]
 ) -> Opening:
-    node, run, validator = tree[attempt.task], work.run, desk.harness.validator
+    node = tree[attempt.task]
+    run = work.run
+    validator = desk.harness.validator
     scope = [*validator.scope, *validator.granted]
-    tester, agent = attempt.agent == TESTER, work.settings.agent(attempt.agent)
+    tester = attempt.agent == TESTER
+    agent = work.settings.agent(attempt.agent)
     others = [leaf for leaf in tree.leaves if leaf is not node and (tester or leaf.status is not Status.DONE)]
     goal = tree.lineage(node)[-1].description if node.parent else ""
     about = [node.description, *map(str, node.acceptance_criteria), *node.feedback, run.requirement]

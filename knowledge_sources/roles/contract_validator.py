@@ -22,7 +22,9 @@ class ContractValidator:
 
     def act(self, work: Work) -> Change:
         def validate(tx: Transaction) -> None:
-            attempts, tree, failures = merged_attempts(tx, work.job.subject), tx.tree(), []
+            attempts = merged_attempts(tx, work.job.subject)
+            tree = tx.tree()
+            failures = []
             for contract in tx.all(Contract):
                 if found := list(_mismatches(contract, attempts, tree)):
                     contract.status = ContractStatus.BROKEN

@@ -34,7 +34,8 @@ def report_coverage(work: Work, attempts: list[Attempt], merged: str) -> None:
         if not tests or not sources:
             continue
         with work.bench.checkout(merged) as checkout:
-            shell, lent = checkout.shell, site_packages(machine().toolbox)
+            shell = checkout.shell
+            lent = site_packages(machine().toolbox)
             report = shell.scratch / "coverage.json"
             given = json.dumps([str(lent), str(report), sources, [f"./{path}" for path in tests]])
             ran = shell.run(["python", "-c", _MEASURE, given], timeout=work.settings.qa_gates.timeout_of("test_runner"))

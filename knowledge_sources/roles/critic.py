@@ -50,16 +50,19 @@ class Critic:
     def act(self, work: Work) -> Change:
         case = work.board.get(_KINDS[work.job.id.partition("-")[0]], work.job.subject)
         try:
-            ruling, trouble = self._hear(work, case), ""
+            ruling = self._hear(work, case)
+            trouble = ""
         except (BudgetSpent, UsageError, InfrastructureError) as cause:  # the run goes on as if it had no critic
             then = work.original.find(type(case), case.id) if work.original else None
-            ruling, trouble = None, then.unheard if then and then.unheard else str(cause)
+            ruling = None
+            trouble = then.unheard if then and then.unheard else str(cause)
 
         def write(tx: Transaction) -> None:
             ruled = tx.get(type(case), case.id)
             ruled.unheard = trouble
             if ruling:
-                ruled.decision, ruled.reason = Decision.APPROVED if ruling.approve else Decision.REJECTED, ruling.reason
+                ruled.decision = Decision.APPROVED if ruling.approve else Decision.REJECTED
+                ruled.reason = ruling.reason
             status = ruled.decision.lower() if ruling else "failed"
             tx.log(f"{case.kind.upper()}_RULING", case.task, status=status, note=ruled.reason, error=trouble)
             if (asker := tx.find(Job, case.attempt)) and asker.status is JobStatus.WAITING:
@@ -68,7 +71,8 @@ class Critic:
         return write
 
     def _hear(self, work: Work, case: Case) -> Ruling:
-        attempt, tree = work.board.get(Attempt, case.attempt), work.board.tree()
+        attempt = work.board.get(Attempt, case.attempt)
+        tree = work.board.tree()
         node = tree[case.task]
 
         def opening() -> Opening:

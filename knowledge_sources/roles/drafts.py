@@ -43,7 +43,8 @@ class TaskDraft(BaseModel):
         added = [criterion for criterion in criteria if criterion not in before.acceptance_criteria]
         node = before.model_copy(update={**own, "acceptance_criteria": before.acceptance_criteria + added})
         if node != before or node.status is Status.BLOCKED:
-            node.status, node.kept = Status.PENDING, ""
+            node.status = Status.PENDING
+            node.kept = ""
         return node
 
 
@@ -104,7 +105,9 @@ class Draft(BaseModel):
         nodes = self._nodes(tx.tree())
         if all(node.status is Status.DONE for node in [*nodes, *tx.tree().leaves]):  # it asks for another try at them
             for node in nodes:
-                node.status, node.kept, node.feedback = Status.PENDING, "", list(map(str, run.setback[:20]))
+                node.status = Status.PENDING
+                node.kept = ""
+                node.feedback = list(map(str, run.setback[:20]))
         for node in nodes:
             tx.put(node)
             tx.log("TASK_WRITE", node.id, note=f"{node.assignee}: {node.title}")

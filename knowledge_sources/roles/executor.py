@@ -43,7 +43,8 @@ class Executor:
     watches: tuple[str, ...] = ("run", "epoch:*")
 
     def __init__(self, name: str, policy: Policy) -> None:
-        self.name, self._allowed = name, policy.of(name).filesystem.allow
+        self.name = name
+        self._allowed = policy.of(name).filesystem.allow
 
     def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
         if run.state is State.ASSIGN:
@@ -63,9 +64,11 @@ class Executor:
 
     def act(self, work: Work) -> Change:
         attempt = work.board.get(Attempt, work.job.subject)
-        node, meter = work.board.get(Requirement, attempt.task), work.meter(attempt.task)
+        node = work.board.get(Requirement, attempt.task)
+        meter = work.meter(attempt.task)
         with open_task_desk(work, attempt, node) as desk:
-            harness, session = desk.harness, _Session(work, meter, desk, attempt, node)
+            harness = desk.harness
+            session = _Session(work, meter, desk, attempt, node)
             try:
                 if desk.refusal:
                     raise BudgetSpent(desk.refusal)
@@ -74,13 +77,17 @@ class Executor:
                 handover = Handover.stopped(self.name, cause)
             store = work.exchange.store
             commit = store.commit(harness.tree(), attempt.base, node.title)
-        changed, status = store.changed(attempt.base, commit), handover.status
+        changed = store.changed(attempt.base, commit)
+        status = handover.status
         work.journal.defer(work.exchange.publish(commit))
         work.journal.defer(meter.book_time())
 
         def submit(tx: Transaction) -> None:
             done = tx.get(Attempt, attempt.id)
-            done.status, done.commit, done.changed, done.summary = status, commit, changed, handover.summary
+            done.status = status
+            done.commit = commit
+            done.changed = changed
+            done.summary = handover.summary
             done.inspection = Inspection(failures=handover.failures)
             tx.get(Requirement, node.id).status = Status.REVIEW
             remember(tx, node.id, handover.summary)
@@ -96,8 +103,13 @@ class _Session:
     """One attempt at its desk."""
 
     def __init__(self, work: Work, meter: Meter, desk: TaskDesk, attempt: Attempt, node: Requirement) -> None:
-        self.work, self.meter, self.harness, self.attempt, self.node = work, meter, desk.harness, attempt, node
-        self.desk, self.tree = desk, work.board.tree()
+        self.work = work
+        self.meter = meter
+        self.harness = desk.harness
+        self.attempt = attempt
+        self.node = node
+        self.desk = desk
+        self.tree = work.board.tree()
         self.concerns = Concerns.of(work.board, self.tree, node, attempt.agent, narrowed(desk.harness.validator.scope))
         self.contracts = ContractTools(work, attempt.id)
 
@@ -107,7 +119,8 @@ class _Session:
             summary = cut(summary, MAX_NOTE_CHARACTERS)
             return {"summary": f"{summary}\n\n{self._trial()}" if self.attempt.agent == TESTER else summary}
 
-        harness, running = self.harness, Running(self.harness, self.meter, self.work.settings.command_timeout)
+        harness = self.harness
+        running = Running(self.harness, self.meter, self.work.settings.command_timeout)
         groups = Reading(harness), Writing(harness), running, self.contracts, BoardTools(self.work)
         tools = [tool for group in groups for tool in group.tools()] + self.desk.tools
         others_notes = partial(self.concerns.notes, own=False)
@@ -124,7 +137,8 @@ class _Session:
 
     def _trial(self) -> Trial:
         """Tests that all pass without the change are sent back once. The agent may insist: they may guard what is."""
-        trial, topic = try_before_the_change(self.work, self.attempt, self.harness.tree()), self.node.id
+        trial = try_before_the_change(self.work, self.attempt, self.harness.tree())
+        topic = self.node.id
         awaited = any(leaf.assignee != TESTER and not leaf.keeps_behaviour for leaf in self.tree.leaves)
         memory = self.work.board.find(Memory, TESTER) or Memory(id=TESTER)
         if awaited and trial.passing and not trial.failing and memory.notes.get(topic) != str(trial):

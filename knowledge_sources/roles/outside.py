@@ -47,7 +47,8 @@ class Handover(BaseModel):
 class Program:
     def __init__(self, work: Work, agent: str) -> None:
         """Raises UsageError if this machine lacks something that the agent's settings name."""
-        self._settings, self._block = work.settings.agent(agent), f"agents.{agent}"
+        self._settings = work.settings.agent(agent)
+        self._block = f"agents.{agent}"
         self._variables = Variables.named(self._settings.env, f"{self._block}.env")
         self._journal = work.journal
         self._rules = Rules([*self._settings.hosts, *work.policy.of(agent).network.allow])
@@ -55,7 +56,8 @@ class Program:
         for mount in self._mounts:
             if not mount.exists():
                 raise UsageError(f"{self._block}.mounts names {mount}, which does not exist where the worker runs.")
-        name, lent = self._settings.command[0], work.environment(work.run.base).dependencies.values()
+        name = self._settings.command[0]
+        lent = work.environment(work.run.base).dependencies.values()
         path = [*os.get_exec_path(), *machine().path, *(str(each / end) for each in lent for end in ("bin", ".bin"))]
         in_project = "/" in name and not name.startswith("/")
         if not in_project and not shutil.which(name, path=os.pathsep.join(path)):
@@ -85,12 +87,14 @@ class Program:
 
     def _leaks(self, harness: Harness) -> list[str]:
         """The changed files that hold one of its keys. They must reach neither the record nor a commit."""
-        secrets, workspace = [os.fsencode(secret) for secret in self._variables.secrets.values()], harness.workspace
+        secrets = [os.fsencode(secret) for secret in self._variables.secrets.values()]
+        workspace = harness.workspace
         leaks = []
         for path in filter(workspace.holds, workspace.touched() if secrets else []):
             full = workspace.root / path
             if full.is_symlink() or (os.access(full, os.R_OK) and full.stat().st_size <= MAX_FILE_BYTES):
-                new, old = os.fsencode(path) + read_entry(full)[1], workspace.checkpointed(path) or b""
+                new = os.fsencode(path) + read_entry(full)[1]
+                old = workspace.checkpointed(path) or b""
                 leaks += [path] * any(secret in new and secret not in old for secret in secrets)
         return leaks
 
@@ -100,7 +104,8 @@ def run_program(work: Work, meter: Meter, harness: Harness, attempt: Attempt, pr
 
     def run() -> Handover:
         meter.check_time()
-        program, title = Program(work, attempt.agent), " ".join(work.settings.agent(attempt.agent).command)
+        program = Program(work, attempt.agent)
+        title = " ".join(work.settings.agent(attempt.agent).command)
         ran = harness.admit(title, lambda: program.run(harness, attempt, prompt, meter.seconds_left()))
         try:
             meter.check_time()

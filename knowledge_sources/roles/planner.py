@@ -42,13 +42,16 @@ class Planner:
 
     def act(self, work: Work) -> Change:
         try:
-            draft, trouble = Draft.model_validate(self._think(work)), ""
+            draft = Draft.model_validate(self._think(work))
+            trouble = ""
         except BudgetSpent as cause:
-            draft, trouble = None, f"The planner gave no valid plan: {cause}."
+            draft = None
+            trouble = f"The planner gave no valid plan: {cause}."
 
         def write(tx: Transaction) -> None:
             run = tx.run()
-            run.plan_wanted, run.plans = False, run.plans + 1
+            run.plan_wanted = False
+            run.plans = run.plans + 1
             if draft:
                 draft.apply(tx)
             tx.log("PLAN_WRITE", work.job.id, status="ok" if draft else "failed", error=trouble)
@@ -57,8 +60,11 @@ class Planner:
         return write
 
     def _think(self, work: Work) -> dict[str, Any]:
-        run, agents, meter = work.run, work.settings.executors(work.policy), work.meter(work.job.id)
-        tree, contracts_now = work.board.tree(), work.board.all(Contract)
+        run = work.run
+        agents = work.settings.executors(work.policy)
+        meter = work.meter(work.job.id)
+        tree = work.board.tree()
+        contracts_now = work.board.all(Contract)
 
         def submit_plan(
             tasks: Annotated[list[task_draft(agents)], Field(min_length=1)],  # type: ignore[valid-type]

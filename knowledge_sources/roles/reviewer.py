@@ -58,7 +58,8 @@ class Reviewer:
             yield Bid(job=f"review-{epoch.id}", subject=epoch.id)
 
     def act(self, work: Work) -> Change:
-        epoch, tree = work.board.get(Epoch, work.job.subject), work.board.tree()
+        epoch = work.board.get(Epoch, work.job.subject)
+        tree = work.board.tree()
         attempts = merged_attempts(work.board, epoch.id)
         prose = _due(tree, epoch)
         try:
@@ -128,7 +129,8 @@ def _due(tree: Tree, epoch: Epoch) -> Prose:
 
 
 def _inspection(review: Review, prose: Prose, attempts: list[Attempt], tree: Tree) -> Inspection:
-    everyone, inspection = [attempt.task for attempt in attempts], Inspection()
+    everyone = [attempt.task for attempt in attempts]
+    inspection = Inspection()
     for (node, text), judgement in zip(prose, review.criteria, strict=True):
         inspection.evidence.append(Evidence(node=node.id, criterion=text, met=judgement.met, detail=judgement.reason))
         if not judgement.met:
@@ -138,7 +140,8 @@ def _inspection(review: Review, prose: Prose, attempts: list[Attempt], tree: Tre
     for defect in review.defects:
         blamed = [attempt.task for attempt in attempts if defect.path in attempt.changed] or everyone
         advice = review.approve and defect.kind != "security"
-        place, message = defect.model_dump(include={"path", "line"}), f"{defect.message} ({defect.kind})"
+        place = defect.model_dump(include={"path", "line"})
+        message = f"{defect.message} ({defect.kind})"
         inspection.failures.append(Failure(source="review", message=message, blamed=blamed, advice=advice, **place))
     if not review.approve and not inspection.blocking:
         inspection.failures.append(

@@ -23,7 +23,8 @@ class Trial:
 
 def try_before_the_change(work: Work, attempt: Attempt, tree: str) -> Trial:
     """Run the attempt's new tests on the run's base, where no task's work is present."""
-    store, base = work.exchange.store, work.run.base
+    store = work.exchange.store
+    base = work.run.base
     commit = store.commit(tree, attempt.base, "Trial")
     try:
         commit = store.pick(base, attempt.base, commit, "Trial")
@@ -33,7 +34,8 @@ def try_before_the_change(work: Work, attempt: Attempt, tree: str) -> Trial:
     with work.bench.context(commit, base) as ctx:
         for project in ctx.touched:
             try:
-                cases, old = ctx.head.tests(project).cases, ctx.base_tests(project).cases
+                cases = ctx.head.tests(project).cases
+                old = ctx.base_tests(project).cases
             except (Skipped, Stopped):  # the test gate reports that
                 continue
             outcomes |= {

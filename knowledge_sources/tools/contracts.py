@@ -35,8 +35,10 @@ class ContractTools:
 
     def tools(self) -> list[Callable[..., str]]:
         """Only those that this agent has a use for."""
-        agent, contracts = self.work.job.source, self.work.board.all(Contract)
-        owns, uses = any(agent == c.owner for c in contracts), any(agent in c.consumers for c in contracts)
+        agent = self.work.job.source
+        contracts = self.work.board.all(Contract)
+        owns = any(agent == c.owner for c in contracts)
+        uses = any(agent in c.consumers for c in contracts)
         in_team = any(leaf.assignee != agent for leaf in self.work.board.tree().leaves)
         offered: dict[Callable[..., str], bool] = {
             self.read_contract: bool(contracts),
@@ -57,7 +59,8 @@ class ContractTools:
             raise Refused(f"There is no agent {unknown[0]!r}. {suggestion(unknown[0], agents)}")
 
         def publish(tx: Transaction) -> Contract:
-            attempt, known = tx.get(Attempt, self.attempt), tx.all(Contract)
+            attempt = tx.get(Attempt, self.attempt)
+            known = tx.all(Contract)
             contract = next((each for each in known if id in (each.id, each.name)), None)
             if contract and contract.owner != tx.agent and not _first_writer(tx, attempt, contract):
                 advice = "Build against it as it is, or ask with request_contract_change"
@@ -79,7 +82,8 @@ class ContractTools:
 
     def request_contract_change(self, id: str, change: str) -> str:
         """Ask the owner of a contract that you use to change it. Say what you need, and why."""
-        contract, agent = _find(self.work.board, id), self.work.job.source
+        contract = _find(self.work.board, id)
+        agent = self.work.job.source
 
         def ask(tx: Transaction) -> None:
             key = digest(f"{contract.id} {agent} {change}")[:8]

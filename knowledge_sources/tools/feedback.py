@@ -18,7 +18,8 @@ _HINT_LINES = 30
 
 def near_miss(text: str, quoted: str) -> str:
     """The lines most like the quotation, to be quoted again."""
-    lines, wanted = lines_of(text), [line.strip() for line in lines_of(quoted)]
+    lines = lines_of(text)
+    wanted = [line.strip() for line in lines_of(quoted)]
     places: dict[str, list[int]] = {}
     for number, line in enumerate(lines[:_COMPARED_LINES]):
         places.setdefault(line.strip()[:200], []).append(number)

@@ -17,7 +17,8 @@ from knowledge_sources.tools.toolbox import MAX_RESULT_CHARACTERS
 
 _LINES_AT_ONCE = 400
 _LONGEST_LINE = 2000
-_LISTED, _MATCHES = 200, 80
+_LISTED = 200
+_MATCHES = 80
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class Reading:
         data = _read(self.harness, path)
         if not (text := SourceText.of(data)):
             return f"{path} is binary ({len(data):,} bytes)."
-        lines, first, room = lines_of(text.shown), max(start, 1), MAX_RESULT_CHARACTERS - 200
+        lines = lines_of(text.shown)
+        first = max(start, 1)
+        room = MAX_RESULT_CHARACTERS - 200
         shown: list[str] = []
         for number, line in enumerate(lines[first - 1 : end if end > 0 else first - 1 + _LINES_AT_ONCE], first):
             line = f"{number}\t" * self.numbered + cut(line, _LONGEST_LINE)
@@ -79,7 +82,8 @@ class Writing:
     def write_file(self, path: str, content: str) -> str:
         """Create a file, or replace all of it."""
         _refuse_submodule(self.harness, path)
-        before, after = b"", content.encode()
+        before = b""
+        after = content.encode()
         full = self.harness.workspace.root / self.harness.resolve(path)
         if full.is_file() and full.stat().st_size < 2**20 and "\r" not in content:
             before = full.read_bytes()
@@ -133,7 +137,8 @@ def _files(harness: Harness, folder: str = ".") -> list[str]:
 
 def _refuse_submodule(harness: Harness, path: str) -> None:
     """A file written there would replace the submodule in the commit."""
-    workspace, parents = harness.workspace, PurePosixPath(harness.resolve(path)).parents
+    workspace = harness.workspace
+    parents = PurePosixPath(harness.resolve(path)).parents
     nearest = next((parent for parent in parents if (workspace.root / parent).is_dir()), None)
     if nearest and not any((workspace.root / nearest).iterdir()):  # a submodule is laid out as an empty folder
         entries = workspace.git.paths("ls-files", "--stage", "--", str(nearest))
@@ -144,14 +149,16 @@ def _refuse_submodule(harness: Harness, path: str) -> None:
 def _read(harness: Harness, path: str) -> bytes:
     if not (harness.workspace.root / harness.resolve(path)).exists():
         _refuse_submodule(harness, path)
-        files, name = _files(harness), PurePosixPath(path).name
+        files = _files(harness)
+        name = PurePosixPath(path).name
         near = [file for file in files if file.rpartition("/")[2] == name] or get_close_matches(path, files[:3000], 2)
         raise Refused(f"There is no file {path}." + f" Did you mean {' or '.join(near[:3])}?" * bool(near))
     return harness.read(path)
 
 
 def _grouped(rows: list[list[str]], limit: int) -> str:
-    lines, current = [], ""
+    lines = []
+    current = ""
     for path, number, text in rows[:limit]:
         lines += [path] * (path != current) + [f"{number}: {text.rstrip()[:200]}"]
         current = path

@@ -60,7 +60,8 @@ class SourceText:
         return self.exact.count("\n", 0, offset) + 1
 
     def replaced(self, spans: list[tuple[int, int]], new: str) -> bytes:
-        pieces, done = [], 0
+        pieces = []
+        done = 0
         for start, end in spans:
             pieces += [self.exact[done:start], self._fitted(start, end, new.replace("\r\n", "\n"))]
             done = end
@@ -69,12 +70,16 @@ class SourceText:
 
     def _fitted(self, start: int, end: int, new: str) -> str:
         """`new` in the manner of the text that it replaces. What it repeats keeps its bytes."""
-        old, fresh, pieces = lines_of(self.exact[start:end]), lines_of(new), []
+        old = lines_of(self.exact[start:end])
+        fresh = lines_of(new)
+        pieces = []
         alike = SequenceMatcher(None, [_shown(line) for line in old], fresh)
         for _, first, last, new_first, new_last in alike.get_opcodes():
-            before, after = old[first:last], fresh[new_first:new_last]
+            before = old[first:last]
+            after = fresh[new_first:new_last]
             if len(before) != len(after):
-                before, after = ["".join(before)], ["".join(after)]
+                before = ["".join(before)]
+                after = ["".join(after)]
             for was, becomes in zip(before, after, strict=True):
                 pieces.append(self._changed(was, becomes, start))
                 start += len(was)

@@ -20,7 +20,9 @@ from knowledge_sources.tools.tool import Tool
 
 MAX_RESULT_CHARACTERS = 16_000
 
-_NUDGE_AT, _CIRCLING_AT, _STOP_AT = 2, 3, 5  # repeats
+_NUDGE_AT = 2
+_CIRCLING_AT = 3
+_STOP_AT = 5  # repeats
 _NOTES_AT_ONCE = 5
 _BAD_PATH = (EACCES, EEXIST, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR)  # unlike a full disk, the agent can mend it
 
@@ -47,10 +49,14 @@ class Toolbox:
         notes: Callable[[], list[str]] = list,
     ) -> None:
         """`news` gives, once, what the agent must know before it ends; `notes`, all notes that concern it."""
-        self._journal, self._harness, self._news, self._notes = journal, harness, news, notes
+        self._journal = journal
+        self._harness = harness
+        self._news = news
+        self._notes = notes
         self.ending = Tool(ending)
         self._tools = {tool.name: tool for tool in (*map(Tool, [*tools, self.read_output]), self.ending)}
-        self._repeats, self._long_outputs = Repeats(), list[str]()
+        self._repeats = Repeats()
+        self._long_outputs: list[str] = []
         self.told: set[str] = set()
         self.circling = False
         self.result: dict[str, Any] | None = None
@@ -84,7 +90,8 @@ class Toolbox:
         """Read the part that was cut from a long result."""
         if not 1 <= number <= len(self._long_outputs):
             raise Refused(f"There is no output {number}. A result that was cut names its number.")
-        whole, start = self._long_outputs[number - 1], max(offset, 0)
+        whole = self._long_outputs[number - 1]
+        start = max(offset, 0)
         end = start + MAX_RESULT_CHARACTERS - 100
         return whole[start:end] + (f"\n[more: read_output({number}, {end})]" if end < len(whole) else "\n[the end]")
 
@@ -99,7 +106,8 @@ class Toolbox:
         text = answer if isinstance(answer, str) else "Not finished yet."
         text = text.encode(errors="replace").decode().replace(NEWS, NEWS.lower())  # a file must not pass for news
         if len(text) > MAX_RESULT_CHARACTERS:
-            outcome.whole, text = text, self._ends_of(text)
+            outcome.whole = text
+            text = self._ends_of(text)
         notes = [note for note in self._notes() if digest(note) not in self.told][:_NOTES_AT_ONCE]
         outcome.told = [digest(note) for note in notes]
         outcome.text = text + (NEWS + "\n\n".join(filter(None, [news, *notes])) if news or notes else "")
@@ -129,6 +137,7 @@ class Toolbox:
 
     def _ends_of(self, text: str) -> str:
         """Commands say what they do first, and how it went last."""
-        kept, number = MAX_RESULT_CHARACTERS // 4, len(self._long_outputs) + 1
+        kept = MAX_RESULT_CHARACTERS // 4
+        number = len(self._long_outputs) + 1
         notice = f"[... {len(text) - 2 * kept:,} characters cut: read_output({number}, {kept}) shows them ...]"
         return f"{text[:kept]}\n{notice}\n{text[-kept:]}"

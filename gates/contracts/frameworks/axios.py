@@ -40,12 +40,15 @@ class Axios(Client):
         if name in ("", "request"):
             alone = type(call.arg(0)) is dict or (len(call.args) == 1 and name == "request")
             config = call.arg(0 if alone else 1)
-            address, body = entry(config, "url") if alone else call.arg(0), entry(config, "data")
+            address = entry(config, "url") if alone else call.arg(0)
+            body = entry(config, "data")
             method = each(config, lambda one: entry(one, "method") or "GET")
         else:
             with_body = name.startswith("p")
-            config, body = call.arg(1 + with_body), call.arg(1) if with_body else None
-            method, address = name.removesuffix("Form"), call.arg(0)
+            config = call.arg(1 + with_body)
+            body = call.arg(1) if with_body else None
+            method = name.removesuffix("Form")
+            address = call.arg(0)
         own_base = type(config) is dict and "baseURL" in config
         send(call, method, address, Client(entry(config, "baseURL")) if own_base else self, body)
         return UNKNOWN

@@ -50,7 +50,9 @@ def _builder(call: Call, regex: bool) -> Patterns:
 
 
 def _pattern(regex: bool, call: Call) -> Entry:
-    path, view, builder = call.arg(0, "route", "regex"), call.arg(1, "view"), _builder(call, regex)
+    path = call.arg(0, "route", "regex")
+    view = call.arg(1, "view")
+    builder = _builder(call, regex)
     if isinstance(view, Router):
         return builder.entry(call, path, router=view)
     if type(view) is list or view is _UNSEEN or (type(view) is External and view.name.endswith(".urls")):
@@ -107,7 +109,8 @@ _UNSEEN = External("patterns that cannot be seen")
 
 
 def _include(call: Call) -> Value:
-    machine, target = call.scope.unit.walker.machine, call.arg(0)
+    machine = call.scope.unit.walker.machine
+    target = call.arg(0)
     if type(target) is list and len(target) in (2, 3) and type(force(target[-1])) is str:
         target = force(target[0])  # with the application's name
     if type(target) is str and (path := machine.imports.python(target, call.scope.unit.path)):
@@ -142,7 +145,8 @@ def _finish(machine: Machine) -> None:
             for name in options_of(force(module.scope.names.get("ROOT_URLCONF"))):
                 path = type(name) is str and machine.imports.python(name, module.path)
                 if path and (root := _of_module(machine, machine.module(path))):
-                    root.is_app, root.name = True, f"{module.path}:ROOT_URLCONF"
+                    root.is_app = True
+                    root.name = f"{module.path}:ROOT_URLCONF"
 
 
 DJANGO = Framework(

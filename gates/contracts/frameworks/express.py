@@ -77,7 +77,8 @@ class ExpressRouter(Router):
         if call.args and (name == "all" or name.upper() in METHODS):
             handler = items_of(call.arg(len(call.args) - 1) or UNKNOWN)[-1]
             passes = _passes_on(handler)
-            own, library = type(handler) is Function, type(handler) is External and _is_middleware(handler)
+            own = type(handler) is Function
+            library = type(handler) is External and _is_middleware(handler)
             if not (passes and ((name == "all" and own) or (name in ("all", "options") and library))):  # middleware
                 final = not passes and "*" not in str(path)
                 self.add(
@@ -109,7 +110,8 @@ class _Chain(Native):
     """What `router.route(path)` gives."""
 
     def __init__(self, router: ExpressRouter, path: Value) -> None:
-        self._router, self._path = router, path
+        self._router = router
+        self._path = path
 
     def invoke(self, name: str, call: Call) -> Value:
         self._router.handle(name if name != "all" else "", call, self._path)
@@ -120,7 +122,8 @@ def _describe(handler: Value, route: Route) -> None:
     """The response, where the one answer that is no error is an object written out in full."""
     if type(handler) is not Function:
         return
-    unit, shapes = handler.scope.unit, []
+    unit = handler.scope.unit
+    shapes = []
     for answer in _ANSWER.finditer(unit.source, handler.node.start_byte, handler.node.end_byte):
         if not re.search(rb"status\([45]\d\d\)\s*$", unit.source[max(0, answer.start() - 40) : answer.start()]):
             arguments = unit.root.named_descendant_for_byte_range(answer.end() - 1, answer.end())

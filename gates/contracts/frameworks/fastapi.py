@@ -82,9 +82,11 @@ def _describe(call: Call, handler: Function, route: Route) -> None:
 
 def _parameters(handler: Function, route: Route, places: dict[str, dict[str, tuple[Shape, bool]]], depth: int) -> bool:
     """Add where each parameter comes from. False if some may be missing."""
-    complete, in_path = True, HOLE.findall(route.path)
+    complete = True
+    in_path = HOLE.findall(route.path)
     for parameter in python_parameters(handler.node):
-        name, default = parameter.name, handler.scope.value(parameter.default)
+        name = parameter.name
+        default = handler.scope.value(parameter.default)
         markers = [default, *markers_of(parameter.annotation, handler.scope)]
         marker = next((m for m in markers if type(m) is External and m.call and m.name.startswith("fastapi")), None)
         kind = marker.name.rpartition(".")[2] if marker else ""

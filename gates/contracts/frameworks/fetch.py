@@ -8,7 +8,8 @@ from gates.contracts.surface import SOCKET
 
 
 def _fetch(call: Call) -> Value:
-    address, options = call.arg(0), call.arg(1)
+    address = call.arg(0)
+    options = call.arg(1)
     if type(address) is External and address.name == "Request" and address.call:
         address, options = address.call.arg(0), options or address.call.arg(1)
     method = each(options, lambda one: entry(one, "method") or "GET")

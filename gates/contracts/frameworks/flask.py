@@ -48,7 +48,8 @@ class _Config(Native):
         self._layers.append({name: value}.get)
 
     def invoke(self, name: str, call: Call) -> Value:
-        machine, source = call.scope.unit.walker.machine, call.arg(0, default=call.keywords)
+        machine = call.scope.unit.walker.machine
+        source = call.arg(0, default=call.keywords)
         if name == "get" and type(source) is str:
             return fallback(self.member(source), lambda: call.arg(1))
         if name in ("from_object", "from_mapping", "update") and type(source) in (Class, Instance, Module, dict):

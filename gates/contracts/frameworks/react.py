@@ -18,11 +18,14 @@ def _memoised(call: Call) -> Value:
 
 def _provided(call: Call) -> Value:
     """The value of a context, where the file that makes it has its one provider."""
-    context, memo = call.arg(0), call.scope.unit.walker.machine.memo
+    context = call.arg(0)
+    memo = call.scope.unit.walker.machine.memo
     if type(context) is not External or not (made := context.call) or not made.node.parent:
         return UNKNOWN
     if context not in memo:
-        memo[context], unit, name = UNKNOWN, made.scope.unit, re.escape(text(made.node.parent.child(0)))
+        memo[context] = UNKNOWN
+        unit = made.scope.unit
+        name = re.escape(text(made.node.parent.child(0)))
         providers = list(re.finditer(rf"<{name}(?:\.Provider)?\s+value=\{{".encode(), unit.source))
         if len(providers) == 1:
             body = value = unit.root.named_descendant_for_byte_range(providers[0].end() - 1, providers[0].end())

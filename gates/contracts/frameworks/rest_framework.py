@@ -24,7 +24,9 @@ class ViewSets(Patterns):
         self._lookups: dict[str, tuple[Value, str]] = {}  # the parameter of each prefix, and its pattern
         self._above: Value = ""
         if nested:  # as drf-nested-routers has them
-            parent, prefix, lookup = call.arg(0), call.arg(1, "parent_prefix"), call.arg(None, "lookup")
+            parent = call.arg(0)
+            prefix = call.arg(1, "parent_prefix")
+            lookup = call.arg(None, "lookup")
             self._above = UNKNOWN
             if isinstance(parent, ViewSets) and type(prefix) is str and prefix in parent._lookups:
                 name, pattern = parent._lookups[prefix]
@@ -77,7 +79,8 @@ def _extra_actions(view: Class) -> list[tuple[Call, bool, Value, list[str]]]:
     found = []
     for name, function in sorted(functions.items()):
         for decorator in function.decorated():
-            kind, call = decorator.name.rpartition(".")[2], decorator.call
+            kind = decorator.name.rpartition(".")[2]
+            call = decorator.call
             if call and kind in ("action", "detail_route", "list_route"):
                 methods = [str(each).upper() for each in items_of(call.arg(0, "methods") or ["GET"])]
                 mapped = [each.text or b"" for other in functions.values() for each in other.decorators]

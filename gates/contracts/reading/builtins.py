@@ -45,18 +45,21 @@ def as_piece(value: Value) -> Value:
 
 def fill(template: Value, holes: str, values: Callable[[str, int], Value]) -> Value:
     """Put a value, by name and position, in each place that `holes` matches. Its group is the name."""
-    parts, count = [], 0
+    parts = []
+    count = 0
     for part in template.parts if type(template) is Text else (template,):
         for index, piece in enumerate(re.split(holes, part) if type(part) is str else [part]):
             if index % 2:
                 value = as_piece(values(piece or "", count))
-                piece, count = Unknown(piece or "") if value is UNKNOWN else value, count + 1
+                piece = Unknown(piece or "") if value is UNKNOWN else value
+                count = count + 1
             parts.append(piece)
     return join(*parts)
 
 
 def _of_string(value: Value, name: str, call: Call) -> Value:
-    parts, first = list(value.parts) if type(value) is Text else [value], call.arg(0)
+    parts = list(value.parts) if type(value) is Text else [value]
+    first = call.arg(0)
     if name == "format":
         return fill(value, r"\{(\w*)[^{}]*\}", lambda key, at: call.arg(int(key) if key.isdigit() else at, key))
     if name in ("strip", "lstrip", "rstrip", "trim", "removeprefix", "removesuffix") and type(first or "") is str:
@@ -173,7 +176,8 @@ def _partial(call: Call) -> Value:
 
 
 def _import_module(call: Call) -> Value:
-    name, machine = call.arg(0), call.scope.unit.walker.machine
+    name = call.arg(0)
+    machine = call.scope.unit.walker.machine
     path = type(name) is str and machine.imports.python(name, call.scope.unit.path)
     return machine.module(path) if path else UNKNOWN
 

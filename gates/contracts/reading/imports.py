@@ -21,7 +21,8 @@ def _ancestors(path: str) -> Iterator[str]:
 
 class Imports:
     def __init__(self, sources: Sources) -> None:
-        self._sources, self._files = sources, sources.file_set
+        self._sources = sources
+        self._files = sources.file_set
         self._aliases: dict[str, list[tuple[str, str]]] = {}
 
     def python(self, module: str, origin: str) -> str | None:

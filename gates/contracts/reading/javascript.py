@@ -37,7 +37,9 @@ _CHEAP = ("string", "identifier", *_FUNCTIONS)
 
 
 class JavaScript(Walker):
-    language, receiver, constructor = "javascript", "this", "constructor"
+    language = "javascript"
+    receiver = "this"
+    constructor = "constructor"
     common_marks = (
         r"""(?:[(,]|url:)\s*["'`](?:/[\w$:*"'`]|\$\{[\w.]+\}/|https?://)"""  # an argument that looks like an address
         r"|\.(?:get|post|put|patch|delete|del|head|request)\s*[(<]"
@@ -185,7 +187,8 @@ class JavaScript(Walker):
                 self.assign(part.child_by_field_name("value") or part, value if whole else item, scope)
 
     def _assignment(self, node: Node, scope: Scope) -> Value:
-        left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
+        left = node.child_by_field_name("left")
+        right = node.child_by_field_name("right")
         chained = right and right.type == node.type
         value = self._assignment(right, scope) if right and chained else self.soon(right, scope)
         holder = scope.holder(text(left)) if left and left.type == "identifier" else None
@@ -201,7 +204,8 @@ class JavaScript(Walker):
         return self.choose(condition and condition.named_child(0), scope, yes, no)
 
     def _switch(self, node: Node, scope: Scope) -> None:
-        subject, cases = node.child_by_field_name("value"), node.named_children[-1].named_children
+        subject = node.child_by_field_name("value")
+        cases = node.named_children[-1].named_children
         known = self.value(subject, scope) if scope.unit.marked(node) and self.machine.stack else None
         if type(known) is str:
             cases = [each for each in cases if self.value(each.child_by_field_name("value"), scope) == known] or cases
@@ -223,7 +227,8 @@ class JavaScript(Walker):
         return self.value(next((each for each in node.named_children if not each.is_extra), None), scope)
 
     def _member(self, node: Node, scope: Scope) -> Value:
-        holder, name = self.value(node.child_by_field_name("object"), scope), text(node.child_by_field_name("property"))
+        holder = self.value(node.child_by_field_name("object"), scope)
+        name = text(node.child_by_field_name("property"))
         return holder if name == "href" and type(holder) in (str, Text) else self.machine.member(holder, name, scope)
 
     def _subscript(self, node: Node, scope: Scope) -> Value:
@@ -287,7 +292,8 @@ class JavaScript(Walker):
         return made
 
     def _operator(self, node: Node, scope: Scope) -> Value:
-        left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
+        left = node.child_by_field_name("left")
+        right = node.child_by_field_name("right")
         operator = text(node.child_by_field_name("operator"))
         if operator == "+":
             return self.add(left, right, scope)

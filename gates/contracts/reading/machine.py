@@ -55,7 +55,8 @@ class Framework:
 
 class Machine:
     def __init__(self, sources: Sources, frameworks: Sequence[Framework]) -> None:
-        self.sources, self.frameworks = sources, frameworks
+        self.sources = sources
+        self.frameworks = frameworks
         self.walkers = {"python": Python(self), "javascript": JavaScript(self)}
         self.imports = Imports(sources)
         self.modules: dict[str, Module] = {}
@@ -97,14 +98,17 @@ class Machine:
             function = queue.popleft()
             if function.node.id not in self.visited:
                 self.visited.add(function.node.id)
-                unit, self.path_given = function.scope.unit, False
+                unit = function.scope.unit
+                self.path_given = False
                 self._guarded(unit.site(function.node), partial(unit.walker.visit, function))
                 if self.path_given and (name := name_of(function.node)) and name not in self.wrappers:
                     wrappers.setdefault(unit.walker.language, set()).add(name)
         return wrappers
 
     def _guarded(self, site: Site, walk: Callable[[], object]) -> None:
-        self.stack, self.doubt, self._calls = (), 0, 0
+        self.stack = ()
+        self.doubt = 0
+        self._calls = 0
         try:
             walk()
         except RecursionError:
@@ -122,7 +126,10 @@ class Machine:
             if parsed := self.sources.parse(path):
                 walker = self.walker_of(path)
                 module.scope = Scope(Unit(path, *parsed, walker.marks(parsed[0]), walker))
-                outer, self.stack, self.doubt, self._calls = (self.stack, self.doubt, self._calls), (), 0, 0
+                outer = (self.stack, self.doubt, self._calls)
+                self.stack = ()
+                self.doubt = 0
+                self._calls = 0
                 walker.load(module.scope)
                 self.stack, self.doubt, self._calls = outer
         return module
@@ -170,7 +177,8 @@ class Machine:
         return Unknown(name) if found is None else found
 
     def call(self, callee: Value, call: Call) -> Value:
-        kind, walker = type(callee), call.scope.unit.walker
+        kind = type(callee)
+        walker = call.scope.unit.walker
         if kind is Builtin:
             return callee.run(call)
         if kind is Function:
@@ -203,7 +211,8 @@ class Machine:
         circles = any(function.node == each.node for _, each in self.stack)
         if circles or len(self.stack) >= _MAX_DEPTH or self._calls > _MAX_CALLS:
             return UNKNOWN
-        call.args, found = [force(each) for each in call.args], len(self.found)
+        call.args = [force(each) for each in call.args]
+        found = len(self.found)
         self.entered.add(function.node.id)
         self.stack = (*self.stack, (call, function))
         result = function.scope.unit.walker.enter(function, call)

@@ -8,13 +8,15 @@ from gates.contracts.reading.scopes import Parameter, text
 
 
 def python_parameters(function: Node) -> list[Parameter]:
-    found, keyword_only = [], False
+    found = []
+    keyword_only = False
     listed = function.child_by_field_name("parameters")
     for node in listed.named_children if listed else ():
         written = text(node.child(0) if node.type.startswith(("typed", "default")) else node)
         name = written.lstrip("*")
         if name.isidentifier():
-            default, stars = node.child_by_field_name("value"), len(written) - len(name)
+            default = node.child_by_field_name("value")
+            stars = len(written) - len(name)
             annotation = node.child_by_field_name("type")
             found.append(Parameter(name, None, annotation, default, stars, keyword_only, bool(default or stars)))
         keyword_only = keyword_only or written.startswith("*")
@@ -29,7 +31,8 @@ def script_parameters(function: Node) -> list[Parameter]:
     for node in listed.named_children if listed else ():
         target = node.child_by_field_name("pattern") or node.child_by_field_name("left") or node
         default = node.child_by_field_name("value") or node.child_by_field_name("right")
-        annotation, stars = node.child_by_field_name("type"), int(target.type == "rest_pattern")
+        annotation = node.child_by_field_name("type")
+        stars = int(target.type == "rest_pattern")
         if not node.is_extra and target.type != "this":
             found.append(
                 Parameter(

@@ -35,7 +35,9 @@ _ADDRESS = r"(?i:url|uri|endpoint)"
 
 
 class Python(Walker):
-    language, receiver, constructor = "python", "self", "__init__"
+    language = "python"
+    receiver = "self"
+    constructor = "__init__"
     common_marks = (
         r"""[(,=]\s*f?["'](?:/[\w{<"']|\{[\w.]+\}/|https?://)"""  # an argument that looks like an address
         rf"|\.(?:get|delete|head)\(\s*(?:[\w.]*{_ADDRESS}|f?[\"'][\w{{}}.%-]*/)|\.(?:post|put|patch|request)\("
@@ -225,14 +227,16 @@ class Python(Walker):
         return self.value(next((each for each in node.named_children if not each.is_extra), None), scope)
 
     def _attribute(self, node: Node, scope: Scope) -> Value:
-        written, name = node.child_by_field_name("object"), text(node.child_by_field_name("attribute"))
+        written = node.child_by_field_name("object")
+        name = text(node.child_by_field_name("attribute"))
         if written and written.type == "call" and text(written) == "super()" and (own := scope.holder("self")):
             native = plain(own.names["self"])
             return native.member(name) if isinstance(native, Native) else Unknown(name)
         return self.machine.member(self.value(written, scope), name, scope)
 
     def _call(self, node: Node, scope: Scope) -> Value:
-        callee, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
+        callee = node.child_by_field_name("function")
+        arguments = node.child_by_field_name("arguments")
         receiver = callee.child_by_field_name("object") if callee else None
         call = Call(
             node, scope, [], {}, text(callee.child_by_field_name("attribute") if callee and receiver else callee)
@@ -286,7 +290,8 @@ class Python(Walker):
 
     def _comprehension(self, node: Node, scope: Scope) -> Value:
         made: list[Value] = []
-        inner, clause = Scope(scope.unit, scope, owner=scope.owner), node.named_children[-1]
+        inner = Scope(scope.unit, scope, owner=scope.owner)
+        clause = node.named_children[-1]
         over = self.value(clause.child_by_field_name("right"), scope) if node.named_child_count == 2 else None
         body = node.child_by_field_name("body")
         self.loop(clause.child_by_field_name("left"), over, inner, lambda: made.append(self.value(body, inner)))
@@ -312,11 +317,13 @@ class Python(Walker):
         return self.item(container, self.value(node.child_by_field_name("subscript"), scope), scope)
 
     def _operator(self, node: Node, scope: Scope) -> Value:
-        left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
+        left = node.child_by_field_name("left")
+        right = node.child_by_field_name("right")
         operator = text(node.child_by_field_name("operator"))
         if operator == "+":
             return self.add(left, right, scope)
-        first, second = self.value(left, scope), self.value(right, scope)
+        first = self.value(left, scope)
+        second = self.value(right, scope)
         if operator != "%" or type(first) not in (str, Text):
             return UNKNOWN
         values = [*items_of(second), *[UNKNOWN] * 60]
@@ -325,7 +332,8 @@ class Python(Walker):
         )
 
     def _boolean(self, node: Node, scope: Scope) -> Value:
-        first, second = self.value(node.child_by_field_name("left"), scope), node.child_by_field_name("right")
+        first = self.value(node.child_by_field_name("left"), scope)
+        second = node.child_by_field_name("right")
         if text(node.child_by_field_name("operator")) == "or":
             return fallback(first, lambda: self.value(second, scope))
         self.statement(second, scope)

@@ -41,7 +41,8 @@ def mark_callers(machine: "Machine", names: Collection[str], language: str) -> I
             continue
         if not pattern.search(machine.sources.code(path) or b"") or not (scope := machine.module(path).scope):
             continue
-        unit, statements = scope.unit, {}
+        unit = scope.unit
+        statements = {}
         for match in pattern.finditer(unit.source):
             node = unit.root.named_descendant_for_byte_range(match.end() - 1, match.end())
             if node and node.type.startswith("argument") and node.parent and not unit.marked(node.parent):

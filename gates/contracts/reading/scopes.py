@@ -59,11 +59,13 @@ class Scope:
     def later(self, node: Node | None) -> Lazy:
         """Its value as of here: with these names, and under these callers."""
         machine = self.unit.walker.machine
-        names, stack = self.names, machine.stack
+        names = self.names
+        stack = machine.stack
 
         def evaluate() -> Value:
             scope = self if self.names is names else Scope(self.unit, self.parent, names, owner=self.owner)
-            outer, machine.stack = machine.stack, stack
+            outer = machine.stack
+            machine.stack = stack
             value = self.unit.walker.value(node, scope)
             machine.stack = outer
             return value

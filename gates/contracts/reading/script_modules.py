@@ -70,7 +70,8 @@ def _specifiers(clause: Node) -> list[tuple[str, str]]:
 
 
 def take_import(node: Node, scope: Scope) -> None:
-    module, clause = _source(node, scope), node.named_children[0]
+    module = _source(node, scope)
+    clause = node.named_children[0]
     if clause.type == "import_require_clause":
         scope.bind(text(clause.named_child(0)), _imported(_source(clause, scope), "default", scope))
     for part in clause.named_children if clause.type == "import_clause" else ():
@@ -84,11 +85,13 @@ def take_import(node: Node, scope: Scope) -> None:
 
 
 def take_export(node: Node, scope: Scope) -> None:
-    walker, exports = scope.unit.walker, _exports(scope)
+    walker = scope.unit.walker
+    exports = _exports(scope)
     if type(exports) is not dict or not node.named_child_count:
         return
     exports[_ES] = True
-    words, last = {each.type for each in node.children}, node.named_children[-1]
+    words = {each.type for each in node.children}
+    last = node.named_children[-1]
 
     def local(name: str) -> Lazy:
         return Lazy(lambda: scope.names.get(name, UNKNOWN))

@@ -130,7 +130,8 @@ class Walker(ABC):
 
     def branch(self, condition: str, scope: Scope, steps: Sequence[Step]) -> bool:
         """Walk each. A name on which they disagree becomes an Either."""
-        before, outcomes = scope.names, []
+        before = scope.names
+        outcomes = []
         self.machine.doubt += 1
         for step in steps:
             scope.names = before.copy()
@@ -187,7 +188,8 @@ class Walker(ABC):
 
     def piece(self, node: Node | None, scope: Scope) -> Value:
         """A value as part of a string. An id or an empty default of an object is a placeholder, not a constant."""
-        value, name = self.value(node, scope), text(node).rpartition(".")[2]
+        value = self.value(node, scope)
+        name = text(node).rpartition(".")[2]
 
         def written(value: Value) -> Value:
             if type(value) is int and (name.isupper() or _CONFIGURED.search(name) or "port" in name.lower()):
@@ -209,7 +211,8 @@ class Walker(ABC):
 
     def augment(self, node: Node, scope: Scope) -> None:
         before = Scope(scope.unit, scope.parent, scope.names.copy(), owner=scope.owner)
-        left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
+        left = node.child_by_field_name("left")
+        right = node.child_by_field_name("right")
         total = Lazy(lambda: self.add(left, right, before) if node.children[1].type == "+=" else UNKNOWN)
         self.assign(left, total.force() if scope.unit.marked(node) else total, scope)
 
@@ -278,7 +281,8 @@ class Walker(ABC):
                     self.enter(function.bound(instance), None)
 
     def construct(self, of: Class, call: Call | None) -> Instance:
-        instance, constructor = Instance(of), of.find(self.constructor)
+        instance = Instance(of)
+        constructor = of.find(self.constructor)
         if type(constructor) is not Function:
             instance.attributes |= dict(zip(self.fields(of), call.args, strict=False)) | call.keywords if call else {}
             self.initialise_library(instance, of, call)
@@ -295,7 +299,8 @@ class Walker(ABC):
 
     def inherited(self, name: str, call: Call) -> Value:
         """Call a method of the parent class."""
-        owner, holder = call.scope.owner, call.scope.holder(self.receiver)
+        owner = call.scope.owner
+        holder = call.scope.holder(self.receiver)
         if not owner or not holder:
             return UNKNOWN
         receiver = force(holder.names[self.receiver])
@@ -310,7 +315,8 @@ class Walker(ABC):
     def enter(self, function: Function, call: Call | None) -> Value:
         """With no call, each parameter is Unknown."""
         scope = Scope(function.scope.unit, function.scope, owner=function.owner or function.scope.owner)
-        scope.function, parameters = function.node, self._parameters(function.node)
+        scope.function = function.node
+        parameters = self._parameters(function.node)
         if function.receiver is not None and (function.owner or function.node.type != "arrow_function"):
             scope.names[self.receiver] = function.receiver
             if parameters and self.takes_receiver(function):
@@ -330,7 +336,8 @@ class Walker(ABC):
         return Lazy(lambda: either(f"return {id(scope)}", map(force, returns)) if returns else UNKNOWN)
 
     def _given(self, parameters: list[Parameter], call: Call, scope: Scope) -> Iterable[Value]:
-        args, keywords = list(call.args), dict(call.keywords)
+        args = list(call.args)
+        keywords = dict(call.keywords)
         for parameter in parameters:
             if parameter.stars:
                 yield args if parameter.stars == 1 else keywords

@@ -47,7 +47,9 @@ def application(name: str, app: str) -> Any:
 
 
 def request(app: Any, job: dict[str, Any]) -> dict[str, Any]:
-    method, url, body = job["method"], job["url"], job["body"]
+    method = job["method"]
+    url = job["url"]
+    body = job["body"]
     headers = {"content-type": "application/json", **job["headers"]} if body else job["headers"]
     if hasattr(app, "generic"):
         response = app.generic(method, url, body, "application/json", headers=job["headers"])

@@ -17,11 +17,13 @@ _DOWNLOAD = re.compile(r"(?:resolved|tarball)\"?:? \"?(?:git\+)?(https?://[^\s\"
 
 
 def recipes(tree: Tree) -> Iterator[Recipe]:
-    folders, covered = tree.folders_with("package.json"), set[str]()
+    folders = tree.folders_with("package.json")
+    covered: set[str] = set()
     for folder in folders:
         if str(folder / "package.json") in covered:
             continue
-        manifest, locks = _manifest(tree, folder), {file: tree.text(file) for file in tree.present(folder, _LOCKS)}
+        manifest = _manifest(tree, folder)
+        locks = {file: tree.text(file) for file in tree.present(folder, _LOCKS)}
         patterns = _members(manifest, tree.text(folder / "pnpm-workspace.yaml"))
         inner = [each for each in folders if each != folder and each.is_relative_to(folder)]
         members = [each for each in inner if any(re.fullmatch(p, str(each.relative_to(folder))) for p in patterns)]

@@ -49,26 +49,30 @@ def recipes(tree: Tree) -> Iterator[Recipe]:
 
 class _Project:
     def __init__(self, tree: Tree, folder: PurePosixPath) -> None:
-        self._tree, self._folder = tree, folder
+        self._tree = tree
+        self._folder = folder
         self._data = tomllib.loads(tree.text(folder / "pyproject.toml"))
-        self._project, self._tools = self._data.get("project", {}), self._data.get("tool", {})
-        self._extras, self._groups = (
-            self._project.get("optional-dependencies", {}),
-            self._data.get("dependency-groups", {}),
-        )
+        self._project = self._data.get("project", {})
+        self._tools = self._data.get("tool", {})
+        self._extras = self._project.get("optional-dependencies", {})
+        self._groups = self._data.get("dependency-groups", {})
         legacy = tree.present(folder, ["setup.py", "setup.cfg"] if tree.present(folder, ["setup.py"]) else [])
         self._legacy = {file: tree.text(file) for file in legacy}
 
     def recipe(self) -> Recipe | None:
-        folder, tree = self._folder, self._tree
+        folder = self._folder
+        tree = self._tree
         if tree.present(folder, ["uv.lock"]):
             members = self._tools.get("uv", {}).get("workspace", {}).get("members", [])
             inner = [each for each in tree.folders_with("pyproject.toml") if any(each.match(m) for m in members)]
             files = [str(folder / "uv.lock"), *(str(each / "pyproject.toml") for each in inner)]
-            tool, commands, declared = "uv", [self._uv_sync()], {file: tree.text(file) for file in files}
+            tool = "uv"
+            commands = [self._uv_sync()]
+            declared = {file: tree.text(file) for file in files}
         else:
             declared = self._read_lists(lists := self._lists())
-            tool, commands = "pip", self._pip(lists, declared.values())
+            tool = "pip"
+            commands = self._pip(lists, declared.values())
         if not commands:
             return None
         sources = json.dumps([self._requirements(), self._tools.get("uv")], default=str)
@@ -85,7 +89,8 @@ class _Project:
         return shlex.join(["uv", "sync", "--all-packages", "--compile-bytecode", *chosen])
 
     def _pip(self, lists: list[str], texts: Iterable[str]) -> list[str]:
-        wanted, legacy = self._requirements(), "".join(self._legacy.values())
+        wanted = self._requirements()
+        legacy = "".join(self._legacy.values())
         lines = [line.partition("#")[0].strip() for text in texts for line in text.splitlines()]
         dynamic = self._project.get("dynamic", [])
         poetry = set(self._tools.get("poetry", {}).get("dependencies", {})) - {"python"}
@@ -117,7 +122,8 @@ class _Project:
             *(entry for name in _for_tests(self._groups) for entry in self._groups[name]),
             *(name for group in _for_tests(groups) for name in groups[group].get("dependencies", {})),
         ]
-        own, found = canonicalize_name(self._project.get("name", "")), []
+        own = canonicalize_name(self._project.get("name", ""))
+        found = []
         for entry in pending:
             if isinstance(entry, dict):
                 more = self._groups.get(entry.get("include-group"), [])
@@ -138,7 +144,8 @@ class _Project:
         return main + (present(*_FOR_TESTS) or present(*_FOR_WORK))
 
     def _read_lists(self, lists: list[str]) -> dict[str, str]:
-        texts, pending = {}, list(lists)
+        texts = {}
+        pending = list(lists)
         for file in pending:
             if file not in texts:
                 texts[file] = self._tree.text(file)
