@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.trees import new_repository
+from bench.contract_bench.trees import new_repository
 from blackboard.programs import find_program
 from harness import Harness, open_harness
 

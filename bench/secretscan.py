@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from bench.planted import planted
+from bench.planted_secrets import planted
 
 _SPEED = 40
 _RECALL = 0.95
@@ -52,17 +52,17 @@ def _output(folder: Path, *command: str) -> bytes:
 
 
 @dataclass(frozen=True)
-class Score:
+class ScannerScore:
     speed: float  # megabytes a second
     findings: int
     recall: float
 
 
-def measure(scanner: Scanner, source: Path, size: int, keys: Path) -> Score:
+def measure(scanner: Scanner, source: Path, size: int, keys: Path) -> ScannerScore:
     start = _processor_seconds()
     findings = scanner(source)
     seconds = _processor_seconds() - start
-    return Score(size / 1e6 / seconds, len(findings), len(set(scanner(keys))) / len(list(keys.iterdir())))
+    return ScannerScore(size / 1e6 / seconds, len(findings), len(set(scanner(keys))) / len(list(keys.iterdir())))
 
 
 def _processor_seconds() -> float:

@@ -13,13 +13,13 @@ from playwright.sync_api import Browser
 from redis import Redis
 
 from bench.screens import chromium
-from blackboard.board import Blackboard, create_run
-from blackboard.connection import connect
-from blackboard.events import Event
-from blackboard.jobs import Job, JobStatus
-from blackboard.requirements import Requirement, Status
-from blackboard.run import Attempt, AttemptStatus, Epoch, Outcome, Run, State
-from blackboard.transaction import Transaction
+from blackboard.model.events import Event
+from blackboard.model.jobs import Job, JobStatus
+from blackboard.model.requirements import Requirement, Status
+from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, Run, State
+from blackboard.server.connection import connect
+from blackboard.store.board import Blackboard, create_run
+from blackboard.store.transaction import Transaction
 from knowledge_sources.settings import BUILT_IN_EXECUTORS, Settings
 
 _MAESTRO = str(Path(sys.executable).with_name("maestro"))
@@ -51,7 +51,7 @@ def _made_up_run(redis: Redis, id: str, entries: int) -> None:
         run.ended = now
         run.settings = Settings().model_dump(mode="json")
         create_run(tx, run)
-        tx.put(Epoch(id="1", base="b", outcome=Outcome.COMMITTED))
+        tx.put(Epoch(id="1", base="b", outcome=EpochOutcome.COMMITTED))
         for number in range(_TASKS):
             task = f"T{number}"
             agent = BUILT_IN_EXECUTORS[number % 3]

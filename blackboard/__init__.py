@@ -8,18 +8,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from blackboard.agenda import Agenda
-    from blackboard.board import Blackboard
-    from blackboard.connection import connect
-    from blackboard.contracts import Contract
-    from blackboard.entity import Entity
+    from blackboard.coordination.agenda import Agenda
+    from blackboard.coordination.leases import lease
+    from blackboard.coordination.locks import locked
+    from blackboard.coordination.subscription import Subscription
     from blackboard.errors import Conflict, LeaseLost, MaestroError
-    from blackboard.leases import lease
-    from blackboard.locks import locked
-    from blackboard.memory import Memory
-    from blackboard.requirements import Requirement, Status
-    from blackboard.subscription import Subscription
-    from blackboard.transaction import Transaction
+    from blackboard.model.contracts import Contract
+    from blackboard.model.entity import Entity
+    from blackboard.model.memory import Memory
+    from blackboard.model.requirements import Requirement, Status
+    from blackboard.server.connection import connect
+    from blackboard.store.board import Blackboard
+    from blackboard.store.transaction import Transaction
 
 __all__ = [
     "Agenda",
@@ -39,7 +39,16 @@ __all__ = [
     "locked",
 ]
 
-_MODULES = ("errors", "agenda", "connection", "contracts", "leases", "locks", "memory", "requirements")
+_MODULES = (
+    "errors",
+    "coordination.agenda",
+    "coordination.leases",
+    "coordination.locks",
+    "model.contracts",
+    "model.memory",
+    "model.requirements",
+    "server.connection",
+)
 
 
 def __getattr__(name: str) -> object:

@@ -10,11 +10,11 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from blackboard.documents import faults, read_document
 from blackboard.errors import UsageError, suggestion
-from blackboard.run import Run
-from gates.secrets.baseline import BASELINE_FILE, Baseline
-from gates.settings import GateSettings
-from harness.policy import Policy
-from harness.sandbox.kinds import SANDBOXES
+from blackboard.model.run import Run
+from gates.checks.secrets.baseline import BASELINE_FILE, Baseline
+from gates.core.settings import GateSettings
+from harness.policy.settings import Policy
+from harness.sandbox.registry import SANDBOXES
 from knowledge_sources.settings import Settings
 
 FOLDER = ".maestro"

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gates.context import Gate, GateContext
-    from gates.result import Finding, GateResult
+    from gates.core.context import Gate, GateContext
+    from gates.core.result import Finding, GateResult
 
 __all__ = ["Finding", "Gate", "GateContext", "GateResult"]
 
@@ -14,4 +14,5 @@ def __getattr__(name: str) -> Any:
     """Loaded on first use, so that reading the settings does not load git and the toolchains."""
     if name not in __all__:
         raise AttributeError(f"module 'gates' has no attribute {name!r}")
-    return getattr(import_module("gates.context" if name in ("Gate", "GateContext") else "gates.result"), name)
+    module = "context" if name in ("Gate", "GateContext") else "result"
+    return getattr(import_module(f"gates.core.{module}"), name)

@@ -5,23 +5,23 @@ import json
 from collections.abc import Callable, Collection, Iterator
 from hashlib import sha256
 
-from gates.build import BuildCheck
-from gates.context import Gate, GateContext, attempt
+from gates.checks.build import BuildCheck
+from gates.checks.hallucination.gate import HallucinationGuard
+from gates.checks.integrity.gate import TestIntegrity
+from gates.checks.lint import Lint
+from gates.checks.mutation.gate import MutationTest
+from gates.checks.sast import SastScan
+from gates.checks.secrets.gate import SecretScan
+from gates.checks.secrets.masking import masked_result
+from gates.checks.syntax import SyntaxCheck
+from gates.checks.test_runner import TestRunner
 from gates.contracts.gate import Contracts
-from gates.guard.gate import HallucinationGuard
-from gates.integrity.gate import TestIntegrity
-from gates.lint import Lint
-from gates.mutation.gate import MutationTest
+from gates.core.context import Gate, GateContext, attempt
+from gates.core.projects import REPOSITORY
+from gates.core.result import Finding, GateResult
+from gates.core.settings import PER_PROJECT
 from gates.plugins import Plugin, plugins
-from gates.projects import REPOSITORY
-from gates.result import Finding, GateResult
-from gates.sast import SastScan
-from gates.secrets.gate import SecretScan
-from gates.secrets.masking import masked_result
-from gates.settings import PER_PROJECT
-from gates.syntax import SyntaxCheck
-from gates.tests import TestRunner
-from harness.sandbox.shell import DiskFull
+from harness.environment.shell import DiskFull
 
 GATES: list[Gate] = [
     SyntaxCheck(),
@@ -78,5 +78,7 @@ def _result(gate: Gate, ctx: GateContext) -> GateResult:
 def _run(gate: Gate, ctx: GateContext) -> GateResult:
     if gate.name in ctx.settings.commands and gate.name not in PER_PROJECT:
         tools = ctx.head.tools(REPOSITORY, gate.name)
-        return ctx.only_new(ctx.written, lambda tree, files: tools.lint(tree.site(REPOSITORY, gate.name), files))
+        return ctx.only_new(
+            ctx.written, lambda tree, files: tools.lint(tree.project_shell(REPOSITORY, gate.name), files)
+        )
     return gate.run_apart(ctx) if isinstance(gate, Plugin) else asyncio.run(gate.run(ctx))

@@ -11,9 +11,9 @@ from functools import cache
 from importlib.metadata import entry_points
 from multiprocessing.connection import Connection
 
-from gates.context import Gate, GateContext, attempt
-from gates.result import GateResult, Stopped
-from harness.sandbox.shell import DiskFull
+from gates.core.context import Gate, GateContext, attempt
+from gates.core.result import GateResult, Stopped
+from harness.environment.shell import DiskFull
 
 GROUP = "maestro.gates"
 

@@ -4,7 +4,7 @@ import os
 from typing import Any
 from urllib.parse import quote
 
-from gates.result import Finding, GateResult
+from gates.core.result import Finding, GateResult
 
 
 def sarif(results: list[GateResult]) -> dict[str, Any]:

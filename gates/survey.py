@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from gates.settings import GateSettings
-from gates.toolchains.site import Tool
+from gates.core.settings import GateSettings
+from gates.languages.project_shell import RequiredTool
 from gates.worktree import worktree_context
 from harness.git.repository import Repository
-from harness.sandbox.kinds import open_sandbox
+from harness.sandbox.registry import open_sandbox
 
 
 @dataclass(frozen=True)
 class Surveyed:
     folder: str
     language: str
-    missing: list[Tool]
+    missing: list[RequiredTool]
 
 
 def survey(repository: Repository, settings: GateSettings) -> list[Surveyed]:
@@ -21,9 +21,9 @@ def survey(repository: Repository, settings: GateSettings) -> list[Surveyed]:
     with worktree_context(repository, repository.resolve("HEAD"), settings, open_sandbox("none")) as ctx:
         found = []
         for project in ctx.head.projects:
-            site = ctx.head.site(project, "test_runner")
+            project_shell = ctx.head.project_shell(project, "test_runner")
             toolchain = project.toolchain
-            used = (tool for tool in toolchain.tools(site) if ctx.head.tools(project, tool.gate) is toolchain)
-            missing = [tool for tool in used if settings.enabled(tool.gate) and not site.finds(tool.program)]
+            used = (tool for tool in toolchain.tools(project_shell) if ctx.head.tools(project, tool.gate) is toolchain)
+            missing = [tool for tool in used if settings.enabled(tool.gate) and not project_shell.finds(tool.program)]
             found.append(Surveyed(project.folder, toolchain.name, missing))
         return found

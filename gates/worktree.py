@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from gates.checkout import Cache
-from gates.context import Bench, GateContext
-from gates.passes import Passes
-from gates.settings import GateSettings
+from gates.core.checkout import Cache
+from gates.core.context import GateContext, GateEnvironment
+from gates.core.result_cache import ResultCache
+from gates.core.settings import GateSettings
+from harness.environment.dependencies import Dependencies
+from harness.environment.project_environment import Environment
+from harness.environment.shell import Shell
 from harness.git.repository import Repository
 from harness.git.store import Store
-from harness.sandbox.dependencies import Dependencies
-from harness.sandbox.environment import Environment
 from harness.sandbox.protocol import Command, Result, Sandbox
 from harness.sandbox.settings import SandboxSettings
-from harness.sandbox.shell import Shell
 
 
 class _WithVariables:
@@ -56,8 +56,8 @@ def worktree_context(
             own = dependencies.environment(commit)
         else:
             own = Environment.discover(repository.root, store.files(commit))
-        results: Cache = Passes(remember, own, settings, [sandbox.name, dict(variables)]) if remember else {}
-        with Bench(store, sandbox, lambda _: own, settings, results).context(commit, base) as ctx:
+        results: Cache = ResultCache(remember, own, settings, [sandbox.name, dict(variables)]) if remember else {}
+        with GateEnvironment(store, sandbox, lambda _: own, settings, results).context(commit, base) as ctx:
             if not sandbox.confines and not install:
                 (folder / "scratch").mkdir()
                 ctx.head.open_shell = lambda: Shell(sandbox, own, repository.root, folder / "scratch")

@@ -8,10 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harness.actions import Harness
+    from harness.actions.harness import Harness
     from harness.library import open_harness, read_policy
-    from harness.policy import AgentPolicy, Policy
-    from harness.validator import Refused
+    from harness.policy.settings import AgentPolicy, Policy
+    from harness.policy.validator import Refused
 
 __all__ = ["AgentPolicy", "Harness", "Policy", "Refused", "open_harness", "read_policy"]
 
@@ -19,4 +19,4 @@ __all__ = ["AgentPolicy", "Harness", "Policy", "Refused", "open_harness", "read_
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{'validator' if name == 'Refused' else 'library'}"), name)
+    return getattr(import_module(f"{__name__}.{'policy.validator' if name == 'Refused' else 'library'}"), name)

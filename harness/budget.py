@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from blackboard.board import Blackboard
+from blackboard.coordination.subscription import Subscription
 from blackboard.documents import Document
-from blackboard.entity import Entity
 from blackboard.errors import NeedsPerson, UsageError
-from blackboard.jobs import Job, JobStatus
-from blackboard.subscription import Subscription
-from blackboard.transaction import Change, Reader, Transaction
+from blackboard.model.entity import Entity
+from blackboard.model.jobs import Job, JobStatus
+from blackboard.store.board import Blackboard
+from blackboard.store.transaction import Change, Reader, Transaction
 
 if TYPE_CHECKING:  # `maestro status` reads the spending, and must not wait for the policy's parsers
-    from harness.policy import Budget
+    from harness.policy.settings import Budget
 
 _SHORTEST_REPLY = 256  # tokens; less is not worth paying for
 
 
-class BudgetSpent(Exception):
+class AgentStopped(Exception):
     """The agent must stop. The loop replans."""
 
 
@@ -73,7 +73,7 @@ def usage_of(reader: Reader) -> Usage:
 
 
 @dataclass
-class Meter:
+class BudgetTracker:
     """Reserves before a model call and settles after it, so that parallel agents cannot overshoot together."""
 
     board: Blackboard
@@ -191,7 +191,7 @@ class Meter:
     def _spend(self) -> Spend:
         return self.board.find(Spend, self.account) or Spend(id=self.account)
 
-    def _spent(self, budget: str, for_good: bool = True) -> BudgetSpent:
+    def _spent(self, budget: str, for_good: bool = True) -> AgentStopped:
         cause = f"its budget of {budget} is spent"
 
         def note(tx: Transaction) -> None:
@@ -202,7 +202,7 @@ class Meter:
             tx.log("BUDGET_SPENT", self.account, status="failed", note=budget)
 
         self.board.write(note)
-        return BudgetSpent(cause)
+        return AgentStopped(cause)
 
 
 def release(tx: Transaction, job: str) -> None:

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from blackboard.documents import read_document
-from harness.actions import Harness, Log
+from harness.actions.harness import Harness, Log
+from harness.actions.supervision import OnTheSpot
+from harness.environment.project_environment import Environment
+from harness.environment.shell import Shell
 from harness.git.repository import Repository
 from harness.git.store import Store
-from harness.policy import AgentPolicy, Policy
-from harness.sandbox.environment import Environment
-from harness.sandbox.kinds import open_sandbox
-from harness.sandbox.shell import Shell
-from harness.supervision import OnTheSpot
-from harness.validator import Validator
+from harness.policy.settings import AgentPolicy, Policy
+from harness.policy.validator import Validator
+from harness.sandbox.registry import open_sandbox
 
 
 def read_policy(file: str | Path) -> Policy:

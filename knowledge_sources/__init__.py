@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from knowledge_sources.judge import Judge
+    from knowledge_sources.runtime.work import Work
     from knowledge_sources.source import AGENT_QUEUE, GATE_QUEUE, Bid, KnowledgeSource
-    from knowledge_sources.work import Work
 
 __all__ = ["AGENT_QUEUE", "GATE_QUEUE", "Bid", "Judge", "KnowledgeSource", "Work"]
 

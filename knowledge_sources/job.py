@@ -7,24 +7,24 @@ import structlog
 from redis import OutOfMemoryError, RedisError
 from rq import get_current_job
 
-from blackboard.board import Blackboard
+from blackboard.coordination.leases import lease
+from blackboard.coordination.presence import process_id
 from blackboard.errors import InfrastructureError, LeaseLost, MaestroError, NeedsPerson, UsageError
 from blackboard.home import home_folder, need_room
-from blackboard.jobs import Approval, Decision, Job, JobStatus, job_lease
-from blackboard.leases import lease
-from blackboard.presence import process_id
-from blackboard.transaction import Transaction
+from blackboard.model.jobs import Approval, Decision, Job, JobStatus, job_lease
+from blackboard.store.board import Blackboard
+from blackboard.store.transaction import Transaction
 from harness.budget import forfeit, release
-from harness.halt import Halt
+from harness.sandbox.cancellation import Cancellation
 from knowledge_sources.registry import sources_of
-from knowledge_sources.rehearsal import Rehearsal
-from knowledge_sources.rights import rights_of
-from knowledge_sources.rulings import AwaitsCritic
-from knowledge_sources.work import AwaitsApproval, Work
+from knowledge_sources.runtime.replay_journal import ReplayJournal
+from knowledge_sources.runtime.rights import rights_of
+from knowledge_sources.runtime.work import AwaitsApproval, Work
+from knowledge_sources.verification.rulings import AwaitsCritic
 
 log = structlog.get_logger()
 
-_under_way: set[Halt] = set()
+_under_way: set[Cancellation] = set()
 
 
 def perform(run_id: str, job_id: str) -> None:
@@ -34,26 +34,26 @@ def perform(run_id: str, job_id: str) -> None:
     board = Blackboard(current.connection, run_id)
     if not (job := board.find(Job, job_id)) or job.status is not JobStatus.QUEUED:
         return
-    halt = Halt()
+    cancellation = Cancellation()
     with (
         structlog.contextvars.bound_contextvars(run=run_id, job=job_id, source=job.source),
-        lease(board.acting_as(job.source, job_id), job_lease(job_id), on_loss=halt) as fenced,
-        halt.scope(),
+        lease(board.acting_as(job.source, job_id), job_lease(job_id), on_loss=cancellation) as fenced,
+        cancellation.scope(),
     ):
         try:
-            _under_way.add(halt)
+            _under_way.add(cancellation)
             if fenced and fenced.write(lambda tx: _claim(tx, job_id)):
                 _work(fenced, job)
         except (LeaseLost, RedisError) as error:  # the controller gives the job out again
             log.warning("job_abandoned", cause=str(error))
         finally:
-            _under_way.remove(halt)
+            _under_way.remove(cancellation)
 
 
-def halt_all() -> None:
+def cancel_all_commands() -> None:
     """End the commands of every job of this process, which is about to exit."""
-    for halt in _under_way.copy():
-        halt()
+    for cancellation in _under_way.copy():
+        cancellation()
 
 
 def _claim(tx: Transaction, job_id: str) -> bool:
@@ -79,7 +79,7 @@ def _work(board: Blackboard, job: Job) -> None:
             raise UsageError(f"The worker {process_id()} has no knowledge source {job.source}. Install it there.")
         work = Work(replace(board, rights=rights_of(source, job, board)), job)
         if work.run.replays:
-            work.journal = Rehearsal(work.board, job.id, work.run.replays)
+            work.journal = ReplayJournal(work.board, job.id, work.run.replays)
         work.journal.defer(source.act(work))
         need_room(home_folder())
         work.journal.flush(lambda tx: _end(tx, job.id, None))

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from blackboard.run import Epoch, Failure, Inspection, Run
-from blackboard.transaction import Change, Reader
-from knowledge_sources.judging.turns import awaiting, merged_attempts, record
+from blackboard.model.run import Epoch, Failure, Inspection, Run
+from blackboard.store.transaction import Change, Reader
+from knowledge_sources.runtime.work import Work
 from knowledge_sources.source import GATE_QUEUE, Bid
-from knowledge_sources.work import Work
+from knowledge_sources.verification.turns import awaiting, merged_attempts, record
 
 
 class Judge(ABC):
@@ -32,7 +32,7 @@ class Judge(ABC):
         epoch = work.board.get(Epoch, work.job.subject)
         inspection = Inspection()
         attempts = merged_attempts(work.board, epoch.id)
-        store = work.exchange.obtain(epoch.base, epoch.merged)
+        store = work.transport.obtain(epoch.base, epoch.merged)
         with store.workspace(epoch.merged) as workspace:
             written = filter(workspace.holds, store.changed(epoch.base, epoch.merged))
             files = [path for path in written if not (workspace.root / path).is_symlink()]

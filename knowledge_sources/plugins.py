@@ -5,8 +5,8 @@ from importlib.metadata import EntryPoint, entry_points
 
 from pydantic import TypeAdapter
 
-from blackboard.entity import Name
 from blackboard.errors import UsageError
+from blackboard.model.entity import Name
 from knowledge_sources.settings import BUILT_IN_EXECUTORS, CRITIC, PLANNER, REVIEWER
 from knowledge_sources.source import AGENT_QUEUE, GATE_QUEUE, KnowledgeSource
 

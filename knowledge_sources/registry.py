@@ -1,7 +1,7 @@
 """The knowledge sources of a run, by name."""
 
-from blackboard.run import Run
-from harness.policy import Policy
+from blackboard.model.run import Run
+from harness.policy.settings import Policy
 from knowledge_sources.plugins import plugin_sources
 from knowledge_sources.roles.contract_validator import ContractValidator
 from knowledge_sources.roles.critic import Critic
@@ -10,9 +10,9 @@ from knowledge_sources.roles.gatekeeper import Gatekeeper
 from knowledge_sources.roles.planner import Planner
 from knowledge_sources.roles.preflight import Preflight
 from knowledge_sources.roles.reviewer import Reviewer
-from knowledge_sources.rulings import has_critic
 from knowledge_sources.settings import Settings
 from knowledge_sources.source import KnowledgeSource
+from knowledge_sources.verification.rulings import has_critic
 
 
 def sources_of(run: Run) -> dict[str, KnowledgeSource]:

@@ -5,10 +5,10 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from blackboard.documents import Document
-from blackboard.entity import Name
-from gates.settings import GateSettings
+from blackboard.model.entity import Name
+from gates.core.settings import GateSettings
 from harness.budget import Price
-from harness.policy import Policy
+from harness.policy.settings import Policy
 from harness.sandbox.settings import ProgramSettings, SandboxSettings
 
 PLANNER = "planning_agent"
@@ -23,7 +23,7 @@ WorkingTool = Literal["write_file", "edit_file", "delete_file", "move_file", "ru
 _INHERITED = ("model", "api_base", "protocol", "fallback_models", "context_tokens")
 
 
-class Endpoint(Document):
+class ModelEndpoint(Document):
     """A model and its server. A bare name stands for a model at its provider's own address."""
 
     model: str = Field(min_length=1)
@@ -40,16 +40,16 @@ class AgentSettings(ProgramSettings):
     model: str = ""
     api_base: str = ""
     protocol: ToolProtocol | None = None
-    fallback_models: list[Endpoint] = []
+    fallback_models: list[ModelEndpoint] = []
     context_tokens: int | None = Field(default=None, ge=2000)
     description: str = ""  # what it is for, which the planner and the scheduler go by
     instructions: str = ""  # added to its system prompt
     without_tools: list[WorkingTool] = []
 
     @property
-    def endpoints(self) -> list[Endpoint]:
+    def endpoints(self) -> list[ModelEndpoint]:
         """In the order in which they are tried."""
-        return [Endpoint(model=self.model, api_base=self.api_base), *self.fallback_models]
+        return [ModelEndpoint(model=self.model, api_base=self.api_base), *self.fallback_models]
 
 
 class GateBlock(Document, GateSettings):
@@ -67,7 +67,7 @@ class Settings(SandboxSettings):
     model: str = ""
     api_base: str = ""
     protocol: ToolProtocol = "auto"
-    fallback_models: list[Endpoint] = []
+    fallback_models: list[ModelEndpoint] = []
     context_tokens: int | None = Field(default=None, ge=2000)
     model_retries: int = Field(default=5, ge=0)
     model_timeout: float = Field(default=600, gt=0)

@@ -5,9 +5,9 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from blackboard.run import Run
-from blackboard.transaction import Change, Reader
-from knowledge_sources.work import Work
+from blackboard.model.run import Run
+from blackboard.store.transaction import Change, Reader
+from knowledge_sources.runtime.work import Work
 
 AGENT_QUEUE = "agents"  # jobs that mostly wait for a model
 GATE_QUEUE = "gates"  # jobs that need a core

@@ -12,10 +12,10 @@ from uuid import uuid4
 import pytest
 from hypothesis import settings
 
-from blackboard.board import Blackboard, create_run
-from blackboard.connection import connect
+from blackboard.model.run import Run
 from blackboard.programs import find_program
-from blackboard.run import Run
+from blackboard.server.connection import connect
+from blackboard.store.board import Blackboard, create_run
 from controller.demo.scripted_model import MODEL, ScriptedModel, by_opening
 from tests.kit import Maestro, Project, wait_until
 

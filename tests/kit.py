@@ -16,8 +16,8 @@ import psutil
 import pytest
 import yaml
 
-from blackboard.board import Blackboard
-from blackboard.connection import connect
+from blackboard.server.connection import connect
+from blackboard.store.board import Blackboard
 from controller.demo.scripted_model import call
 from harness.git.command import ISOLATED
 

@@ -10,11 +10,11 @@ import pytest
 import yaml
 
 from blackboard.documents import read_document
-from blackboard.memory import Memory
-from blackboard.plan import Plan, check_plan
+from blackboard.model.memory import Memory
+from blackboard.model.plan import Plan, check_plan
 from controller.demo.scripted_model import call
-from controller.plans import saved_contracts
-from gates.contracts.schema import check_schema
+from controller.runs.plan_input import saved_contracts
+from gates.contracts.schemas.schema import check_schema
 from knowledge_sources.settings import BUILT_IN_EXECUTORS, AgentSettings, Settings
 from tests.kit import CALC, RIGHT, task
 
@@ -57,8 +57,8 @@ def test_the_promised_names_are_the_public_ones(package):
 def test_the_example_plan_is_valid(tmp_path):
     (file := tmp_path / "plan.yaml").write_text(*examples("configuration.md", "yaml"))
     plan = read_document(file, Plan)
-    check_plan(plan.nodes(), [each.contract() for each in plan.contracts], BUILT_IN_EXECUTORS)
-    assert [node.id for node in plan.nodes()] == ["R0", "api", "page"]
+    check_plan(plan.flattened(), [each.contract() for each in plan.contracts], BUILT_IN_EXECUTORS)
+    assert [node.id for node in plan.flattened()] == ["R0", "api", "page"]
 
 
 def test_the_example_contract_is_valid(tmp_path):

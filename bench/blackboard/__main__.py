@@ -12,7 +12,7 @@ from redis import Redis
 
 from bench.blackboard import costs
 from bench.blackboard.throughput import Point, measure
-from blackboard.connection import connect
+from blackboard.server.connection import connect
 
 
 def main(

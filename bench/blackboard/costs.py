@@ -7,15 +7,15 @@ from uuid import uuid4
 
 from redis import Redis
 
-from blackboard.board import Blackboard, create_run
-from blackboard.requirements import Requirement, Status
-from blackboard.run import Run, State
-from blackboard.transaction import Transaction
-from controller.dispatch import Dispatcher
-from controller.loop import advance
-from controller.phases import Rules
-from harness.exchange import Exchange
-from harness.policy import Policy
+from blackboard.model.requirements import Requirement, Status
+from blackboard.model.run import Run, State
+from blackboard.store.board import Blackboard, create_run
+from blackboard.store.transaction import Transaction
+from controller.engine.dispatch import Dispatcher
+from controller.engine.loop import advance
+from controller.engine.phases import PhaseContext
+from harness.git.transport import CommitTransport
+from harness.policy.settings import Policy
 from knowledge_sources.settings import Settings
 
 READY = 8
@@ -29,18 +29,18 @@ def in_turns(*rivals: Timed, rounds: int) -> list[float]:
     return [median(times) for times in zip(*([rival() for rival in rivals] for _ in range(rounds)), strict=True)]
 
 
-def board_with(redis: Redis, nodes: int) -> Blackboard:
+def board_with(redis: Redis, requirements: int) -> Blackboard:
     """A tree of features with nine tasks each. `READY` tasks can start; half of the rest are done, and half wait."""
     tree = [Requirement(id="R", description="The whole")]
-    for n in range(1, nodes):
-        node = Requirement(id=f"R{n}", description=f"Part {n} of the whole", parent="R")
+    for n in range(1, requirements):
+        requirement = Requirement(id=f"R{n}", description=f"Part {n} of the whole", parent="R")
         if n % 10 != 1:
-            node.parent = f"R{(n - 1) // 10 * 10 + 1}"
-            node.assignee = "backend_agent"
-            node.scope = [f"part{n}/**"]
+            requirement.parent = f"R{(n - 1) // 10 * 10 + 1}"
+            requirement.assignee = "backend_agent"
+            requirement.scope = [f"part{n}/**"]
             if n > READY + 1:
-                node.status, node.dependencies = (Status.DONE, []) if n % 2 else (Status.PENDING, ["R2"])
-        tree.append(node)
+                requirement.status, requirement.dependencies = (Status.DONE, []) if n % 2 else (Status.PENDING, ["R2"])
+        tree.append(requirement)
     board = Blackboard(redis, uuid4().hex[:8])
     settings = Settings(max_epochs=10**6).model_dump(mode="json")
     run = Run(id=board.run_id, requirement="", repo="", base="", head="", settings=settings, prepared=True)
@@ -78,14 +78,14 @@ def decision(board: Blackboard) -> Timed:
     """All of ASSIGN, as the controller does it: the agents bid, and an epoch begins with the ready tasks."""
     run = board.run()
     dispatcher = Dispatcher(board, run)
-    rules = Rules(Settings.model_validate(run.settings), Policy(), Exchange(board, run.base))
-    ready = [node.id for node in board.ready()]
+    rules = PhaseContext(Settings.model_validate(run.settings), Policy(), CommitTransport(board, run.base))
+    ready = [requirement.id for requirement in board.ready()]
     assert len(ready) == READY
 
     def back_to_assign(tx: Transaction) -> None:
         tx.run().state = State.ASSIGN
-        for node in tx.many(Requirement, ready):
-            node.status = Status.PENDING
+        for requirement in tx.many(Requirement, ready):
+            requirement.status = Status.PENDING
 
     def decide() -> None:
         dispatcher.wake(board.run(), {"run"})

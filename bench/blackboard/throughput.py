@@ -14,14 +14,14 @@ from pathlib import Path
 import psutil
 from redis import Redis
 
-from bench.trees import new_repository
-from blackboard.board import Blackboard
+from bench.contract_bench.trees import new_repository
+from blackboard.coordination.subscription import Subscription
 from blackboard.errors import UsageError
-from blackboard.run import State
-from blackboard.subscription import Subscription
+from blackboard.model.run import State
+from blackboard.store.board import Blackboard
 from controller.demo.scripted_model import MODEL, ScriptedModel, by_opening, call
-from controller.steering import cancel_run
-from gates.settings import GateSettings
+from controller.runs.cancel_and_resume import cancel_run
+from gates.core.settings import GateSettings
 
 AGENTS = (1, 2, 4, 8, 16, 32)
 REPLIES = 3

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bench.faults.campaign import Trial, campaign
+from bench.faults.campaign import FaultTrial, campaign
 
 TAKEOVER_SECONDS = 15
 
@@ -36,7 +36,7 @@ def main(runs: Annotated[int, typer.Option(min=1)] = 100, first: int = 0) -> Non
     shutil.rmtree(folder)
 
 
-def _line(trial: Trial) -> str:
+def _line(trial: FaultTrial) -> str:
     what = f"seed {trial.seed}: {trial.fault.what} in {trial.phase}" if trial.fault else "undisturbed"
     takeovers = " ".join(f"{seconds:.1f}" for seconds in trial.takeovers) or "none"
     outcome = f"BROKEN: {'; '.join(trial.problems)}" if trial.problems else "ok"

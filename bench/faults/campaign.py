@@ -12,12 +12,12 @@ from redis import Redis
 from bench.faults import scenario
 from bench.faults.cluster import PATIENCE, Cluster, wait_until
 from bench.faults.saboteur import Fault, Saboteur
-from blackboard.board import Blackboard
-from blackboard.connection import connect
-from blackboard.events import Event
-from blackboard.jobs import Job
-from blackboard.journal import recorded_steps
-from blackboard.run import State
+from blackboard.model.events import Event
+from blackboard.model.jobs import Job
+from blackboard.model.run import State
+from blackboard.server.connection import connect
+from blackboard.store.board import Blackboard
+from blackboard.store.journal import recorded_steps
 from controller.demo.scripted_model import ScriptedModel
 from harness.git.command import Git
 
@@ -25,7 +25,7 @@ _ONCE = ("PLAN_WRITE", "TASK_ASSIGN", "MODEL_CALL", "COMMAND_RUN", "ATTEMPT_END"
 
 
 @dataclass
-class Trial:
+class FaultTrial:
     """One run, and what was seen of it."""
 
     seed: int | None
@@ -40,14 +40,14 @@ class Trial:
     problems: list[str] = field(default_factory=list)
 
 
-def campaign(folder: Path, seeds: Iterable[int]) -> Iterator[Trial]:
+def campaign(folder: Path, seeds: Iterable[int]) -> Iterator[FaultTrial]:
     """The undisturbed run comes first."""
     repo = scenario.lay_out(folder / "project")
     with Cluster(folder) as cluster, connect(cluster.url) as redis, ScriptedModel(scenario.SCRIPT, 0.05) as model:
-        calm = _carry_out(Trial(None, None), cluster, redis, model, repo)
+        calm = _carry_out(FaultTrial(None, None), cluster, redis, model, repo)
         yield calm
         for seed in seeds if not calm.problems else ():
-            trial = _carry_out(Trial(seed, Fault.of(seed, calm.writes)), cluster, redis, model, repo)
+            trial = _carry_out(FaultTrial(seed, Fault.of(seed, calm.writes)), cluster, redis, model, repo)
             trial.problems += ["it ended on another tree"] * (trial.tree != calm.tree)
             trial.problems += [
                 f"{trial.actions[action]} events of {action}, not {calm.actions[action]}"
@@ -57,7 +57,7 @@ def campaign(folder: Path, seeds: Iterable[int]) -> Iterator[Trial]:
             yield trial
 
 
-def _carry_out(trial: Trial, cluster: Cluster, redis: Redis, model: ScriptedModel, repo: Git) -> Trial:
+def _carry_out(trial: FaultTrial, cluster: Cluster, redis: Redis, model: ScriptedModel, repo: Git) -> FaultTrial:
     wait_until(lambda: cluster.is_whole(redis), "the cluster")
     saboteur = cluster.tap = Saboteur(cluster, trial.fault)
     model.requests.clear()

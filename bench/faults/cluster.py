@@ -13,7 +13,7 @@ from typing import Self
 from redis import Redis, RedisError
 
 from bench.faults.relay import Relay
-from blackboard.presence import present
+from blackboard.coordination.presence import present
 from blackboard.programs import find_program
 
 REDIS = "redis"

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.faults.cluster import CONTROLLER, REDIS, WORKERS, Cluster
-from blackboard.leases import LEASE_SECONDS
+from blackboard.coordination.leases import LEASE_SECONDS
 
 FAULTS = ("kill worker", "kill controller", "kill redis", "pause worker", "cut worker", "cut controller")
 PHASES = ("EXEC", "COMMIT", "PLAN", "VALID", "CHECK", "ASSIGN")

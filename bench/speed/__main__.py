@@ -17,7 +17,7 @@ _STARTS = 9  # single starts differ by a third
 
 
 @dataclass(frozen=True)
-class Row:
+class SpeedRow:
     measure: str
     ours: float
     yardstick: float
@@ -35,25 +35,25 @@ class Row:
         return f"| {' | '.join([self.measure, *figures, f'{self.ours / self.yardstick:.2f}', verdict, self.detail])} |"
 
 
-def parallel(rig: Rig) -> Row:
+def parallel(rig: Rig) -> SpeedRow:
     run = rig.maestro(_small(rig), w.tasks(8), w.working(), _REPLY_SECONDS)
     assert len(run.requests) == 8 * w.STEPS, "a task was sent back"
     first = run.requests[0]
     replied = run.requests[-1] + _REPLY_SECONDS
     alone = w.STEPS * _REPLY_SECONDS
     detail = f"{replied - first - alone:.1f} s between replies, {run.exit - replied:.1f} s after the last"
-    return Row("8 tasks at once, beside one task's model time", run.exit - first, alone, "s", 1.3, detail)
+    return SpeedRow("8 tasks at once, beside one task's model time", run.exit - first, alone, "s", 1.3, detail)
 
 
-def step(rig: Rig) -> Row:
+def step(rig: Rig) -> SpeedRow:
     rig.env["MSWEA_GLOBAL_CONFIG_DIR"] = str(rig.folder / "mini")
     ours = rig.maestro(_small(rig), w.tasks(1), w.one_file(w.COMMANDS)).step
     theirs = rig.python(["-m", "bench.speed.mini", str(_small(rig))], w.for_mini()).step
     detail = f"medians of {w.COMMANDS} commands"
-    return Row("One step, beside mini-swe-agent's", ours * 1000, theirs * 1000, "ms", 3, detail)
+    return SpeedRow("One step, beside mini-swe-agent's", ours * 1000, theirs * 1000, "ms", 3, detail)
 
 
-def start(rig: Rig) -> Row:
+def start(rig: Rig) -> SpeedRow:
     ours = []
     imports = []
     for _ in range(_STARTS):
@@ -62,22 +62,22 @@ def start(rig: Rig) -> Row:
         imports.append(rig.python(["-c", "import litellm, os; os._exit(0)"], w.one_file()).exit)
     ratios = [one / other for one, other in zip(ours, imports, strict=True)]
     detail = f"medians of {_STARTS}; single pairs from {min(ratios):.2f} to {max(ratios):.2f}"
-    return Row("Start to first request, beside `import litellm`", median(ours), median(imports), "s", 1.5, detail)
+    return SpeedRow("Start to first request, beside `import litellm`", median(ours), median(imports), "s", 1.5, detail)
 
 
-def footprint(rig: Rig) -> Row:
+def footprint(rig: Rig) -> SpeedRow:
     eight, one = (rig.maestro(_small(rig), w.tasks(count), w.working(), 0.2, memory).peak for count in (8, 1))
-    return Row("Memory with 8 agents, beside 1", eight, one, "MB", 3, "peak PSS of all processes")
+    return SpeedRow("Memory with 8 agents, beside 1", eight, one, "MB", 3, "peak PSS of all processes")
 
 
-def scale(rig: Rig) -> Row:
+def scale(rig: Rig) -> SpeedRow:
     repos = rig.repository("large", w.project(20_000)), _small(rig)
     first = _one_file(rig, repos[0])
     runs = [[rig.maestro(repo, w.tasks(1), w.one_file(), probe=testing) for repo in repos] for _ in range(_REPEATS)]
     large, small = (median(run.exit - run.while_true for run in same) for same in zip(*runs, strict=True))
     cpu = " and ".join(f"{median(run.cpu for run in same):.1f} s" for same in zip(*runs, strict=True))
     detail = f"medians of {_REPEATS}; CPU {cpu}; the first run took {first.exit:.1f} s"
-    return Row("One file among 20,000, beside 200", large, small, "s", 2, detail)
+    return SpeedRow("One file among 20,000, beside 200", large, small, "s", 2, detail)
 
 
 def _small(rig: Rig) -> Path:
@@ -88,7 +88,7 @@ def _one_file(rig: Rig, repo: Path) -> Timing:
     return rig.maestro(repo, w.tasks(1), w.one_file())
 
 
-ROWS: dict[str, Callable[[Rig], Row]] = {
+ROWS: dict[str, Callable[[Rig], SpeedRow]] = {
     "parallel": parallel,
     "step": step,
     "start": start,

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import yaml
 
-from bench.trees import new_repository
+from bench.contract_bench.trees import new_repository
 from controller.demo.scripted_model import MODEL, Answer, Json, Script, ScriptedModel
 
 _SAMPLE_SECONDS = 0.05

@@ -33,8 +33,9 @@ _SECTIONS = {
     "Check, with no model": "gates contracts secretscan policy",
     "Manage runs": "replay rollback export import prune redis-cli",
     "Serve": "serve worker submit mcp",
-    "Measure": "bench",
 }
+_BUILT_IN = " ".join(_SECTIONS.values()).split()
+_COMMANDS_GROUP = "maestro.commands"  # Entry points. `bench` is added this way, so the product never imports it.
 _EXAMPLES = """\b
 Examples:
   maestro demo
@@ -53,7 +54,8 @@ class _Sectioned(TyperGroup):
                     formatter.write_dl([(f"{name:<10}", left.pop(name).get_short_help_str(100)) for name in listed])
 
 
-def build_app() -> typer.Typer:
+def build_app(command: str = "") -> typer.Typer:
+    """The whole command line, or as much of it as `command` needs."""
     app = typer.Typer(
         name="maestro",
         cls=_Sectioned,
@@ -67,6 +69,11 @@ def build_app() -> typer.Typer:
     for module in pkgutil.iter_modules(__path__):
         if commands := getattr(import_module(f"{__name__}.{module.name}"), "app", None):
             app.add_typer(commands)
+    if command not in _BUILT_IN:  # Reading every package's metadata would slow down `status`.
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group=_COMMANDS_GROUP):
+            app.add_typer(entry.load())
     return app
 
 
@@ -81,7 +88,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         os.environ.pop(name, None)
     interrupt_on_termination()
     try:
-        build_app()(arguments, prog_name="maestro")
+        build_app(arguments[0] if arguments else "")(arguments, prog_name="maestro")
     except Exception as error:
         cause = _explained(error)
         if "--json" in arguments:

@@ -19,7 +19,7 @@ def approvals(run: o.RunId = None, redis_url: o.RedisUrl = None, as_json: o.AsJs
 
     Example: maestro approvals
     """
-    from controller.attending import as_text, pending
+    from controller.local.approval_prompt import as_text, pending
 
     with o.opened(run, redis_url) as board:
         waiting = pending(board)
@@ -49,11 +49,11 @@ def reject(id: Id, note: Note = "", redis_url: o.RedisUrl = None) -> None:
 
 
 def _decide(id: str, word: str, note: str, redis_url: str | None) -> None:
-    from blackboard.board import Blackboard, run_ids
-    from blackboard.connection import connect
-    from blackboard.jobs import Approval, Decision
-    from blackboard.run import State
-    from controller.stopping import decide
+    from blackboard.model.jobs import Approval, Decision
+    from blackboard.model.run import State
+    from blackboard.server.connection import connect
+    from blackboard.store.board import Blackboard, run_ids
+    from controller.engine.stopping import decide
 
     with connect(redis_url) as redis:
         boards = [Blackboard(redis, run_id) for run_id in run_ids(redis)]

@@ -8,7 +8,7 @@ import typer
 
 from blackboard.errors import UsageError
 from controller.cli import options as o
-from controller.cli.checking import Base
+from controller.cli.gates import Base
 
 if TYPE_CHECKING:
     from gates.contracts.sources import Sources
@@ -56,7 +56,7 @@ def check(repo: o.Repo = Path(), base: Base = None, as_json: o.AsJson = False) -
 
     Example: maestro contracts check --base origin/main
     """
-    from controller.plans import registry_terms
+    from controller.runs.plan_input import registry_terms
     from controller.views.text import inert
     from gates.contracts import REGISTRY
     from gates.contracts.check import check
@@ -96,8 +96,8 @@ def save(
 
     Example: maestro contracts save --id orders
     """
-    from blackboard.contracts import Contract
-    from controller.plans import save_contracts
+    from blackboard.model.contracts import Contract
+    from controller.runs.plan_input import save_contracts
     from gates.contracts import REGISTRY
     from gates.contracts.extraction import served_endpoints
     from harness.git.repository import Repository
@@ -127,7 +127,7 @@ def import_openapi(
     from pydantic import RootModel
 
     from blackboard.documents import read_document
-    from gates.contracts.openapi import from_openapi
+    from gates.contracts.schemas.openapi import from_openapi
     from harness.git.repository import Repository
 
     root = Repository(repo).root
@@ -144,10 +144,10 @@ def export_openapi(repo: o.Repo = Path()) -> None:
 
     Example: maestro contracts export > openapi.json
     """
-    from controller.plans import registry_terms
+    from controller.runs.plan_input import registry_terms
     from gates.contracts.extraction import served_endpoints
-    from gates.contracts.openapi import to_openapi
-    from gates.contracts.schema import Terms
+    from gates.contracts.schemas.openapi import to_openapi
+    from gates.contracts.schemas.schema import Terms
     from harness.git.repository import Repository
 
     repository = Repository(repo)
@@ -169,9 +169,9 @@ def _work_tree(repository: "Repository") -> "Sources":
 
 
 def _context(repository: "Repository", base: str | None) -> Any:
-    from gates.settings import GateSettings
+    from gates.core.settings import GateSettings
     from gates.worktree import worktree_context
-    from harness.sandbox.kinds import open_sandbox
+    from harness.sandbox.registry import open_sandbox
 
     return worktree_context(repository, base, GateSettings(), open_sandbox("none"))
 
@@ -180,9 +180,9 @@ def _save_version(root: Path, id: str, owner: str, endpoints: list[dict[str, Any
     from pydantic import ValidationError
 
     from blackboard.documents import faults
-    from controller.plans import CheckedContract, save_contracts, saved_contracts
+    from controller.runs.plan_input import CheckedContract, save_contracts, saved_contracts
     from gates.contracts import REGISTRY
-    from gates.contracts.compatibility import breaking_changes, with_endpoints
+    from gates.contracts.schemas.compatibility import breaking_changes, with_endpoints
 
     if not endpoints:
         raise UsageError(f"No endpoints were found in {origin}, so nothing was saved.")

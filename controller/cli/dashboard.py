@@ -28,7 +28,7 @@ def dashboard(
 
     Example: maestro dashboard --port 8000
     """
-    from blackboard.connection import connect
+    from blackboard.server.connection import connect
     from controller.dashboard.access import load_token
     from controller.dashboard.server import serve
     from controller.dashboard.steering import Steering

@@ -24,7 +24,7 @@ def mcp(
 
     Example: maestro mcp --repo shop --max-cost 5
     """
-    from blackboard.connection import connect
+    from blackboard.server.connection import connect
     from controller.mcp.commands import Commands, Flags
     from controller.mcp.server import build_server
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from blackboard.board import Blackboard
+    from blackboard.store.board import Blackboard
 
 
 def _known_runs(incomplete: str) -> list[str]:
@@ -36,8 +36,8 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 
 @contextmanager
 def opened(run: str | None, redis_url: str | None) -> Iterator["Blackboard"]:
-    from blackboard.board import Blackboard
-    from blackboard.connection import connect
+    from blackboard.server.connection import connect
+    from blackboard.store.board import Blackboard
 
     with connect(redis_url) as redis:
         yield Blackboard.open(redis, run)

@@ -9,7 +9,7 @@ import typer
 from controller.cli import options as o
 
 if TYPE_CHECKING:
-    from harness.validator import Judgement, Validator
+    from harness.policy.validator import ActionDecision, Validator
 
 app = typer.Typer()
 policy_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -43,7 +43,7 @@ def check(
     from blackboard.errors import UsageError, suggestion
     from controller.config import load_policy
     from controller.views.text import inert
-    from harness.validator import Validator
+    from harness.policy.validator import Validator
 
     if not "".join(subject).strip() or (action is not Action.RUN and len(subject) > 1):
         raise UsageError(f"Give one {'command' if action is Action.RUN else 'path'} after `{action}`.")
@@ -66,18 +66,18 @@ def check(
     raise typer.Exit(exit_code)
 
 
-def _on_file(validator: "Validator", root: Path, given: str, deleted: bool) -> "Judgement":
-    from harness.edits import Edit
-    from harness.validator import Judgement, Refused, resolve
+def _on_file(validator: "Validator", root: Path, given: str, deleted: bool) -> "ActionDecision":
+    from harness.actions.edits import Edit
+    from harness.policy.validator import ActionDecision, Refused, resolve
 
     try:
         path = resolve(root, given)
     except Refused as refusal:
-        return Judgement("denied", "built in", str(refusal))
+        return ActionDecision("denied", "built in", str(refusal))
     if (judgement := validator.on_path(path)).effect == "denied":
         return judgement
     content = (root / path).read_bytes() if (root / path).is_file() else None
     edit = Edit(path, content or b"", None) if deleted else Edit(path, content, content or b"")
     if gated := validator.gated([edit], lambda _: {path: content or b""}):
-        return Judgement("gated", f"human_gate {next(iter(gated))!r}")
+        return ActionDecision("gated", f"human_gate {next(iter(gated))!r}")
     return judgement

@@ -34,7 +34,7 @@ def load_token(renew: bool = False) -> str:
     return file.read_text().strip()
 
 
-class Guard:
+class AccessGuard:
     """There is no cookie, as a browser would send that to every other port of the same host."""
 
     def __init__(self, app: ASGIApp, token: str, hosts: Collection[str]) -> None:

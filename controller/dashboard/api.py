@@ -11,12 +11,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from blackboard.board import Blackboard
+from blackboard.coordination.presence import present
 from blackboard.documents import faults
 from blackboard.errors import MaestroError, UsageError
-from blackboard.presence import present
+from blackboard.store.board import Blackboard
 from controller.dashboard.steering import Answer, Cap, Steering, Wish
-from controller.steering import cancel_run
+from controller.runs.cancel_and_resume import cancel_run
 from controller.views import report
 from controller.views.changes import changes
 from controller.views.log import Filter, backwards, is_problem, latest_cursor

@@ -11,7 +11,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from blackboard.errors import UsageError
-from controller.dashboard.access import STATIC, Guard
+from controller.dashboard.access import STATIC, AccessGuard
 from controller.dashboard.api import ERRORS, routes
 from controller.dashboard.steering import Steering
 
@@ -34,7 +34,7 @@ def serve(steering: Steering, host: str, port: int, other_hosts: list[str], toke
     suffixes = [f":{port}", *[""] * (port == 80)]  # a browser leaves the default port out
     hosts = [*other_hosts, *(each + suffix for each in (name, *_LOOPBACK, *other_hosts) for suffix in suffixes)]
     pages = [Route("/", lambda _: FileResponse(_FILES / "index.html")), Mount(STATIC, StaticFiles(directory=_FILES))]
-    app = Guard(Starlette(routes=[*pages, *routes(steering)], exception_handlers=ERRORS), token, hosts)
+    app = AccessGuard(Starlette(routes=[*pages, *routes(steering)], exception_handlers=ERRORS), token, hosts)
     print(f"http://{name}:{port}/?token={token}", flush=True)
     options = uvicorn.Config(app, lifespan="off", ws="none", log_level="error", timeout_graceful_shutdown=2)
     uvicorn.Server(options).run([listener])

@@ -8,16 +8,16 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from redis import Redis
 
-from blackboard.board import Blackboard
-from blackboard.jobs import Decision
-from blackboard.run import SHARED_POOL, State
-from controller import stopping
+from blackboard.model.jobs import Decision
+from blackboard.model.run import SHARED_POOL, State
+from blackboard.store.board import Blackboard
 from controller.config import load_policy, load_settings
-from controller.plans import read_plan
-from controller.steering import resume_in_background
-from controller.submission import Submission, new_run_id
+from controller.engine import stopping
+from controller.runs.cancel_and_resume import resume_in_background
+from controller.runs.plan_input import read_plan
+from controller.runs.submission import Submission, new_run_id
 from harness.git.repository import Repository
-from harness.sandbox.kinds import open_sandbox
+from harness.sandbox.registry import open_sandbox
 
 
 class Cap(BaseModel):
@@ -47,8 +47,8 @@ class Steering:
         repository = Repository(self.repo / os.path.expanduser(wish.repo))  # noqa: PTH111 (Path raises for ~typo)
         settings = load_settings(repository.root, None, model=wish.model, max_cost=wish.max_cost)
         policy = load_policy(repository.root, None)
-        nodes, contracts = read_plan(None, repository.root, settings.executors(policy))
-        submission = Submission(repository, wish.requirement.strip(), nodes, contracts, settings, policy)
+        requirements, contracts = read_plan(None, repository.root, settings.executors(policy))
+        submission = Submission(repository, wish.requirement.strip(), requirements, contracts, settings, policy)
         id = new_run_id()
         if self.shared:
             submission.create(self.redis, id, SHARED_POOL)

@@ -14,13 +14,13 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 from redis import Redis, RedisError
 
-from blackboard.board import Blackboard, run_ids
-from blackboard.contracts import Contract
 from blackboard.errors import MaestroError
-from blackboard.memory import Memory
+from blackboard.model.contracts import Contract
+from blackboard.model.memory import Memory
+from blackboard.store.board import Blackboard, run_ids
 from controller.mcp.commands import Commands
 from controller.views.summary import summarise
-from harness.exchange import Exchange
+from harness.git.transport import CommitTransport
 from knowledge_sources.prompting import cut
 
 Json = dict[str, Any]
@@ -102,8 +102,12 @@ class _Tools:
         return {"runs": [dict(zip(("run_id", "state", "repo", "requirement"), row, strict=True)) for row in rows]}
 
     def read_tree(self, run: RunId = "") -> Json:
-        """The requirements tree: each node's status, assignee, criteria, and why its last attempt was sent back."""
-        return {"requirements": [node.model_dump(mode="json", exclude=_BOOKKEEPING) for node in self._open(run).tree()]}
+        """Each requirement's status, assignee and criteria, and why its last attempt was sent back."""
+        return {
+            "requirements": [
+                requirement.model_dump(mode="json", exclude=_BOOKKEEPING) for requirement in self._open(run).tree()
+            ]
+        }
 
     def read_contracts(self, run: RunId = "") -> Json:
         """The contracts between tasks, with their schemas, versions and consumers."""
@@ -118,7 +122,7 @@ class _Tools:
     def read_diff(self, run: RunId = "") -> Json:
         """What the run's committed epochs have changed."""
         stored = (board := self._open(run)).run()
-        store = Exchange(board, stored.base).obtain(stored.head)
+        store = CommitTransport(board, stored.base).obtain(stored.head)
         diff = cut(store.diff(stored.base, stored.head), _DIFF_CHARACTERS)
         return {"branch": stored.branch, "files": store.changed(stored.base, stored.head), "diff": diff}
 

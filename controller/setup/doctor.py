@@ -8,16 +8,16 @@ from typing import Any, Literal
 
 from redis import RedisError
 
-from blackboard.connection import connect
 from blackboard.errors import MaestroError, UsageError
+from blackboard.server.connection import connect
 from controller.config import load_policy, load_settings
 from controller.views.text import colour_of, inert, paint, some
 from gates.survey import survey
 from harness.git.repository import Repository
-from harness.policy import Policy
-from harness.sandbox.kinds import open_sandbox
-from knowledge_sources.llm.messages import Message, Request
-from knowledge_sources.llm.model import check_model
+from harness.policy.settings import Policy
+from harness.sandbox.registry import open_sandbox
+from knowledge_sources.agent.llm.messages import Message, Request
+from knowledge_sources.agent.llm.model import check_model
 from knowledge_sources.roles.preflight import agents_with_models
 from knowledge_sources.settings import Settings
 
@@ -114,7 +114,7 @@ def _models(settings: Settings, policy: Policy, offline: bool) -> Iterator[Check
 
 
 def _model(settings: Settings, agent: str, offline: bool) -> Check:
-    from knowledge_sources.llm import provider
+    from knowledge_sources.agent.llm import provider
 
     endpoints = settings.agent(agent).endpoints
     names = some([endpoint.model for endpoint in endpoints])

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from blackboard.plan import Plan
-from blackboard.requirements import Criterion
-from harness.policy import Policy
+from blackboard.model.plan import Plan
+from blackboard.model.requirements import Criterion
+from harness.policy.settings import Policy
 from knowledge_sources.settings import Settings
 
 DOCUMENTS: dict[str, type[BaseModel]] = {"config": Settings, "policy": Policy, "plan": Plan}

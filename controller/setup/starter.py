@@ -10,7 +10,7 @@ import jinja2
 from controller.config import FOLDER
 from gates.survey import survey
 from harness.git.repository import Repository
-from harness.policy import AgentPolicy
+from harness.policy.settings import AgentPolicy
 from knowledge_sources.settings import BUILT_IN_EXECUTORS, Settings
 
 # Places where a change reaches beyond the code: a database, CI, or what is deployed.

@@ -4,11 +4,11 @@ import re
 from itertools import groupby
 from typing import Any
 
-from blackboard.board import Blackboard
 from blackboard.errors import UsageError, suggestion
-from blackboard.run import Attempt, Epoch, Verdict
+from blackboard.model.run import Attempt, Epoch, Verdict
+from blackboard.store.board import Blackboard
 from controller.views.text import painted_diff, table
-from harness.exchange import Exchange
+from harness.git.transport import CommitTransport
 
 
 def changes(board: Blackboard, epoch: int | None = None, attempt: str = "") -> dict[str, Any]:
@@ -26,7 +26,7 @@ def changes(board: Blackboard, epoch: int | None = None, attempt: str = "") -> d
         old = run.base
         new = run.branch_commit(board.all(Verdict))
     new = new or old
-    return {"run_id": run.id, "base": old, "commit": new, "files": _files(Exchange(board, run.base), old, new)}
+    return {"run_id": run.id, "base": old, "commit": new, "files": _files(CommitTransport(board, run.base), old, new)}
 
 
 def attempt_named(board: Blackboard, name: str) -> str:
@@ -47,10 +47,10 @@ def as_text(files: list[dict[str, Any]], stat: bool) -> str:
     return "\n".join(table([["added", "removed", "file"], *rows]))
 
 
-def _files(exchange: Exchange, old: str, new: str) -> list[dict[str, Any]]:
+def _files(transport: CommitTransport, old: str, new: str) -> list[dict[str, Any]]:
     if old == new:
         return []
-    store = exchange.obtain(old, new)
+    store = transport.obtain(old, new)
     counts = [row.split("\t", 2) for row in store.diff(old, new, "--numstat", "-z").split("\0") if row]
     sections = re.split(r"(?m)^(?=diff --git )", store.diff(old, new) + "\n")[1:]
     # A file that became a link has two sections with the same first line.

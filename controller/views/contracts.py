@@ -4,8 +4,8 @@ from collections import defaultdict
 from difflib import unified_diff
 from typing import Any
 
-from blackboard.contracts import Contract
-from blackboard.run import Attempt, Epoch
+from blackboard.model.contracts import Contract
+from blackboard.model.run import Attempt, Epoch
 from controller.views.text import as_yaml
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from textwrap import indent
 from typing import Any
 
-from blackboard.board import Blackboard
 from blackboard.errors import UsageError, suggestion
-from blackboard.run import Failure
+from blackboard.model.run import Failure
+from blackboard.store.board import Blackboard
 from controller.views.overview import overview
 from controller.views.text import colour_of, inert, one_line, paint, painted_diff, some, table
 from controller.views.transcript import transcript
@@ -75,20 +75,25 @@ def _facts(**facts: Any) -> str:
     )
 
 
-def _task(node: Json) -> Iterator[str]:
-    yield inert(node["description"])
-    yield _facts(agent=node["assignee"], part_of=node["parent"], needs=node["dependencies"], scope=node["scope"])
+def _task(requirement: Json) -> Iterator[str]:
+    yield inert(requirement["description"])
+    yield _facts(
+        agent=requirement["assignee"],
+        part_of=requirement["parent"],
+        needs=requirement["dependencies"],
+        scope=requirement["scope"],
+    )
     yield _block(
         "Criteria",
         (
             f"{paint(row['status'].ljust(9), colour_of(row['status']))}  {inert(row['criterion'])}\n"
             f"{'':11}{paint(one_line(row['evidence']), dim=True)}"
-            for row in node["criteria"]
+            for row in requirement["criteria"]
         ),
     )
-    rows = [[each["id"], each["status"], each["epoch"], each["summary"]] for each in node["history"]]
+    rows = [[each["id"], each["status"], each["epoch"], each["summary"]] for each in requirement["history"]]
     yield _block("Attempts", table([["attempt", "status", "epoch", ""], *rows], status=1) if rows else [])
-    yield _block("Sent back because", map(inert, node["feedback"]))
+    yield _block("Sent back because", map(inert, requirement["feedback"]))
 
 
 def _attempt(attempt: Json) -> Iterator[str]:

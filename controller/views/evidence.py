@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from blackboard.requirements import Tree
-from blackboard.run import Attempt, AttemptStatus, Epoch, Evidence, Outcome, Run, Verdict
+from blackboard.model.requirements import RequirementTree
+from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, Evidence, Run, Verdict
 
 
 def final_verdict(run: Run, verdicts: list[Verdict]) -> Verdict | None:
@@ -36,31 +36,35 @@ _USUAL_GATES = (
 )
 
 
-def criteria(tree: Tree, epochs: list[Epoch], verdict: Verdict | None) -> list[dict[str, Any]]:
+def criteria(tree: RequirementTree, epochs: list[Epoch], verdict: Verdict | None) -> list[dict[str, Any]]:
     """Each acceptance criterion with the latest word on it. Being met in an epoch that did not land is nothing."""
     judged: dict[tuple[str, str], tuple[Evidence, str]] = {}
     for epoch in epochs:
-        landed = epoch.outcome is Outcome.COMMITTED
+        landed = epoch.outcome is EpochOutcome.COMMITTED
         for inspection in epoch.inspections.values():
             for evidence in inspection.evidence:
                 if landed or evidence.met is False:
                     judged[evidence.node, evidence.criterion] = evidence, f"in epoch {epoch.id}"
     for evidence in verdict.inspection.evidence if verdict else []:
         earlier = judged.get((evidence.node, evidence.criterion))
-        is_prose = all(evidence.criterion not in node.commands for node in tree if node.id == evidence.node)
+        is_prose = all(
+            evidence.criterion not in requirement.commands for requirement in tree if requirement.id == evidence.node
+        )
         judged[evidence.node, evidence.criterion] = (
             evidence,
             earlier[1] if is_prose and earlier else "on the final commit",
         )
     rows = []
-    for node in tree:
-        for criterion in node.acceptance_criteria:
+    for requirement in tree:
+        for criterion in requirement.acceptance_criteria:
             text = criterion.run or criterion.text
-            evidence, where = judged.get((node.id, text), (Evidence(node=node.id, criterion=text, met=None), ""))
+            evidence, where = judged.get(
+                (requirement.id, text), (Evidence(node=requirement.id, criterion=text, met=None), "")
+            )
             how = f"{'Run' if criterion.run else 'Judged by the review agent'} {where}"
             rows.append(
                 {
-                    "node": node.id,
+                    "node": requirement.id,
                     "criterion": text,
                     "runnable": bool(criterion.run),
                     "status": {True: "met", False: "failed", None: "unchecked"}[evidence.met],

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, islice
 
-from blackboard.board import Blackboard
-from blackboard.events import Event
+from blackboard.model.events import Event
+from blackboard.store.board import Blackboard
 from controller.views.text import colour_of, one_line, paint
 
 BOOKKEEPING = {"UPDATE", "BID", "JOB_QUEUE", "JOB_START", "JOB_END", "BUDGET_RESERVE", "SNAPSHOT", "LOCK", "UNLOCK"}

@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from blackboard.board import Blackboard
-from blackboard.contracts import Contract
-from blackboard.jobs import Approval, Job, JobStatus
-from blackboard.memory import Memory
-from blackboard.run import Attempt, Epoch, Run, State, Verdict
+from blackboard.model.contracts import Contract
+from blackboard.model.jobs import Approval, Job, JobStatus
+from blackboard.model.memory import Memory
+from blackboard.model.run import Attempt, Epoch, Run, State, Verdict
+from blackboard.store.board import Blackboard
 from controller.views.contracts import contract_histories
+from controller.views.earlier_epoch import Past
 from controller.views.evidence import blame_on, criteria, final_verdict
-from controller.views.past import Past
 from controller.views.summary import summarise
 from controller.views.text import spending, title_of
 from controller.views.timeline import spans
 from harness.budget import Spend
-from harness.policy import Policy
+from harness.policy.settings import Policy
 
 _RECENT = 500  # log entries
 _MACHINERY = ("preflight", "gatekeeper", "contract_validator")
@@ -44,7 +44,9 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
         "setback": [failure.model_dump() for failure in run.setback],
         "owed": [failure.model_dump() for failure in run.owed],
         "nodes": [
-            node.model_dump(mode="json") | {"title": node.title, "leaf": not tree.children[node.id]} for node in tree
+            requirement.model_dump(mode="json")
+            | {"title": requirement.title, "leaf": not tree.children[requirement.id]}
+            for requirement in tree
         ],
         "criteria": criteria(tree, epochs, verdict),
         "attempts": [

@@ -9,9 +9,9 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from blackboard.board import Blackboard
+from blackboard.store.board import Blackboard
+from controller.views.event_lines import SENTENCE_AT, told
 from controller.views.log import latest_cursor
-from controller.views.story import SENTENCE_AT, told
 from controller.views.summary import headline, summarise, task_table
 from controller.views.text import one_line, paint, spending
 from harness.budget import usage_of

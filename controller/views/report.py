@@ -8,9 +8,9 @@ from typing import Any
 
 import jinja2
 
-from blackboard.board import Blackboard
-from blackboard.events import Event
-from blackboard.run import Epoch, Failure
+from blackboard.model.events import Event
+from blackboard.model.run import Epoch, Failure
+from blackboard.store.board import Blackboard
 from controller.views.changes import changes
 from controller.views.log import forwards
 from controller.views.overview import overview
@@ -27,7 +27,7 @@ class Code(str):
     """A cell that holds a command, path or id."""
 
 
-class Status(str):
+class StatusCell(str):
     """A cell that holds one of our own words."""
 
 
@@ -81,19 +81,19 @@ def _sections(run: Json) -> Iterator[Section]:
     unknown = "" if run["verdict"] else "The final check has not run."
     yield Section("Not checked", [[gap] for gap in gaps], empty=unknown or "Nothing was skipped.")
     criteria = [
-        [Status(row["status"]), row["node"], (Code if row["runnable"] else str)(row["criterion"]), row["evidence"]]
+        [StatusCell(row["status"]), row["node"], (Code if row["runnable"] else str)(row["criterion"]), row["evidence"]]
         for row in sorted(run["criteria"], key=lambda row: row["status"] == "met")
     ]
     yield Section("Criteria", criteria, ("Result", "Task", "Criterion", "Evidence"), "The plan has no criteria.")
     proof = [[Code(each.strip("`"))] for each in run["proof"]]
     yield Section("Passes now, and did not on the base", proof, empty=unknown or "Nothing.")
-    gates = [[Status(gate["status"]), Code(gate["name"]), gate["details"]] for gate in run["gates"]]
+    gates = [[StatusCell(gate["status"]), Code(gate["name"]), gate["details"]] for gate in run["gates"]]
     where = "the final commit" if run["verdict"] else "the last tree that was judged"
     yield Section(f"Gates on {where}", gates, ("Result", "Gate", "Details"), "No gate has run.")
-    tasks = [[Status(t["status"]), t["id"], t["title"], t["assignee"], str(t["attempts"])] for t in run["tasks"]]
+    tasks = [[StatusCell(t["status"]), t["id"], t["title"], t["assignee"], str(t["attempts"])] for t in run["tasks"]]
     yield Section("Tasks", tasks, ("Status", "Task", "Title", "Agent", "Attempts"))
     contracts = [
-        [Status(each["status"]), each["name"], each["owner"], ", ".join(each["consumers"]), _changelog(each)]
+        [StatusCell(each["status"]), each["name"], each["owner"], ", ".join(each["consumers"]), _changelog(each)]
         for each in run["contracts_changed"]
     ]
     yield Section("Contracts changed", contracts, ("Status", "Contract", "Owner", "Consumers", "Versions"), "None.")
@@ -101,7 +101,7 @@ def _sections(run: Json) -> Iterator[Section]:
     refusals = [[each["agent"], Code(each["action"]), each["cause"]] for each in run["refusals"]]
     yield Section("Refused by the harness", refusals, ("Agent", "Action", "Cause"), "Nothing.")
     decisions = [
-        [Status(each["decision"]), each["agent"], each["question"], each["answer"]] for each in run["decisions"]
+        [StatusCell(each["decision"]), each["agent"], each["question"], each["answer"]] for each in run["decisions"]
     ]
     yield Section("Put to a person", decisions, ("Decision", "Agent", "Question", "Answer"))
     files = [
@@ -148,7 +148,10 @@ def as_html(run: Json) -> str:
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: type(value)(inert(value)) if isinstance(value, str) else value,  # markup stays markup
     )
-    templates.tests |= {"code": lambda cell: isinstance(cell, Code), "status": lambda cell: isinstance(cell, Status)}
+    templates.tests |= {
+        "code": lambda cell: isinstance(cell, Code),
+        "status": lambda cell: isinstance(cell, StatusCell),
+    }
     return templates.get_template("report.html").render(_page(run), colour_of=colour_of)
 
 
@@ -172,7 +175,7 @@ def as_markdown(run: Json) -> str:
 
 def _cell(cell: str) -> str:
     text = one_line(cell, _MAX_CELL)
-    if isinstance(cell, Status):
+    if isinstance(cell, StatusCell):
         return text.lower() if colour_of(text) == "green" else f"**{text.lower()}**"
     if isinstance(cell, Code) and text and "|" not in text:  # a bar would end a table's cell, even inside code
         fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

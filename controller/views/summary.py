@@ -7,11 +7,11 @@ from typing import Any
 
 from redis import Redis
 
-from blackboard.board import Blackboard, run_ids
+from blackboard.coordination.leases import CONTROLLER, is_held
 from blackboard.errors import UsageError
-from blackboard.jobs import Approval, Decision
-from blackboard.leases import CONTROLLER, is_held
-from blackboard.run import Run, State, Verdict
+from blackboard.model.jobs import Approval, Decision
+from blackboard.model.run import Run, State, Verdict
+from blackboard.store.board import Blackboard, run_ids
 from controller.views.evidence import final_verdict, not_checked
 from controller.views.text import colour_of, counted, duration, inert, one_line, paint, some, spending, table, title_of
 from harness.budget import usage_of
@@ -39,7 +39,7 @@ def summarise(board: Blackboard) -> dict[str, Any]:
         "epochs": run.epoch,
         "created": run.created,
         "seconds": round((run.ended or time.time()) - run.created, 1),
-        "tasks": [leaf.model_dump(include=shown) | {"title": leaf.title} for leaf in board.tree().leaves],
+        "tasks": [task.model_dump(include=shown) | {"title": task.title} for task in board.tree().tasks],
         "usage": usage.model_dump(include={"tokens", "cost_usd", "calls", "unpriced_calls"}),
         "approvals": [
             each.model_dump(mode="json") | {"wants_answer": each.agent == "planning_agent" and not each.detail}

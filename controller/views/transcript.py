@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from blackboard.board import Blackboard
-from blackboard.journal import recorded_steps
+from blackboard.store.board import Blackboard
+from blackboard.store.journal import recorded_steps
 
 
 def transcript(board: Blackboard, job: str) -> list[dict[str, str]]:

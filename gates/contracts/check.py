@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from gates.context import GateContext
 from gates.contracts import REGISTRY, UNCHECKED
-from gates.contracts.callers import stranded_callers
-from gates.contracts.calls import Calls
-from gates.contracts.compatibility import breaking_changes
-from gates.contracts.conformance import Conformance
-from gates.contracts.schema import Terms
-from gates.contracts.tree import Tree
-from gates.contracts.violations import Violation
+from gates.contracts.checks.callers import stranded_callers
+from gates.contracts.checks.calls import Calls
+from gates.contracts.checks.conformance import Conformance
+from gates.contracts.checks.violations import Violation
+from gates.contracts.schemas.compatibility import breaking_changes
+from gates.contracts.schemas.schema import Terms
+from gates.contracts.tree import InterfaceTree
+from gates.core.context import GateContext
 
 
 @dataclass
 class Report:
-    tree: Tree
+    tree: InterfaceTree
     contracts: list[Terms]
     violations: list[Violation]
     known: list[Violation]  # the base has them too
@@ -35,8 +35,8 @@ class Report:
 def check(ctx: GateContext) -> Report:
     contracts = [Terms.model_validate(each) for each in ctx.contracts]
     earlier = [terms.before for terms in contracts if terms.before]
-    base = Tree(ctx.base, ctx.cache) if ctx.base else None
-    tree = Tree(ctx.head, ctx.cache, base, ctx.changed if base else ())
+    base = InterfaceTree(ctx.base, ctx.cache) if ctx.base else None
+    tree = InterfaceTree(ctx.head, ctx.cache, base, ctx.changed if base else ())
     before = Calls(base, earlier) if base else None
     calls = Calls(tree, contracts, before)
     held = [Conformance(calls, terms) for terms in contracts]

@@ -7,19 +7,21 @@ from dataclasses import asdict
 from typing import Any
 
 from gates.contracts.frameworks import FRAMEWORKS
-from gates.contracts.paths import is_catch_all
-from gates.contracts.reading.machine import Machine
-from gates.contracts.requesting import collect_requests
-from gates.contracts.routing import collect_routes
+from gates.contracts.http.clients import collect_requests
+from gates.contracts.http.paths import is_catch_all
+from gates.contracts.http.routers import collect_routes
+from gates.contracts.reading.evaluator import Evaluator
 from gates.contracts.sources import Sources, is_source
-from gates.contracts.surface import ANY, SOCKET, Request, Route, Traffic
+from gates.contracts.surface import ANY, SOCKET, HttpCall, Route, Traffic
 from gates.contracts.symbols import exported_symbols
 
 
 def marked_files(sources: Sources, paths: Iterable[str]) -> list[str]:
     """Those of the files in which something may be served or called. Nothing is parsed to find them."""
-    machine = Machine(sources, FRAMEWORKS)
-    return [path for path in paths if is_source(path) and machine.walker_of(path).has_marks(sources.code(path) or b"")]
+    evaluator = Evaluator(sources, FRAMEWORKS)
+    return [
+        path for path in paths if is_source(path) and evaluator.walker_of(path).has_marks(sources.code(path) or b"")
+    ]
 
 
 @contextmanager
@@ -37,17 +39,17 @@ def _uncollected() -> Iterator[None]:
 @_uncollected()
 def extract_traffic(sources: Sources, marked: list[str] | None = None) -> Traffic:
     traffic = Traffic(marked=sorted(marked_files(sources, sources.files) if marked is None else marked))
-    machine = Machine(sources, FRAMEWORKS)
-    machine.survey(traffic.marked)
-    collect_routes(machine, traffic)
-    collect_requests(machine, traffic)
+    evaluator = Evaluator(sources, FRAMEWORKS)
+    evaluator.survey(traffic.marked)
+    collect_routes(evaluator, traffic)
+    collect_requests(evaluator, traffic)
     known = {(each.file, each.line) for each in (*traffic.routes, *traffic.unmounted)}
-    known |= {site for each in machine.found for site in getattr(each, "trail", ())}
-    traffic.unresolved += [each for each in machine.unresolved if (each.file, each.line) not in known]
+    known |= {location for each in evaluator.found for location in getattr(each, "trail", ())}
+    traffic.unresolved += [each for each in evaluator.unresolved if (each.file, each.line) not in known]
     traffic.unresolved = sorted(set(traffic.unresolved), key=lambda each: (each.file, each.line, each.reason))
     traffic.blind = sorted(set(traffic.blind))
     traffic.read = sorted(sources.asked)
-    traffic.wrappers = sorted(machine.wrappers)
+    traffic.wrappers = sorted(evaluator.wrappers)
     return traffic
 
 
@@ -70,7 +72,7 @@ def _shapes(route: Route) -> dict[str, Any]:
     return {place: shape for place, shape in route.shapes.items() if shape.get("properties", shape)}
 
 
-def _endpoint(each: Route | Request) -> dict[str, Any]:
+def _endpoint(each: Route | HttpCall) -> dict[str, Any]:
     kind = {"kind": "websocket"} if each.method == SOCKET else {"kind": "http", "method": each.method}
     return {**kind, "path": each.path, "file": each.file, "line": each.line}
 

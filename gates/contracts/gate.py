@@ -1,7 +1,7 @@
 """contracts: calls fit routes, and code fits its contracts."""
 
-from gates.context import GateContext
-from gates.result import GateResult, Skipped, judged
+from gates.core.context import GateContext
+from gates.core.result import GateResult, Skipped, judged
 
 
 class Contracts:
@@ -9,7 +9,7 @@ class Contracts:
 
     async def run(self, ctx: GateContext) -> GateResult:
         from gates.contracts.check import check
-        from gates.contracts.examples import try_examples
+        from gates.contracts.checks.examples import try_examples
 
         report = check(ctx)
         if not (report.tree.traffic.routes or report.contracts or report.violations):

@@ -9,7 +9,7 @@ from typing import Self
 
 from tree_sitter import Node
 
-from gates.grammars import parse
+from gates.languages.grammars import parse
 
 MAX_BYTES = 2 * 2**20
 SUFFIXES = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")

@@ -33,7 +33,7 @@ class Route:
 
 
 @dataclass(slots=True)
-class Request:
+class HttpCall:
     method: str
     path: str
     file: str
@@ -70,7 +70,7 @@ class Traffic:
     """The HTTP side of a tree."""
 
     routes: list[Route] = field(default_factory=list)
-    requests: list[Request] = field(default_factory=list)
+    requests: list[HttpCall] = field(default_factory=list)
     unresolved: list[Unresolved] = field(default_factory=list)
     unmounted: list[Route] = field(default_factory=list)  # on routers that no application includes
     blind: list[str] = field(default_factory=list)  # paths that unseen code may serve, with * for any text

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from tree_sitter import Node
 
-from gates.contracts.annotations import MODELS
 from gates.contracts.reading.parameters import declared_fields
 from gates.contracts.reading.scopes import text
+from gates.contracts.schemas.annotations import MODELS
 from gates.contracts.sources import Sources
 from gates.contracts.surface import Symbol
 

@@ -6,24 +6,24 @@ from functools import cached_property
 
 from pydantic import TypeAdapter
 
-from gates.checkout import Cache, Checkout
 from gates.contracts.extraction import extract_traffic, marked_files
 from gates.contracts.frameworks import FRAMEWORKS
-from gates.contracts.reading.machine import Machine
+from gates.contracts.http.route_matching import Server
+from gates.contracts.reading.evaluator import Evaluator
 from gates.contracts.reading.reach import call_pattern
 from gates.contracts.reading.scopes import Module
 from gates.contracts.reading.values import Unknown, Value, force
-from gates.contracts.serving import Server
 from gates.contracts.sources import Sources, is_source
 from gates.contracts.surface import Route, Traffic
+from gates.core.checkout import Cache, Checkout
 
 _TRAFFIC = TypeAdapter(Traffic)
 _RENAMED = 0.5  # how alike the two paths must be
 
 
-class Tree:
+class InterfaceTree:
     def __init__(
-        self, checkout: Checkout, cache: Cache, base: "Tree | None" = None, changed: Collection[str] = ()
+        self, checkout: Checkout, cache: Cache, base: "InterfaceTree | None" = None, changed: Collection[str] = ()
     ) -> None:
         self.sources = Sources(checkout.files, checkout.read)
         self.base = base
@@ -39,7 +39,7 @@ class Tree:
         self._cache[self._key] = _TRAFFIC.dump_json(traffic).decode()
         return traffic
 
-    def _since(self, base: "Tree") -> Traffic:
+    def _since(self, base: "InterfaceTree") -> Traffic:
         """Of the files with no HTTP in them, only those that changed are read."""
         before = base.traffic
         marked = marked_files(self.sources, self.changed)
@@ -63,21 +63,21 @@ class Tree:
         return route if likeness > _RENAMED else None
 
     @cached_property
-    def machine(self) -> Machine:
-        return Machine(self.sources, FRAMEWORKS)
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.sources, FRAMEWORKS)
 
     def module(self, name: str) -> Module | None:
         """By its dotted name or its path. The folders above a project's root may be left out."""
         stem = (
             name.removeprefix("./").removeprefix("@/") if "/" in name else re.sub(r"\.py$", "", name).replace(".", "/")
         )
-        imports = self.machine.imports
+        imports = self.evaluator.imports
         path = imports.script(name) or imports.python(stem.removesuffix(".py").replace("/", "."), "")
         if path not in self.sources.file_set:
             ending = re.compile(rf"(^|/){re.escape(stem)}(/__init__|/index)?(\.\w+)?$")
             found = [each for each in self.sources.files if stem in each and ending.search(each) and is_source(each)]
             path = imports.script(stem) or min(found, key=len, default=None)
-        return self.machine.module(path) if path else None
+        return self.evaluator.module(path) if path else None
 
     def symbol(self, module: Module, name: str) -> Value:
         """None if the module does not export it."""

@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from harness.egress.rules import Rules, canonical, classify
+from harness.egress.rules import EgressRules, canonical, classify
 
 MAX_REQUESTS = 5000  # for one command, so that it cannot flood the log
 _MAX_OPEN = 200
@@ -26,7 +26,7 @@ _REPLACED = {"host", "connection", "keep-alive", "proxy-connection", "proxy-auth
 
 
 @dataclass
-class Request:
+class ProxyRequest:
     """What is logged. It leaves out the query, which often holds a token."""
 
     target: str = ""  # host:port
@@ -36,9 +36,9 @@ class Request:
 
 
 class Proxy:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: EgressRules) -> None:
         self.rules = rules
-        self.requests: list[Request] = []
+        self.requests: list[ProxyRequest] = []
         self._open = 0
 
     @contextmanager
@@ -69,7 +69,7 @@ class Proxy:
             if len(self.requests) >= MAX_REQUESTS or self._open >= _MAX_OPEN:
                 await reader.read(2**16)  # to close with a request unread would discard the answer
                 return _reply(writer, "429 Too Many Requests", "This command has opened too many connections.")
-            request = Request()
+            request = ProxyRequest()
             self.requests.append(request)
             self._open += 1
             try:
@@ -89,7 +89,9 @@ class Proxy:
             finally:
                 self._open -= 1
 
-    async def _admit(self, request: Request, head: bytes, writer: StreamWriter) -> tuple[StreamReader, StreamWriter]:
+    async def _admit(
+        self, request: ProxyRequest, head: bytes, writer: StreamWriter
+    ) -> tuple[StreamReader, StreamWriter]:
         first, *headers = head.removesuffix(_END).decode("latin-1").split("\r\n")
         if not (line := _REQUEST.fullmatch(first)) or not all(map(_HEADER.fullmatch, headers)):
             raise ValueError(first)

@@ -96,7 +96,7 @@ def _valid(text: str) -> str:
 HostPattern = Annotated[str, AfterValidator(_valid)]
 
 
-class Rules:
+class EgressRules:
     def __init__(self, rules: Iterable[Rule | str] = ()) -> None:
         self._rules = [Rule.parse(rule) if isinstance(rule, str) else rule for rule in rules]
 

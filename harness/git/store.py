@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
+from harness.git.checkout_cache import CheckoutCache
 from harness.git.command import ISOLATED, Git, GitError, nul_separated
-from harness.git.shelf import Shelf
 from harness.git.workspace import Workspace, remove_tree
 
 _NEVER_COMMITTED = [
@@ -35,7 +35,7 @@ class Store:
         self.folder = folder
         self.path = folder / "code.git"
         self.git = Git(folder, ISOLATED).using(GIT_DIR=self.path)
-        self._shelf = Shelf(folder / "shelf")
+        self._checkout_cache = CheckoutCache(folder / "shelf")
         if not self.path.exists():
             self._create()
 
@@ -50,10 +50,10 @@ class Store:
             draft.rename(self.path)
         remove_tree(draft)
 
-    def share_shelf(self, shelf: Path) -> None:
+    def use_checkout_cache(self, checkout_cache: Path) -> None:
         """Keep spare checkouts and the base's objects there, for other runs of the same repository."""
         with suppress(FileExistsError):
-            (self.folder / "shelf").symlink_to(shelf)
+            (self.folder / "shelf").symlink_to(checkout_cache)
 
     def use_sha256(self) -> None:
         _write_whole(self.path / "config", _LAYOUT["config"] + _SHA256)
@@ -61,12 +61,12 @@ class Store:
     def add_base(self, commit: str, pack: bytes) -> None:
         self._start_at(commit)
         self.git.unpack(pack)
-        self._shelf.keep_base(commit, self.path / "objects" / "pack")
+        self._checkout_cache.keep_base(commit, self.path / "objects" / "pack")
 
     def borrow_base(self, commit: str) -> bool:
-        """As `add_base`, from the shelf. False if it is not there."""
+        """As `add_base`, from the checkout cache. False if it is not there."""
         self._start_at(commit)
-        return self._shelf.lend_base(commit, self.path / "objects" / "pack")
+        return self._checkout_cache.lend_base(commit, self.path / "objects" / "pack")
 
     def _start_at(self, commit: str) -> None:
         if len(commit) > 40:
@@ -144,10 +144,10 @@ class Store:
         (self.folder / "workspaces").mkdir(exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=self.folder / "workspaces"))
         try:
-            self._shelf.take_spare(folder)
+            self._checkout_cache.take_spare(folder)
             workspace = Workspace(self.path, folder, base, files or base)
             yield workspace
-            self._shelf.keep_spare(workspace)
+            self._checkout_cache.keep_spare(workspace)
         finally:
             remove_tree(folder)
 

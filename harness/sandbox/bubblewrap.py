@@ -8,11 +8,11 @@ from pathlib import Path
 
 from blackboard.errors import UsageError
 from blackboard.programs import find_program
-from harness.sandbox.lifeline import IN_PID_NAMESPACE
+from harness.sandbox.parent_watchdog import IN_PID_NAMESPACE
 from harness.sandbox.process import run_process
 from harness.sandbox.protocol import Command, Result
 from harness.sandbox.settings import Limits
-from harness.sandbox.system import system_links, with_system
+from harness.sandbox.system_mounts import system_links, with_system
 
 # With its own first process, bwrap would exit while what the command left behind is still being ended.
 _ISOLATION = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--as-pid-1"]

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from blackboard.errors import InfrastructureError, UsageError
-from blackboard.events import digest
-from harness.halt import on_halt
-from harness.sandbox.lifeline import IN_PID_NAMESPACE
+from blackboard.model.events import digest
+from harness.sandbox.cancellation import on_cancel
+from harness.sandbox.parent_watchdog import IN_PID_NAMESPACE
 from harness.sandbox.process import Capture
 from harness.sandbox.protocol import Command, Mount, Result
 from harness.sandbox.settings import Limits
-from harness.sandbox.system import system_links, with_system
+from harness.sandbox.system_mounts import system_links, with_system
 
 _LABEL = "maestro-sandbox"
 _UNIX_SOCKET = "http+docker://localhost"  # the SDK's name for any
@@ -128,7 +128,7 @@ def _attached(api: Any, container: str) -> Iterator[socket.socket]:
     reader = api.attach_socket(container, {"stdin": 1, "stdout": 1, "stream": 1})
     with closing(reader), reader._sock.dup() as stream:
         try:
-            with on_halt(lambda: stream.shutdown(socket.SHUT_RDWR)):
+            with on_cancel(lambda: stream.shutdown(socket.SHUT_RDWR)):
                 yield stream
         finally:
             with suppress(OSError):

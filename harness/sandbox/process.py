@@ -8,8 +8,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from harness.halt import on_halt
-from harness.sandbox.family import Family
+from harness.sandbox.cancellation import on_cancel
+from harness.sandbox.process_tree import ProcessTree
 from harness.sandbox.protocol import Command, Result
 from harness.sandbox.settings import Limits
 
@@ -39,7 +39,7 @@ class Capture:
 def run_process(
     command: Command, limits: Limits, keep_open: Sequence[int] = (), in_memory: Sequence[str] = (), mark: str = ""
 ) -> Result:
-    """Its input is its lifeline, and stays open until it has been ended."""
+    """Run the command to its end. Its input stays open until then, because `parent_watchdog` acts when it closes."""
     try:
         process = subprocess.Popen(
             command.argv,
@@ -54,13 +54,13 @@ def run_process(
     except (OSError, ValueError) as error:
         return Result(127, f"The command could not be started: {error}")
     capture = Capture()
-    family = Family(process.pid, in_memory, mark)
+    process_tree = ProcessTree(process.pid, in_memory, mark)
     ended = threading.Event()
     reasons = []
 
     def stop(reason: str) -> None:
         reasons.append(reason)
-        family.kill()
+        process_tree.kill()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
 
@@ -76,14 +76,14 @@ def run_process(
     def watch() -> None:
         deadline = time.monotonic() + command.timeout
         while not ended.wait(_POLL_SECONDS):
-            if reason := family.excess(limits) or command.overdue * (time.monotonic() > deadline):
+            if reason := process_tree.excess(limits) or command.overdue * (time.monotonic() > deadline):
                 stop(reason)
 
     threads = [threading.Thread(target=task, daemon=True) for task in (drain, watch)]
     for thread in threads:
         thread.start()
     try:
-        with on_halt(lambda: stop("halted")):
+        with on_cancel(lambda: stop("halted")):
             process.wait()
     finally:
         ended.set()

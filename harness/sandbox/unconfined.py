@@ -3,7 +3,7 @@
 from dataclasses import replace
 from uuid import uuid4
 
-from harness.sandbox.lifeline import first_process
+from harness.sandbox.parent_watchdog import first_process
 from harness.sandbox.process import run_process
 from harness.sandbox.protocol import Command, Result
 from harness.sandbox.settings import Limits

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from blackboard.contracts import Contract, ContractStatus
-from blackboard.requirements import Tree
-from blackboard.run import Attempt, Failure, Inspection, Run
-from blackboard.transaction import Change, Reader, Transaction
-from knowledge_sources.judging.turns import VALIDATOR, awaiting, merged_attempts, record
+from blackboard.model.contracts import Contract, ContractStatus
+from blackboard.model.requirements import RequirementTree
+from blackboard.model.run import Attempt, Failure, Inspection, Run
+from blackboard.store.transaction import Change, Reader, Transaction
+from knowledge_sources.runtime.work import Work
 from knowledge_sources.source import GATE_QUEUE, Bid
-from knowledge_sources.work import Work
+from knowledge_sources.verification.turns import VALIDATOR, awaiting, merged_attempts, record
 
 
 class ContractValidator:
@@ -37,7 +37,7 @@ class ContractValidator:
         return validate
 
 
-def _mismatches(contract: Contract, attempts: list[Attempt], tree: Tree) -> Iterator[Failure]:
+def _mismatches(contract: Contract, attempts: list[Attempt], tree: RequirementTree) -> Iterator[Failure]:
     def mismatch(agent: str, version: int) -> Failure:
         changes = " ".join(f"Version {each.version}: {each.change}" for each in contract.breaks(version))
         message = (
@@ -53,6 +53,6 @@ def _mismatches(contract: Contract, attempts: list[Attempt], tree: Tree) -> Iter
                 yield mismatch(agent, version).model_copy(update={"blamed": [attempt.task]})
         if not present and contract.breaks(committed):
             # An open task of the consumer follows the change anyway. Finished ones are reopened at COMMIT.
-            open_tasks = [leaf for leaf in tree.unfinished() if leaf.assignee == agent]
-            for leaf in open_tasks[:1] or [leaf for leaf in tree.leaves if leaf.assignee == agent]:
-                yield mismatch(agent, committed).model_copy(update={"owed_by": leaf.id})
+            open_tasks = [task for task in tree.unfinished() if task.assignee == agent]
+            for task in open_tasks[:1] or [task for task in tree.tasks if task.assignee == agent]:
+                yield mismatch(agent, committed).model_copy(update={"owed_by": task.id})

@@ -6,25 +6,25 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from blackboard.errors import InfrastructureError, UsageError
-from blackboard.jobs import Decision, Job, JobStatus
-from blackboard.run import Attempt, Run, State
-from blackboard.transaction import Change, Reader, Transaction
-from harness.budget import BudgetSpent
-from knowledge_sources.desk import open_desk
-from knowledge_sources.diffs import within
-from knowledge_sources.llm.conversation import Opening, converse
-from knowledge_sources.llm.model import check_model
+from blackboard.model.jobs import Decision, Job, JobStatus
+from blackboard.model.run import Attempt, Run, State
+from blackboard.store.transaction import Change, Reader, Transaction
+from harness.budget import AgentStopped
+from knowledge_sources.agent.agent_workspace import open_agent_harness
+from knowledge_sources.agent.conversation import Opening, converse
+from knowledge_sources.agent.llm.model import check_model
+from knowledge_sources.agent.tools.board import BoardTools
+from knowledge_sources.agent.tools.files import Reading
+from knowledge_sources.agent.tools.toolbox import Toolbox
+from knowledge_sources.context.diffs import within
 from knowledge_sources.prompting import render
-from knowledge_sources.rulings import Appeal, Case, ScopeRequest
+from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import CRITIC
 from knowledge_sources.source import AGENT_QUEUE, Bid
-from knowledge_sources.tools.board import BoardTools
-from knowledge_sources.tools.files import Reading
-from knowledge_sources.tools.toolbox import Toolbox
-from knowledge_sources.work import Work
+from knowledge_sources.verification.rulings import Appeal, CriticCase, ScopeRequest
 
 _DIFF = 20_000  # characters
-_KINDS: dict[str, type[Case]] = {kind.kind: kind for kind in (ScopeRequest, Appeal)}
+_KINDS: dict[str, type[CriticCase]] = {kind.kind: kind for kind in (ScopeRequest, Appeal)}
 
 
 class Ruling(BaseModel):
@@ -52,7 +52,7 @@ class Critic:
         try:
             ruling = self._hear(work, case)
             trouble = ""
-        except (BudgetSpent, UsageError, InfrastructureError) as cause:  # the run goes on as if it had no critic
+        except (AgentStopped, UsageError, InfrastructureError) as cause:  # the run goes on as if it had no critic
             then = work.original.find(type(case), case.id) if work.original else None
             ruling = None
             trouble = then.unheard if then and then.unheard else str(cause)
@@ -70,29 +70,31 @@ class Critic:
 
         return write
 
-    def _hear(self, work: Work, case: Case) -> Ruling:
+    def _hear(self, work: Work, case: CriticCase) -> Ruling:
         attempt = work.board.get(Attempt, case.attempt)
         tree = work.board.tree()
-        node = tree[case.task]
+        task = tree[case.task]
 
         def opening() -> Opening:
-            diff, unshown = within(work.exchange.store.diff(attempt.base, attempt.commit or attempt.base), _DIFF)
+            diff, unshown = within(work.transport.store.diff(attempt.base, attempt.commit or attempt.base), _DIFF)
             if not work.run.replays:
                 check_model(work.settings, self.name)
-            task = render(
+            prompt = render(
                 f"critic_{case.kind}",
                 case=case,
                 run=work.run,
-                node=node,
+                task=task,
                 attempt=attempt,
-                scope=work.policy.scope_of(attempt.agent, node.scope),
-                others=[leaf for leaf in tree.unfinished() if leaf.id != node.id],
+                scope=work.policy.scope_of(attempt.agent, task.scope),
+                others=[other for other in tree.unfinished() if other.id != task.id],
                 diff=diff,
                 unshown=unshown,
             )
-            return Opening(system=render("critic", instructions=work.settings.agent(self.name).instructions), task=task)
+            return Opening(
+                system=render("critic", instructions=work.settings.agent(self.name).instructions), task=prompt
+            )
 
-        with open_desk(work, attempt.base, scope=[], files=attempt.commit) as harness:
+        with open_agent_harness(work, attempt.base, scope=[], files=attempt.commit) as harness:
             tools = [*Reading(harness).tools(), *BoardTools(work).tools()]
             toolbox = Toolbox(work.journal, harness, tools, submit_ruling)
-            return Ruling.model_validate(converse(work, work.meter(work.job.id), toolbox, opening))
+            return Ruling.model_validate(converse(work, work.budget_tracker(work.job.id), toolbox, opening))

@@ -5,30 +5,30 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from blackboard.memory import Memory
-from blackboard.requirements import Requirement, Status
-from blackboard.run import Attempt, AttemptStatus, Epoch, Inspection, Run, State
-from blackboard.transaction import Change, Reader, Transaction
-from harness.budget import BudgetSpent, Meter
+from blackboard.model.memory import Memory
+from blackboard.model.requirements import Requirement, Status
+from blackboard.model.run import Attempt, AttemptStatus, Epoch, Inspection, Run, State
+from blackboard.store.transaction import Change, Reader, Transaction
+from harness.budget import AgentStopped, BudgetTracker
 from harness.git.patterns import covers
-from harness.policy import Policy
-from harness.validator import Refused
-from knowledge_sources.desk import TaskDesk, open_task_desk
-from knowledge_sources.llm.conversation import Opening, converse
-from knowledge_sources.notes import Concerns
+from harness.policy.settings import Policy
+from harness.policy.validator import Refused
+from knowledge_sources.agent.agent_workspace import AgentWorkspace, open_agent_workspace
+from knowledge_sources.agent.conversation import Opening, converse
+from knowledge_sources.agent.outside_program import Handover, run_program
+from knowledge_sources.agent.tools.board import MAX_NOTE_CHARACTERS, BoardTools, remember
+from knowledge_sources.agent.tools.commands import Running
+from knowledge_sources.agent.tools.contracts import ContractTools
+from knowledge_sources.agent.tools.files import Reading, Writing
+from knowledge_sources.agent.tools.toolbox import Toolbox
+from knowledge_sources.context.notes import Concerns
+from knowledge_sources.context.relevance import stems
+from knowledge_sources.context.task_prompt import narrowed, opening
 from knowledge_sources.prompting import cut
-from knowledge_sources.relevance import stems
-from knowledge_sources.roles.assignment import narrowed, opening
-from knowledge_sources.roles.outside import Handover, run_program
-from knowledge_sources.roles.trial import Trial, try_before_the_change
+from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import TESTER, Settings
 from knowledge_sources.source import AGENT_QUEUE, Bid
-from knowledge_sources.tools.board import MAX_NOTE_CHARACTERS, BoardTools, remember
-from knowledge_sources.tools.commands import Running
-from knowledge_sources.tools.contracts import ContractTools
-from knowledge_sources.tools.files import Reading, Writing
-from knowledge_sources.tools.toolbox import Toolbox
-from knowledge_sources.work import Work
+from knowledge_sources.verification.tests_before_change import ResultsBeforeChange, try_before_the_change
 
 # For a task with no assignee: words in its scope or description that speak for an agent.
 _SIGNS = {
@@ -48,39 +48,39 @@ class Executor:
 
     def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
         if run.state is State.ASSIGN:
-            ready = [leaf for leaf in board.ready() if leaf.assignee in ("", self.name)]
+            ready = [task for task in board.ready() if task.assignee in ("", self.name)]
             purpose = stems(Settings.model_validate(run.settings).agent(self.name).description)
-            yield from (Bid(subject=leaf.id, fit=self._fit(leaf, purpose)) for leaf in ready)
+            yield from (Bid(subject=task.id, fit=self._fit(task, purpose)) for task in ready)
         elif run.state is State.EXEC:
             for attempt in board.many(Attempt, list(board.get(Epoch, str(run.epoch)).attempts.values())):
                 if attempt.agent == self.name and attempt.status is AttemptStatus.WORKING:
                     yield Bid(job=attempt.id, subject=attempt.id)
 
-    def _fit(self, leaf: Requirement, purpose: frozenset[str]) -> int:
-        writable = all(covers(self._allowed, pattern.replace("*", "x")) for pattern in leaf.scope)
-        about = " ".join([leaf.description, *leaf.scope])
+    def _fit(self, task: Requirement, purpose: frozenset[str]) -> int:
+        writable = all(covers(self._allowed, pattern.replace("*", "x")) for pattern in task.scope)
+        about = " ".join([task.description, *task.scope])
         signs = re.findall(_SIGNS.get(self.name, r"(?!)"), about.lower())
         return 100 * writable + len(signs) + 2 * len(purpose & stems(about))
 
     def act(self, work: Work) -> Change:
         attempt = work.board.get(Attempt, work.job.subject)
-        node = work.board.get(Requirement, attempt.task)
-        meter = work.meter(attempt.task)
-        with open_task_desk(work, attempt, node) as desk:
-            harness = desk.harness
-            session = _Session(work, meter, desk, attempt, node)
+        task = work.board.get(Requirement, attempt.task)
+        budget_tracker = work.budget_tracker(attempt.task)
+        with open_agent_workspace(work, attempt, task) as agent_workspace:
+            harness = agent_workspace.harness
+            session = _Session(work, budget_tracker, agent_workspace, attempt, task)
             try:
-                if desk.refusal:
-                    raise BudgetSpent(desk.refusal)
+                if agent_workspace.refusal:
+                    raise AgentStopped(agent_workspace.refusal)
                 handover = session.by_program() if work.settings.agent(self.name).command else session.by_model()
-            except BudgetSpent as cause:
+            except AgentStopped as cause:
                 handover = Handover.stopped(self.name, cause)
-            store = work.exchange.store
-            commit = store.commit(harness.tree(), attempt.base, node.title)
+            store = work.transport.store
+            commit = store.commit(harness.tree(), attempt.base, task.title)
         changed = store.changed(attempt.base, commit)
         status = handover.status
-        work.journal.defer(work.exchange.publish(commit))
-        work.journal.defer(meter.book_time())
+        work.journal.defer(work.transport.publish(commit))
+        work.journal.defer(budget_tracker.book_time())
 
         def submit(tx: Transaction) -> None:
             done = tx.get(Attempt, attempt.id)
@@ -89,8 +89,8 @@ class Executor:
             done.changed = changed
             done.summary = handover.summary
             done.inspection = Inspection(failures=handover.failures)
-            tx.get(Requirement, node.id).status = Status.REVIEW
-            remember(tx, node.id, handover.summary)
+            tx.get(Requirement, task.id).status = Status.REVIEW
+            remember(tx, task.id, handover.summary)
             error = "\n".join(map(str, done.inspection.blocking))
             tx.log(
                 "ATTEMPT_END", attempt.id, status=status.lower(), note=", ".join(changed) or "no change", error=error
@@ -102,15 +102,24 @@ class Executor:
 class _Session:
     """One attempt at its desk."""
 
-    def __init__(self, work: Work, meter: Meter, desk: TaskDesk, attempt: Attempt, node: Requirement) -> None:
+    def __init__(
+        self,
+        work: Work,
+        budget_tracker: BudgetTracker,
+        agent_workspace: AgentWorkspace,
+        attempt: Attempt,
+        task: Requirement,
+    ) -> None:
         self.work = work
-        self.meter = meter
-        self.harness = desk.harness
+        self.budget_tracker = budget_tracker
+        self.harness = agent_workspace.harness
         self.attempt = attempt
-        self.node = node
-        self.desk = desk
+        self.task = task
+        self.agent_workspace = agent_workspace
         self.tree = work.board.tree()
-        self.concerns = Concerns.of(work.board, self.tree, node, attempt.agent, narrowed(desk.harness.validator.scope))
+        self.concerns = Concerns.of(
+            work.board, self.tree, task, attempt.agent, narrowed(agent_workspace.harness.validator.scope)
+        )
         self.contracts = ContractTools(work, attempt.id)
 
     def by_model(self) -> Handover:
@@ -120,26 +129,32 @@ class _Session:
             return {"summary": f"{summary}\n\n{self._trial()}" if self.attempt.agent == TESTER else summary}
 
         harness = self.harness
-        running = Running(self.harness, self.meter, self.work.settings.command_timeout)
+        running = Running(self.harness, self.budget_tracker, self.work.settings.command_timeout)
         groups = Reading(harness), Writing(harness), running, self.contracts, BoardTools(self.work)
-        tools = [tool for group in groups for tool in group.tools()] + self.desk.tools
+        tools = [tool for group in groups for tool in group.tools()] + self.agent_workspace.tools
         others_notes = partial(self.concerns.notes, own=False)
         toolbox = Toolbox(self.work.journal, harness, tools, finish, self.contracts.news, others_notes)
-        return Handover(**converse(self.work, self.meter, toolbox, self._opening))
+        return Handover(**converse(self.work, self.budget_tracker, toolbox, self._opening))
 
     def by_program(self) -> Handover:
         return run_program(
-            self.work, self.meter, self.harness, self.attempt, self.work.journal.step(Opening, self._opening).task
+            self.work,
+            self.budget_tracker,
+            self.harness,
+            self.attempt,
+            self.work.journal.step(Opening, self._opening).task,
         )
 
     def _opening(self) -> Opening:
-        return opening(self.work, self.desk, self.attempt, self.tree, self.contracts.unseen(), self.concerns.notes())
+        return opening(
+            self.work, self.agent_workspace, self.attempt, self.tree, self.contracts.unseen(), self.concerns.notes()
+        )
 
-    def _trial(self) -> Trial:
+    def _trial(self) -> ResultsBeforeChange:
         """Tests that all pass without the change are sent back once. The agent may insist: they may guard what is."""
         trial = try_before_the_change(self.work, self.attempt, self.harness.tree())
-        topic = self.node.id
-        awaited = any(leaf.assignee != TESTER and not leaf.keeps_behaviour for leaf in self.tree.leaves)
+        topic = self.task.id
+        awaited = any(task.assignee != TESTER and not task.keeps_behaviour for task in self.tree.tasks)
         memory = self.work.board.find(Memory, TESTER) or Memory(id=TESTER)
         if awaited and trial.passing and not trial.failing and memory.notes.get(topic) != str(trial):
             self.work.journal.defer(lambda tx: remember(tx, topic, str(trial)))

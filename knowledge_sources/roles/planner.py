@@ -5,27 +5,27 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from blackboard.contracts import Contract
 from blackboard.errors import UsageError
-from blackboard.jobs import Decision
-from blackboard.memory import Memory
-from blackboard.run import Run, State
-from blackboard.transaction import Change, Reader, Transaction
-from harness.budget import BudgetSpent
-from harness.validator import Refused
-from knowledge_sources.briefing import brief
-from knowledge_sources.desk import open_desk
-from knowledge_sources.interfaces import existing_interfaces
-from knowledge_sources.llm.conversation import Opening, converse
+from blackboard.model.contracts import Contract
+from blackboard.model.jobs import Decision
+from blackboard.model.memory import Memory
+from blackboard.model.run import Run, State
+from blackboard.store.transaction import Change, Reader, Transaction
+from harness.budget import AgentStopped
+from harness.policy.validator import Refused
+from knowledge_sources.agent.agent_workspace import open_agent_harness
+from knowledge_sources.agent.conversation import Opening, converse
+from knowledge_sources.agent.tools.board import BoardTools
+from knowledge_sources.agent.tools.commands import Running
+from knowledge_sources.agent.tools.files import Reading
+from knowledge_sources.agent.tools.plan_draft import ContractDraft, Draft, task_draft
+from knowledge_sources.agent.tools.toolbox import Toolbox
+from knowledge_sources.context.briefing import brief
+from knowledge_sources.context.interfaces import existing_interfaces
 from knowledge_sources.prompting import render
-from knowledge_sources.roles.drafts import ContractDraft, Draft, task_draft
+from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import PLANNER
 from knowledge_sources.source import AGENT_QUEUE, Bid
-from knowledge_sources.tools.board import BoardTools
-from knowledge_sources.tools.commands import Running
-from knowledge_sources.tools.files import Reading
-from knowledge_sources.tools.toolbox import Toolbox
-from knowledge_sources.work import Work
 
 _BRIEFING = 10_000  # characters
 _LONGEST_QUESTION = 1500
@@ -44,7 +44,7 @@ class Planner:
         try:
             draft = Draft.model_validate(self._think(work))
             trouble = ""
-        except BudgetSpent as cause:
+        except AgentStopped as cause:
             draft = None
             trouble = f"The planner gave no valid plan: {cause}."
 
@@ -62,7 +62,7 @@ class Planner:
     def _think(self, work: Work) -> dict[str, Any]:
         run = work.run
         agents = work.settings.executors(work.policy)
-        meter = work.meter(work.job.id)
+        budget_tracker = work.budget_tracker(work.job.id)
         tree = work.board.tree()
         contracts_now = work.board.all(Contract)
 
@@ -97,7 +97,7 @@ class Planner:
             work.journal.defer(record)
             return f"The user answers: {answer}"
 
-        with open_desk(work, run.head, scope=[]) as harness:
+        with open_agent_harness(work, run.head, scope=[]) as harness:
 
             def opening() -> Opening:
                 system = render(
@@ -119,6 +119,6 @@ class Planner:
                 )
                 return Opening(system=system, task=task, all_files=briefing.all_files)
 
-            groups = Reading(harness), Running(harness, meter, work.settings.command_timeout), BoardTools(work)
+            groups = Reading(harness), Running(harness, budget_tracker, work.settings.command_timeout), BoardTools(work)
             tools = [*(tool for group in groups for tool in group.tools()), ask_user]
-            return converse(work, meter, Toolbox(work.journal, harness, tools, submit_plan), opening)
+            return converse(work, budget_tracker, Toolbox(work.journal, harness, tools, submit_plan), opening)

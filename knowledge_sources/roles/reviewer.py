@@ -5,25 +5,25 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from blackboard.contracts import Contract
-from blackboard.requirements import Requirement, Tree
-from blackboard.run import Attempt, Epoch, Evidence, Failure, Inspection, Run
-from blackboard.transaction import Change, Reader
-from harness.budget import BudgetSpent
-from harness.validator import Refused
-from knowledge_sources.briefing import brief
-from knowledge_sources.desk import open_desk
-from knowledge_sources.diffs import numbered, within
-from knowledge_sources.judging.turns import awaiting, merged_attempts, record
-from knowledge_sources.llm.conversation import Opening, converse
-from knowledge_sources.llm.window import DEFAULT_CONTEXT_TOKENS
+from blackboard.model.contracts import Contract
+from blackboard.model.requirements import Requirement, RequirementTree
+from blackboard.model.run import Attempt, Epoch, Evidence, Failure, Inspection, Run
+from blackboard.store.transaction import Change, Reader
+from harness.budget import AgentStopped
+from harness.policy.validator import Refused
+from knowledge_sources.agent.agent_workspace import open_agent_harness
+from knowledge_sources.agent.conversation import Opening, converse
+from knowledge_sources.agent.llm.window import DEFAULT_CONTEXT_TOKENS
+from knowledge_sources.agent.tools.board import BoardTools
+from knowledge_sources.agent.tools.files import Reading
+from knowledge_sources.agent.tools.toolbox import Toolbox
+from knowledge_sources.context.briefing import brief
+from knowledge_sources.context.diffs import numbered, within
 from knowledge_sources.prompting import render
+from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import REVIEWER
 from knowledge_sources.source import AGENT_QUEUE, Bid
-from knowledge_sources.tools.board import BoardTools
-from knowledge_sources.tools.files import Reading
-from knowledge_sources.tools.toolbox import Toolbox
-from knowledge_sources.work import Work
+from knowledge_sources.verification.turns import awaiting, merged_attempts, record
 
 _DIFF = 60_000  # characters
 
@@ -64,14 +64,14 @@ class Reviewer:
         prose = _due(tree, epoch)
         try:
             inspection = _inspection(self._read(work, epoch, tree, prose), prose, attempts, tree)
-        except BudgetSpent as cause:  # nobody is blamed, so the attempts are kept and reviewed again
+        except AgentStopped as cause:  # nobody is blamed, so the attempts are kept and reviewed again
             inspection = Inspection(
                 failures=[Failure(source="review", message=f"The reviewer gave no verdict: {cause}.")]
             )
         return lambda tx: record(tx, epoch.id, inspection)
 
-    def _read(self, work: Work, epoch: Epoch, tree: Tree, prose: Prose) -> Review:
-        store = work.exchange.obtain(epoch.base, epoch.merged)
+    def _read(self, work: Work, epoch: Epoch, tree: RequirementTree, prose: Prose) -> Review:
+        store = work.transport.obtain(epoch.base, epoch.merged)
         changed = store.changed(epoch.base, epoch.merged)
 
         def read_diff(path: str) -> str:
@@ -96,45 +96,47 @@ class Reviewer:
             briefing = brief(harness, work.run.requirement, changed, room=2000)
             context = work.settings.agent(self.name).context_tokens or DEFAULT_CONTEXT_TOKENS
             diff, unshown = within(store.diff(epoch.base, epoch.merged, "--patch", "-M"), min(context, _DIFF))
-            task = render(
+            prompt = render(
                 "reviewer_task",
                 run=work.run,
                 briefing=briefing,
                 tasks=[tree[id] for id in epoch.merged_tasks],
-                later=[leaf for leaf in tree.unfinished() if leaf.id not in epoch.merged_tasks],
+                later=[task for task in tree.unfinished() if task.id not in epoch.merged_tasks],
                 prose=[text for _, text in prose],
                 contracts=work.board.all(Contract),
                 diff=diff,
                 unshown=unshown,
             )
             system = render("reviewer", instructions=work.settings.agent(self.name).instructions)
-            return Opening(system=system, task=task, all_files=briefing.all_files)
+            return Opening(system=system, task=prompt, all_files=briefing.all_files)
 
-        with open_desk(work, epoch.merged, scope=[]) as harness:
+        with open_agent_harness(work, epoch.merged, scope=[]) as harness:
             tools = [*Reading(harness, numbered=True).tools(), read_diff, *BoardTools(work).tools()]
             toolbox = Toolbox(work.journal, harness, tools, submit_review)
-            return Review.model_validate(converse(work, work.meter(work.job.id), toolbox, opening))
+            return Review.model_validate(converse(work, work.budget_tracker(work.job.id), toolbox, opening))
 
 
-def _due(tree: Tree, epoch: Epoch) -> Prose:
+def _due(tree: RequirementTree, epoch: Epoch) -> Prose:
     """The prose criteria of this epoch's tasks. The epoch that completes the tree gets all, as any may have broken."""
     complete = tree.complete_with(epoch.merged_tasks)
-    last = len(complete) == len(tree.nodes)
+    last = len(complete) == len(tree.requirements)
     return [
-        (node, criterion.text)
-        for node in complete
-        for criterion in node.acceptance_criteria
-        if criterion.text and (node.id in epoch.merged_tasks or last)
+        (requirement, criterion.text)
+        for requirement in complete
+        for criterion in requirement.acceptance_criteria
+        if criterion.text and (requirement.id in epoch.merged_tasks or last)
     ]
 
 
-def _inspection(review: Review, prose: Prose, attempts: list[Attempt], tree: Tree) -> Inspection:
+def _inspection(review: Review, prose: Prose, attempts: list[Attempt], tree: RequirementTree) -> Inspection:
     everyone = [attempt.task for attempt in attempts]
     inspection = Inspection()
-    for (node, text), judgement in zip(prose, review.criteria, strict=True):
-        inspection.evidence.append(Evidence(node=node.id, criterion=text, met=judgement.met, detail=judgement.reason))
+    for (requirement, text), judgement in zip(prose, review.criteria, strict=True):
+        inspection.evidence.append(
+            Evidence(node=requirement.id, criterion=text, met=judgement.met, detail=judgement.reason)
+        )
         if not judgement.met:
-            blamed = [leaf.id for leaf in tree.leaves_under(node) if leaf.id in everyone] or everyone
+            blamed = [task.id for task in tree.tasks_under(requirement) if task.id in everyone] or everyone
             message = f"Not met: {text} ({judgement.reason})"
             inspection.failures.append(Failure(source="review", subject=text, message=message, blamed=blamed))
     for defect in review.defects:

@@ -1,9 +1,9 @@
 import pytest
 
-from bench.results import Limits, Trial, load_results
-from bench.systems import POLICIES, policy_for
+from bench.contract_bench.results import Trial, TrialLimits, load_results
+from bench.contract_bench.systems import POLICIES, policy_for
 from controller.demo.scripted_model import call
-from harness.validator import Validator
+from harness.policy.validator import Validator
 from knowledge_sources.settings import Settings
 
 
@@ -50,7 +50,7 @@ def test_the_policies_go_from_strict_to_loose():
     def effects(policy):
         fields = dict.fromkeys(("task", "task_version", "difficulty", "model"), "")
         trial = Trial(
-            **fields, system="maestro", policy=policy, scripted=True, limits=Limits(minutes=1, tokens=1), repeat=1
+            **fields, system="maestro", policy=policy, scripted=True, limits=TrialLimits(minutes=1, tokens=1), repeat=1
         )
         validator = Validator(policy_for(trial, Settings()).of("backend_agent"), ["**"])
         return [validator.on_command(command).effect for command in ("pytest -q", "node a.js", "curl localhost")]

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from bench.derived import is_multi
-from bench.swebench import read_instances
-from bench.task import load_tasks
-from bench.trees import lay_out
+from bench.contract_bench.mining.derived import is_multi
+from bench.contract_bench.mining.swebench import read_instances
+from bench.contract_bench.task import load_tasks
+from bench.contract_bench.trees import lay_out
 from blackboard.errors import UsageError
 from tests.kit import Project
 

@@ -3,19 +3,19 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench.estimates import mean, share
-from bench.plots import plot
-from bench.report import SCRIPTED, compare
-from bench.results import Counts, Limits, Result, Trial, load_results
-from bench.scoring import Score
+from bench.contract_bench.reporting.estimates import mean, share
+from bench.contract_bench.reporting.plots import plot
+from bench.contract_bench.reporting.report import SCRIPTED, compare
+from bench.contract_bench.results import Counts, Trial, TrialLimits, TrialResult, load_results
+from bench.contract_bench.scoring import Score
 from blackboard.errors import UsageError
 
 
 def result(task, score, ending="done", system="maestro", model="some/model", repeat=1, difficulty="easy", tokens=0):
-    limits = Limits(minutes=1, tokens=1)
+    limits = TrialLimits(minutes=1, tokens=1)
     named = {"task": task, "system": system, "model": model, "repeat": repeat, "difficulty": difficulty}
     trial = Trial(**named, task_version="1", policy="default", scripted=model == "openai/scripted", limits=limits)
-    return Result(run_id=f"{task}{repeat}", trial=trial, ending=ending, score=score, counts=Counts(tokens=tokens))
+    return TrialResult(run_id=f"{task}{repeat}", trial=trial, ending=ending, score=score, counts=Counts(tokens=tokens))
 
 
 def test_intervals():

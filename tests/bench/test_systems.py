@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bench.task import load_tasks
+from bench.contract_bench.task import load_tasks
 from controller.demo.scripted_model import MODEL, ScriptedModel, by_opening, call
 from tests.kit import Maestro
 

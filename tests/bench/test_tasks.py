@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from bench.stage import check_secrecy, staged
-from bench.task import BUNDLED, Task, load_tasks
-from bench.trees import overlay
+from bench.contract_bench.task import BUNDLED, Task, load_tasks
+from bench.contract_bench.task_setup import check_secrecy, staged
+from bench.contract_bench.trees import overlay
 from blackboard.errors import UsageError
 
 

@@ -6,16 +6,16 @@ import pytest
 from redis import ConnectionError
 
 import blackboard
-from blackboard.agenda import Agenda
-from blackboard.board import Blackboard
-from blackboard.connection import connect
+from blackboard.coordination.agenda import Agenda
+from blackboard.coordination.leases import lease, revoke
+from blackboard.coordination.subscription import Subscription
 from blackboard.errors import LeaseLost, UsageError
-from blackboard.journal import Journal
-from blackboard.leases import lease, revoke
-from blackboard.memory import Memory
-from blackboard.requirements import Requirement
-from blackboard.subscription import Subscription
-from blackboard.wire import Wire
+from blackboard.model.memory import Memory
+from blackboard.model.requirements import Requirement
+from blackboard.server.connection import connect
+from blackboard.store.board import Blackboard
+from blackboard.store.journal import Journal
+from blackboard.store.wire import Wire
 from tests.kit import wait_until
 
 NODE = Requirement(id="R1", description="Größe 大", acceptance_criteria=["Reads well", {"run": "true"}])

@@ -6,7 +6,7 @@ from pydantic import RootModel
 
 from blackboard.documents import read_document, read_text
 from blackboard.errors import UsageError
-from blackboard.plan import Plan
+from blackboard.model.plan import Plan
 
 CLEAN = """requirements:
   - id: "1.10"
@@ -34,7 +34,7 @@ def read(tmp_path, content):
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
-    root, child = read(tmp_path, saved).nodes()
+    root, child = read(tmp_path, saved).flattened()
     assert (root.id, root.description, root.status) == ("1.10", "Größe 大", "DONE")
     assert (child.id, child.description, child.dependencies, child.parent) == ("007", "no", ["1.1"], "1.10")
 

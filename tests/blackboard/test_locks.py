@@ -6,8 +6,8 @@ import pytest
 
 from blackboard import Contract, LeaseLost, Memory, Requirement, locked
 from blackboard.errors import Deadlock, Forbidden, Locked
-from blackboard.locktable import lease_of
-from blackboard.rights import Rights
+from blackboard.store.lock_table import lease_of
+from blackboard.store.rights import Rights
 from tests.kit import wait_until
 
 ROOT, OTHER = Requirement(id="R", description=""), Requirement(id="O", description="")

@@ -11,15 +11,15 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from blackboard.agenda import Agenda
-from blackboard.board import Blackboard, create_run
+from blackboard.coordination.agenda import Agenda
+from blackboard.coordination.leases import lease, revoke
+from blackboard.coordination.locks import locked
+from blackboard.coordination.subscription import Subscription
 from blackboard.errors import Conflict, LeaseLost, Locked
-from blackboard.leases import lease, revoke
-from blackboard.locks import locked
-from blackboard.requirements import Requirement, Status
-from blackboard.run import Run
-from blackboard.snapshots import Snapshot, take_snapshot
-from blackboard.subscription import Subscription
+from blackboard.model.requirements import Requirement, Status
+from blackboard.model.run import Run
+from blackboard.store.board import Blackboard, create_run
+from blackboard.store.snapshots import Snapshot, take_snapshot
 from tests.kit import wait_until
 
 AGENTS = st.sampled_from(["planner", "backend"])

@@ -6,8 +6,8 @@ import sys
 import psutil
 import pytest
 
-from blackboard.connection import connect
-from blackboard.server import PrivateServer
+from blackboard.server.connection import connect
+from blackboard.server.private_server import PrivateServer
 from tests.kit import has_ended, wait_until
 
 

@@ -5,8 +5,8 @@ import sys
 import pytest
 import yaml
 
-from blackboard.contracts import Contract
-from blackboard.run import Attempt
+from blackboard.model.contracts import Contract
+from blackboard.model.run import Attempt
 from controller.demo.scripted_model import call
 from tests.kit import task, wait_until, writes
 

@@ -7,7 +7,7 @@ import yaml
 from fastapi import FastAPI
 from fastapi.openapi.models import OpenAPI
 
-from gates.contracts.openapi import from_openapi
+from gates.contracts.schemas.openapi import from_openapi
 
 API = """from fastapi import FastAPI
 from pydantic import BaseModel

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from blackboard.jobs import Job
+from blackboard.model.jobs import Job
 
 README = (Path(__file__).parents[2] / "README.md").read_text()
 

@@ -1,7 +1,7 @@
 """Scheduling, owed failures, blame and rollback, through the real command."""
 
-from blackboard.contracts import Contract
-from blackboard.run import Attempt
+from blackboard.model.contracts import Contract
+from blackboard.model.run import Attempt
 from controller.demo.scripted_model import call
 from tests.kit import CALC, RIGHT, WRONG, task, wait_until, writes
 

@@ -6,10 +6,10 @@ import select
 
 import pytest
 
-from blackboard.jobs import Approval, Job
-from blackboard.run import Attempt, AttemptStatus, State
-from controller.attending import attend
+from blackboard.model.jobs import Approval, Job
+from blackboard.model.run import Attempt, AttemptStatus, State
 from controller.demo.scripted_model import call
+from controller.local.approval_prompt import prompt_for_approvals
 from tests.kit import CALC, RIGHT, task, wait_until, writes
 
 MIGRATIONS = {"human_gate": [{"action_pattern": "MODIFY migrations/*"}, {"action_pattern": "DELETE > 50 lines"}]}
@@ -100,6 +100,6 @@ def test_the_person_at_the_terminal_answers(board, monkeypatch, agent, typed, de
         with monkeypatch.context() as patch:
             patch.setattr("sys.stdin", stdin)
             patch.setattr("sys.stderr", stderr)
-            goes_on = attend(board)
+            goes_on = prompt_for_approvals(board)
     assert (board.get(Approval, "a").decision, board.get(Approval, "a").answer) == (decision, answer)
     assert goes_on == (board.run().state is State.EXEC) == (decision != "PENDING")

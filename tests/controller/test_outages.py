@@ -44,7 +44,9 @@ def test_a_killed_command_leaves_no_worker_agent_or_server(maestro, held, worker
     process, agent, _ = held()
     family = [agent, *psutil.Process(process.pid).children(recursive=True)]
     assert any("redis" in each.name() for each in family)
-    (worker,) = [each for each in psutil.Process(process.pid).children() if "controller.local_worker" in each.cmdline()]
+    (worker,) = [
+        each for each in psutil.Process(process.pid).children() if "controller.local.worker_process" in each.cmdline()
+    ]
     if worker_too:
         worker.suspend()  # so that it can tidy nothing
     process.kill()

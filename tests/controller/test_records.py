@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from blackboard.errors import UsageError
-from blackboard.memory import Memory
-from blackboard.requirements import Status
+from blackboard.model.memory import Memory
+from blackboard.model.requirements import Status
 from controller.demo.scripted_model import call
-from controller.transfer import import_run
+from controller.runs.export_import import import_run
 from harness.git.command import Git
 from tests.kit import FINISH, NO_TOOLS, Maestro, Project, task, writes
 
@@ -45,7 +45,7 @@ def test_a_run_is_rolled_back_moved_to_another_machine_and_finished_there(maestr
     assert maestro("rollback", "--to", "2", "--json").json["commit"] == done.json["commit"]
     assert maestro("rollback").code == 0 and files_on(project, branch) == ["README", "one.txt"]
     with maestro.board() as board:
-        assert [leaf.status for leaf in board.tree().leaves] == [Status.DONE, Status.PENDING]
+        assert [leaf.status for leaf in board.tree().tasks] == [Status.DONE, Status.PENDING]
         assert [memory.id for memory in board.all(Memory)] == ["backend_agent"]
         events = board.events()
 
@@ -77,7 +77,7 @@ def test_a_run_stored_in_format_1_opens_whole_and_goes_on(maestro, project, monk
     imported = maestro("import", Path(__file__).with_name("format-1.zip"), "--repo", project.root)
     assert imported.code == 0, imported
     with maestro.board() as board:
-        assert [leaf.status for leaf in board.tree().leaves] == [Status.DONE, Status.PENDING]
+        assert [leaf.status for leaf in board.tree().tasks] == [Status.DONE, Status.PENDING]
         assert {"contract", "memory", "attempt", "epoch"} <= {kind.kind for kind in board.kinds() if board.all(kind)}
         assert board.events()[0].action_type == "RUN_START"
     resumed = maestro("resume", "--json")

@@ -3,7 +3,7 @@
 import signal
 import threading
 
-from blackboard.jobs import Job, JobStatus
+from blackboard.model.jobs import Job, JobStatus
 from controller.demo.scripted_model import call
 from tests.kit import FINISH, NO_TOOLS, planned, replanner, task, wait_until, writes
 

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from blackboard.board import Blackboard, create_run
-from blackboard.jobs import Job, JobStatus
-from blackboard.presence import Presence, announced, present
-from blackboard.run import SHARED_POOL, Run
-from controller.dispatch import Dispatcher
-from knowledge_sources.queues import open_queue
+from blackboard.coordination.presence import Presence, announced, present
+from blackboard.model.jobs import Job, JobStatus
+from blackboard.model.run import SHARED_POOL, Run
+from blackboard.store.board import Blackboard, create_run
+from controller.engine.dispatch import Dispatcher
+from knowledge_sources.runtime.queues import open_queue
 from knowledge_sources.settings import Settings
 from tests.kit import MAESTRO, NO_TOOLS, needs, task, wait_until, writes
 
@@ -47,7 +47,7 @@ def test_runs_take_turns_and_none_has_more_agents_than_it_asked_for(redis, worke
     with announced(redis, Presence(service="worker")):
         for _ in range(6):
             for dispatcher in dispatchers:
-                dispatcher.tend()
+                dispatcher.reconcile_jobs()
             taken.append(take(redis, status))
     assert " ".join(filter(None, taken)) == turns
 
@@ -55,11 +55,11 @@ def test_runs_take_turns_and_none_has_more_agents_than_it_asked_for(redis, worke
 def test_a_job_reaches_a_worker_that_is_limited_to_its_role_and_the_log_says_when_there_is_none(redis):
     dispatcher = dispatcher_of(redis, "run", 1)
     with announced(redis, Presence(service="worker", roles=["review_agent"])):
-        dispatcher.tend()
+        dispatcher.reconcile_jobs()
     assert "No worker takes backend_agent" in Blackboard(redis, "run").events()[-1].note
     assert not take(redis, JobStatus.DONE, "review_agent")
     with announced(redis, Presence(service="worker", roles=["backend_agent"])):
-        dispatcher.tend()
+        dispatcher.reconcile_jobs()
     assert take(redis, JobStatus.DONE, "backend_agent") == "run"
 
 

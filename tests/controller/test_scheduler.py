@@ -1,8 +1,8 @@
 import pytest
 
-from blackboard.requirements import Requirement
-from controller.scheduler import overlap, schedule
-from harness.policy import Policy
+from blackboard.model.requirements import Requirement
+from controller.engine.scheduler import overlap, schedule
+from harness.policy.settings import Policy
 from knowledge_sources.source import Bid
 
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from blackboard.board import Blackboard
+from blackboard.store.board import Blackboard
 from controller.demo.scripted_model import HttpError, call
 from tests.kit import FINISH, MAESTRO, NO_TOOLS, Maestro, Project, needs, task, wait_until, writes
 

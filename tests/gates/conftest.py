@@ -3,12 +3,12 @@ import subprocess
 
 import pytest
 
+from gates.core.result import GateResult
+from gates.core.settings import GateSettings
 from gates.pipeline import run_gates
-from gates.result import GateResult
-from gates.settings import GateSettings
 from gates.worktree import worktree_context
 from harness.git.repository import Repository
-from harness.sandbox.kinds import open_sandbox
+from harness.sandbox.registry import open_sandbox
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from gates.mutation.equivalence import equivalent
+from gates.checks.mutation.equivalence import equivalent
 from tests.kit import CALC, task, writes
 
 PRICE = "def price(count):\n    if count > 10:\n        return count * 2 - 1\n    return count * 3\n"

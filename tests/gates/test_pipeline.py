@@ -3,12 +3,12 @@ import venv
 
 import pytest
 
-from gates.projects import detect
-from gates.settings import GateSettings
+from gates.core.projects import detect
+from gates.core.settings import GateSettings
 from gates.survey import survey
+from harness.environment.default_python import site_packages
 from harness.git.repository import Repository
 from harness.git.store import Store
-from harness.sandbox.toolbox import site_packages
 from tests.gates.processes import alive
 from tests.kit import CALC, RIGHT, needs, wait_until
 

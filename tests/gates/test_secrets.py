@@ -8,10 +8,10 @@ from pathlib import Path
 from random import Random
 from uuid import UUID
 
-from bench.planted import TOKENS, made_up, planted
-from gates.secrets.baseline import BASELINE_FILE
-from gates.secrets.rules import FORMATS, SUSPECTS
-from gates.secrets.scan import scan
+from bench.planted_secrets import TOKENS, made_up, planted
+from gates.checks.secrets.baseline import BASELINE_FILE
+from gates.checks.secrets.rules import FORMATS, SUSPECTS
+from gates.checks.secrets.scan import scan
 from tests.kit import CALC
 
 KEY, SECOND = (made_up(TOKENS["GitHub token"], Random(seed)) for seed in (1, 2))
@@ -39,7 +39,7 @@ def test_a_key_in_an_untracked_file_is_found_however_it_is_saved(project, comman
 
 
 def test_a_file_past_the_limit_is_named_and_the_next_is_still_read(project, gate, monkeypatch):
-    monkeypatch.setattr("gates.blobs.MAX_READ_BYTES", 100)
+    monkeypatch.setattr("gates.core.blobs.MAX_READ_BYTES", 100)
     project.write({"a.txt": "long " * 100, "b.txt": "", "c.txt": KEY, "d.txt": KEY})
     result = gate("secretscan")
     assert ([each.path for each in result.findings], result.details.endswith(": a.txt")) == (["c.txt", "d.txt"], True)

@@ -6,12 +6,12 @@ from harness import AgentPolicy, open_harness
 
 
 @pytest.fixture
-def desk(project):
+def agent_workspace(project):
     """Opens a harness on a workspace of the project's HEAD."""
     with ExitStack() as stack:
 
-        def open_desk(scope=("**",), sandbox="bwrap", approve=None, **policy):
+        def open_agent_harness(scope=("**",), sandbox="bwrap", approve=None, **policy):
             opened = open_harness(project.root, AgentPolicy(**policy), scope=scope, sandbox=sandbox, approve=approve)
             return stack.enter_context(opened)
 
-        yield open_desk
+        yield open_agent_harness

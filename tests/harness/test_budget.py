@@ -6,17 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from blackboard.errors import NeedsPerson, UsageError
-from blackboard.jobs import Job, JobStatus
+from blackboard.model.jobs import Job, JobStatus
 from controller.demo.scripted_model import MODEL, call
-from harness.budget import BudgetSpent, Meter, Price, usage_of
-from harness.policy import Budget
+from harness.budget import AgentStopped, BudgetTracker, Price, usage_of
+from harness.policy.settings import Budget
 from tests.kit import CALC, task
 
 PRICE = Price(input=1000, output=1000)  # a tenth of a cent for each token
 
 
-def meter(board, job="a", cap=None, epoch=1, **budget):
-    return Meter(board.acting_as("agent", job), job, epoch, Budget(**budget), cap)
+def budget_tracker(board, job="a", cap=None, epoch=1, **budget):
+    return BudgetTracker(board.acting_as("agent", job), job, epoch, Budget(**budget), cap)
 
 
 def never_stops(request):
@@ -28,7 +28,7 @@ def test_eight_meters_that_use_all_they_are_granted_stay_under_the_cap(board, ca
     start = threading.Barrier(8)
 
     def spend(job):
-        own = meter(board, str(job), cap)
+        own = budget_tracker(board, str(job), cap)
         start.wait()
         with pytest.raises(NeedsPerson, match="--max-cost"):
             while True:
@@ -41,34 +41,34 @@ def test_eight_meters_that_use_all_they_are_granted_stay_under_the_cap(board, ca
 
 
 def test_a_model_with_no_price_is_not_free_under_a_cap(board):
-    assert meter(board).reserve(100, 500, None) == 500
+    assert budget_tracker(board).reserve(100, 500, None) == 500
     with pytest.raises(UsageError, match="no known price"):
-        meter(board, cap=100).reserve(100, 500, None)
+        budget_tracker(board, cap=100).reserve(100, 500, None)
 
 
 def test_money_held_by_a_job_that_ended_counts_as_spent_and_keeps_nobody_waiting(board):
-    meter(board, "lost", cap=1).reserve(100, 500, PRICE)
+    budget_tracker(board, "lost", cap=1).reserve(100, 500, PRICE)
     board.write(lambda tx: tx.put(Job(id="lost", source="agent", subject="", queue="", status=JobStatus.DONE)))
-    assert 298 <= meter(board, cap=1).reserve(100, 500, PRICE) <= 300
+    assert 298 <= budget_tracker(board, cap=1).reserve(100, 500, PRICE) <= 300
 
 
 def test_a_provider_that_bills_more_than_its_price_is_reserved_for_accordingly(board):
-    own = meter(board, cap=2)
+    own = budget_tracker(board, cap=2)
     own.reserve(100, 500, PRICE)
     own.board.write(own.settle(600, 1.2))
     assert 298 <= own.reserve(100, 500, PRICE) <= 300
 
 
 def test_steps_start_again_in_each_epoch_and_time_does_not(board):
-    first = meter(board, max_steps_per_epoch=1)
+    first = budget_tracker(board, max_steps_per_epoch=1)
     first.board.write(first.settle(1, None))
-    with pytest.raises(BudgetSpent, match="1 steps"):
+    with pytest.raises(AgentStopped, match="1 steps"):
         first.reserve(1, 500, None)
-    assert meter(board, epoch=2, max_steps_per_epoch=1).reserve(1, 500, None) == 500
-    assert not meter(board, epoch=2).spent_earlier()
-    with pytest.raises(BudgetSpent, match="minutes"):
-        meter(board, max_wall_time_minutes=1e-12).reserve(1, 500, None)
-    assert "minutes" in meter(board, epoch=2).spent_earlier()
+    assert budget_tracker(board, epoch=2, max_steps_per_epoch=1).reserve(1, 500, None) == 500
+    assert not budget_tracker(board, epoch=2).spent_earlier()
+    with pytest.raises(AgentStopped, match="minutes"):
+        budget_tracker(board, max_wall_time_minutes=1e-12).reserve(1, 500, None)
+    assert "minutes" in budget_tracker(board, epoch=2).spent_earlier()
 
 
 def test_eight_parallel_agents_never_spend_past_the_runs_cap(maestro, project, scripted):

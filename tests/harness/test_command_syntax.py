@@ -6,9 +6,9 @@ import subprocess
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.commands.calls import CommandLine
-from harness.commands.rules import catching
-from harness.commands.syntax import Opaque, parse
+from harness.policy.commands.calls import CommandLine
+from harness.policy.commands.rules import catching
+from harness.policy.commands.syntax import OpaqueCommand, parse
 
 WORDS = st.lists(st.text("ab \n'\"\\$`;|&<>(){}*#~=-é", max_size=6), max_size=4)
 WRAPPERS = [
@@ -68,5 +68,5 @@ def test_a_rule_sees_a_command_through_any_wrapping_and_never_in_a_quoted_argume
 def test_any_text_is_read_or_refused_with_a_reason(text):
     try:
         assert all(call.words for call in CommandLine(text).walk())
-    except Opaque as refusal:
+    except OpaqueCommand as refusal:
         assert str(refusal)

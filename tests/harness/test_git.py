@@ -12,11 +12,11 @@ from tests.kit import Project
 ODD = {"-dash": "1", "with space/é.txt": "2", 'quote"\ttab\nline': "3", os.fsdecode(b"latin\xe9"): "4", "*": "5"}
 
 
-def store_for(project, folder, shelf=None):
+def store_for(project, folder, checkout_cache=None):
     folder.mkdir()
     repository, store = Repository(project.root), Store(folder)
-    if shelf:
-        store.share_shelf(shelf)
+    if checkout_cache:
+        store.use_checkout_cache(checkout_cache)
     if not store.borrow_base(repository.head()):
         store.add_base(repository.head(), repository.git.pack_without_history(repository.head()))
     return repository, store
@@ -61,8 +61,8 @@ def test_a_branch_is_delivered_whatever_the_names_and_the_users_settings(tmp_pat
 def test_a_later_run_reuses_a_large_checkout_and_sees_nothing_of_its_last_user(project, tmp_path):
     files = {f"folder{n % 9}/a module with a long name, number {n}.py": f"N = {n}\n" for n in range(700)}
     project.commit(files | {".gitignore": "*.log\n", "same": "aaa", "run": "", "moved/file": "", "kept": ""})
-    (shelf := tmp_path / "shelf").mkdir()
-    repository, first = store_for(project, tmp_path / "first", shelf)
+    (checkout_cache := tmp_path / "shelf").mkdir()
+    repository, first = store_for(project, tmp_path / "first", checkout_cache)
     with first.workspace(repository.head()) as workspace:
         root, clean, kept = workspace.root, contents(workspace.root), (workspace.root / "kept").stat()
         before = (root / "same").stat()
@@ -78,13 +78,13 @@ def test_a_later_run_reuses_a_large_checkout_and_sees_nothing_of_its_last_user(p
             path.write_text("left")
         workspace.checkpoint(["staged"])
 
-    _, second = store_for(project, tmp_path / "second", shelf)
+    _, second = store_for(project, tmp_path / "second", checkout_cache)
     assert next(second.path.glob("objects/pack/*.pack")).stat().st_nlink == 3
     with second.workspace(repository.head()) as workspace:
         assert (workspace.root / "kept").stat().st_ctime_ns == kept.st_ctime_ns
         assert contents(workspace.root) == clean and not list(workspace.scratch.iterdir())
         assert workspace.touched() == [] and workspace.tree() == second.tree_of(repository.head())
 
-    Path(shelf, "spare-0/git/checkpoint").write_bytes(b"cut")  # as a power cut can leave it
+    Path(checkout_cache, "spare-0/git/checkpoint").write_bytes(b"cut")  # as a power cut can leave it
     with second.workspace(repository.head()) as workspace:
         assert contents(workspace.root) == clean

@@ -94,7 +94,7 @@ def test_the_library_example_runs_as_documented(project, monkeypatch, capsys):
     assert capsys.readouterr().out == shown and not project.git("status", "--short")
 
 
-def test_a_gate_shows_each_action_and_obeys_the_answer(project, desk):
+def test_a_gate_shows_each_action_and_obeys_the_answer(project, agent_workspace):
     asked, gates = [], [{"action_pattern": "RUN touch"}, {"action_pattern": "DELETE docs/**"}]
     project.commit({"docs/a": "a\n", "docs/b": "b\n"})
 
@@ -102,7 +102,7 @@ def test_a_gate_shows_each_action_and_obeys_the_answer(project, desk):
         asked.append(detail)
         return "no" not in detail and "docs/b" not in detail
 
-    harness = desk(approve=approve, human_gate=gates, dangerous_code="ask")
+    harness = agent_workspace(approve=approve, human_gate=gates, dangerous_code="ask")
     assert harness.run("touch yes", 60).result.ok
     harness.move("docs/a", "c")
     harness.write("x.py", b"eval(a)\n")
@@ -113,9 +113,9 @@ def test_a_gate_shows_each_action_and_obeys_the_answer(project, desk):
     assert [detail.splitlines()[-1] for detail in asked] == ["touch yes", "-a", "+eval(a)", "touch no", "-b"]
 
 
-def test_a_flood_of_forbidden_files_is_undone_and_told_briefly(project, desk):
+def test_a_flood_of_forbidden_files_is_undone_and_told_briefly(project, agent_workspace):
     project.commit({"src/a": "a"})
-    harness = desk(["src/**"])
+    harness = agent_workspace(["src/**"])
     undone = harness.run("touch {1..300} src/b", 60).undone
     assert len(undone) == 21 and "280 more" in undone[-1]
     assert sorted(path.name for path in harness.workspace.root.iterdir()) == [".git", "src"]

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import AgentPolicy, Refused, open_harness
-from harness.validator import Validator
+from harness.policy.validator import Validator
 from tests.harness import table
 from tests.kit import Project
 

@@ -1,3 +1,3 @@
-from tests.harness.conftest import desk
+from tests.harness.conftest import agent_workspace
 
-__all__ = ["desk"]
+__all__ = ["agent_workspace"]

@@ -1,7 +1,7 @@
 """What an agent is shown of a repository that is too large to show."""
 
 from harness import open_harness
-from knowledge_sources.briefing import brief
+from knowledge_sources.context.briefing import brief
 
 FILLER = {
     f"shop/part{n}.py": f"class Part{n}:\n    def __init__(self):\n        pass\n\n" + "# padding\n" * 400

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from knowledge_sources.judging.criteria import skipped_every_test
+from knowledge_sources.verification.criteria import skipped_every_test
 from tests.kit import needs
 
 PYTHON = (

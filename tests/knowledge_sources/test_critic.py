@@ -1,6 +1,6 @@
 """The critic in whole runs, on a scripted model."""
 
-from blackboard.run import Attempt
+from blackboard.model.run import Attempt
 from controller.demo.scripted_model import call
 from tests.kit import CALC, RIGHT, WRONG, task, writes
 

@@ -1,9 +1,9 @@
 import pytest
 
-from blackboard.requirements import Requirement, Tree
-from blackboard.run import Attempt, Failure
-from harness.policy import Policy
-from knowledge_sources.judging.owed import Debts, named_in
+from blackboard.model.requirements import Requirement, RequirementTree
+from blackboard.model.run import Attempt, Failure
+from harness.policy.settings import Policy
+from knowledge_sources.verification.owed import Debts, named_in
 
 
 def debtor(later, path, related=(), source="test_runner"):
@@ -11,7 +11,7 @@ def debtor(later, path, related=(), source="test_runner"):
     other = Requirement(**{"id": "B", "description": "", "assignee": "frontend_agent", **later})
     attempt = Attempt(id="A-a1", task="A", number=1, agent="backend_agent", epoch=1, base="b")
     failure = Failure(source=source, message="", path=path, subject=f"{path}::test", related=list(related))
-    return Debts(Tree([own, other]), Policy(), [], [attempt]).debtor(failure)
+    return Debts(RequirementTree([own, other]), Policy(), [], [attempt]).debtor(failure)
 
 
 def test_a_failure_is_owed_by_scope_by_criterion_or_by_the_code_that_it_runs():

@@ -7,9 +7,9 @@ import pytest
 
 from blackboard.errors import InfrastructureError, UsageError
 from controller.demo.scripted_model import HttpError, ScriptedModel, Verbatim, call
-from knowledge_sources.llm.backoff import Backoff, Unavailable
-from knowledge_sources.llm.messages import Call, Message, Reply, Request, ToolSpec
-from knowledge_sources.settings import Endpoint
+from knowledge_sources.agent.llm.backoff import Backoff, Unavailable
+from knowledge_sources.agent.llm.messages import Message, Reply, Request, ToolCall, ToolSpec
+from knowledge_sources.settings import ModelEndpoint
 
 OPENAI, ANTHROPIC, GEMINI, OLLAMA = "openai/m", "anthropic/claude-m", "gemini/gemini-2.5-flash", "ollama_chat/m"
 PARAMETERS = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
@@ -17,7 +17,7 @@ REQUEST = Request(
     messages=[
         Message(role="system", content="You are an agent"),
         Message(role="user", content="Your task"),
-        Message(role="assistant", calls=[Call(id="c1", name="read_file", arguments='{"path": "a"}')]),
+        Message(role="assistant", calls=[ToolCall(id="c1", name="read_file", arguments='{"path": "a"}')]),
         Message(role="tool", content="A = 1", call_id="c1"),
     ],
     tools=[ToolSpec(name="read_file", description="Read", parameters=PARAMETERS)],
@@ -27,7 +27,7 @@ REQUEST = Request(
 @pytest.fixture
 def ask(monkeypatch):
     """One try. What the server was sent is then in `ask.sent`."""
-    from knowledge_sources.llm import provider
+    from knowledge_sources.agent.llm import provider
 
     for name in ("OPENAI", "ANTHROPIC", "GEMINI"):
         monkeypatch.setenv(f"{name}_API_KEY", "scripted")
@@ -35,7 +35,7 @@ def ask(monkeypatch):
     def ask(model, answer, request=REQUEST, timeout=60, delay=0):
         with ScriptedModel(lambda _: answer, delay) as server:
             try:
-                return provider.complete(Endpoint(model=model, api_base=server.url), request, 500, timeout, 16_000)
+                return provider.complete(ModelEndpoint(model=model, api_base=server.url), request, 500, timeout, 16_000)
             finally:
                 ask.sent = [each for each in server.requests if "messages" in each or "contents" in each]
 
@@ -140,7 +140,7 @@ def test_what_providers_say_in_their_own_ways(ask):
 
 
 def test_one_worker_s_retry_after_holds_for_the_others(redis):
-    first, spare = Endpoint(model="a"), Endpoint(model="b")
+    first, spare = ModelEndpoint(model="a"), ModelEndpoint(model="b")
 
     def worker():
         return Backoff(redis, retries=5, longest_wait=10, on_failure=lambda *_: None, check_time=lambda: None)

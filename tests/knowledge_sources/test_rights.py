@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import pytest
 
-from blackboard.contracts import Contract
 from blackboard.errors import Forbidden
-from blackboard.jobs import Approval, Decision, Job
-from blackboard.memory import Memory
-from blackboard.requirements import Requirement, Status
-from blackboard.run import Attempt, AttemptStatus, Epoch, Inspection, State, Verdict
-from knowledge_sources.judging.turns import GATEKEEPER, VALIDATOR
+from blackboard.model.contracts import Contract
+from blackboard.model.jobs import Approval, Decision, Job
+from blackboard.model.memory import Memory
+from blackboard.model.requirements import Requirement, Status
+from blackboard.model.run import Attempt, AttemptStatus, Epoch, Inspection, State, Verdict
 from knowledge_sources.registry import sources_of
-from knowledge_sources.rights import rights_of
+from knowledge_sources.runtime.rights import rights_of
 from knowledge_sources.settings import PLANNER, REVIEWER
+from knowledge_sources.verification.turns import GATEKEEPER, VALIDATOR
 
 BACK, FRONT = "backend_agent", "frontend_agent"
 ASKED = Approval(id="new", job="j", agent=BACK, question="May I?")

@@ -2,7 +2,7 @@
 
 import json
 
-from blackboard.requirements import Requirement
+from blackboard.model.requirements import Requirement
 from controller.demo.scripted_model import HttpError, call
 from tests.kit import CALC, FINISH, RIGHT, WRONG, task
 

@@ -2,8 +2,8 @@
 
 import threading
 
-from blackboard.jobs import Approval
-from blackboard.memory import Memory
+from blackboard.model.jobs import Approval
+from blackboard.model.memory import Memory
 from controller.demo.scripted_model import call
 from tests.kit import CALC, FINISH, RIGHT, task, wait_until
 

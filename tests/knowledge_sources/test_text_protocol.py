@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knowledge_sources.llm import essentials, text_protocol
-from knowledge_sources.llm.messages import Call, Message, Reply, ToolSpec
+from knowledge_sources.agent.llm import small_models, text_protocol
+from knowledge_sources.agent.llm.messages import Message, Reply, ToolCall, ToolSpec
 
 
 def spec(name, *arguments):
@@ -24,7 +24,7 @@ FILES = ["calc.py", "docs/guide.md", "tests/test_calc.py"]
 
 def wrote(path):
     arguments = json.dumps({"path": path, "content": ""})
-    return Message(role="assistant", calls=[Call(id="1", name="write_file", arguments=arguments)])
+    return Message(role="assistant", calls=[ToolCall(id="1", name="write_file", arguments=arguments)])
 
 
 def small_model(history, scope=("**",), path="calc.py"):
@@ -35,7 +35,7 @@ def small_model(history, scope=("**",), path="calc.py"):
         asked.append(request)
         return Reply(content=json.dumps(writing(path)) if request.reply_schema else "```\nN = 1\n```")
 
-    return essentials.reply(ask, [*OPENING, *history], TOOLS, FILES, scope), asked
+    return small_models.reply(ask, [*OPENING, *history], TOOLS, FILES, scope), asked
 
 
 def writing(path):
@@ -69,7 +69,7 @@ def test_a_reviewer_is_asked_for_defects_only_after_it_has_said_no(approve, offe
         asked.append("defects" in json.dumps(request.reply_schema))
         return Reply(content=json.dumps({"tool": review.name, "arguments": {"approve": approve}}))
 
-    assert essentials.reply(ask, OPENING, [review], FILES, []).calls[0].parsed()["approve"] is approve
+    assert small_models.reply(ask, OPENING, [review], FILES, []).calls[0].parsed()["approve"] is approve
     assert asked == offered
 
 
@@ -95,7 +95,7 @@ def test_a_call_is_found_in_a_reply(text, parsed):
 
 @given(st.lists(st.text("`a \t#", max_size=6), max_size=6).map(lambda lines: "".join(f"{each}\n" for each in lines)))
 def test_a_file_shown_in_the_history_reads_back_the_same(content):
-    call = Call(id="1", name="write_file", arguments=json.dumps({"path": "a.md", "content": content}))
+    call = ToolCall(id="1", name="write_file", arguments=json.dumps({"path": "a.md", "content": content}))
     asked = []
 
     def ask(request):

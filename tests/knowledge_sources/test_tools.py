@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blackboard.journal import Journal
-from harness.validator import Refused
-from knowledge_sources.llm.messages import Call
-from knowledge_sources.tools.feedback import near_miss, new_syntax_error
-from knowledge_sources.tools.files import Reading, Writing
-from knowledge_sources.tools.source_text import SourceText
-from knowledge_sources.tools.toolbox import Toolbox
+from blackboard.store.journal import Journal
+from harness.policy.validator import Refused
+from knowledge_sources.agent.llm.messages import ToolCall
+from knowledge_sources.agent.tools.feedback import near_miss, new_syntax_error
+from knowledge_sources.agent.tools.files import Reading, Writing
+from knowledge_sources.agent.tools.source_text import SourceText
+from knowledge_sources.agent.tools.toolbox import Toolbox
 
 
 def edited(data, old, new):
@@ -75,10 +75,10 @@ def test_only_a_new_syntax_error_is_reported(path, good, bad):
     assert new_syntax_error(path, b"", good) == new_syntax_error(path, bad, bad) == ""
 
 
-def test_reading_searching_and_listing_stay_short_and_say_how_to_go_on(project, desk):
+def test_reading_searching_and_listing_stay_short_and_say_how_to_go_on(project, agent_workspace):
     many = {f"pkg/many/m{number}.txt": "needle\n" for number in range(250)}
     project.commit(many | {"pkg/long.py": "".join(f"N{n} = {n}\n" for n in range(1, 1001)), "min.js": "x" * 10**6})
-    harness = desk()
+    harness = agent_workspace()
     reading, writing = Reading(harness), Writing(harness)
     assert reading.read_file("pkg/long.py").startswith("[lines 1-400 of 1000]\nN1 = 1\n")
     assert Reading(harness, numbered=True).read_file("pkg/long.py", 7, 7) == "[lines 7-7 of 1000]\n7\tN7 = 7\n"
@@ -97,7 +97,7 @@ def test_reading_searching_and_listing_stay_short_and_say_how_to_go_on(project, 
     assert "min.js" not in reading.list_files()
 
 
-def test_a_long_result_can_be_paged_and_a_takeover_is_told_the_same(project, desk, board):
+def test_a_long_result_can_be_paged_and_a_takeover_is_told_the_same(project, agent_workspace, board):
     whole, notes = "".join(f"{number}\n" for number in range(9000)), ["A note"]
 
     def count() -> str:
@@ -107,10 +107,10 @@ def test_a_long_result_can_be_paged_and_a_takeover_is_told_the_same(project, des
         return {}
 
     def use(toolbox, name, **arguments):
-        return toolbox.call(Call(id="1", name=name, arguments=json.dumps(arguments)))
+        return toolbox.call(ToolCall(id="1", name=name, arguments=json.dumps(arguments)))
 
     project.commit({})
-    harness = desk()
+    harness = agent_workspace()
     first = use(Toolbox(Journal(board, "job"), harness, [count], finish, notes=lambda: notes), "count")
     assert first.startswith("0\n1\n") and "\n8999\n" in first and first.endswith("A note") and len(first) < 9000
 
@@ -124,8 +124,8 @@ def test_a_long_result_can_be_paged_and_a_takeover_is_told_the_same(project, des
     assert read == whole
 
 
-def test_an_agent_is_told_when_it_writes_a_file_back_unchanged(project, desk):
+def test_an_agent_is_told_when_it_writes_a_file_back_unchanged(project, agent_workspace):
     project.commit({"a.txt": "a\r\n"})
-    write = Writing(desk()).write_file
+    write = Writing(agent_workspace()).write_file
     assert "nothing has changed" in write("a.txt", "a\n")
     assert [write("a.txt", "b\n"), write("empty.txt", "")] == ["Wrote a.txt.", "Wrote empty.txt."]

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.budget import BudgetSpent
-from knowledge_sources.llm.messages import NEWS, Call, Message
-from knowledge_sources.llm.window import Window
+from harness.budget import AgentStopped
+from knowledge_sources.agent.llm.messages import NEWS, Message, ToolCall
+from knowledge_sources.agent.llm.window import Window
 from knowledge_sources.prompting import render
 
 OPENING = [
@@ -19,7 +19,7 @@ OPENING = [
 
 def turn(step, sizes, news=""):
     arguments = [json.dumps({"path": f"{step}.py", "content": "c" * size}) for size in sizes]
-    calls = [Call(id=f"{step}.{index}", name="write_file", arguments=each) for index, each in enumerate(arguments)]
+    calls = [ToolCall(id=f"{step}.{index}", name="write_file", arguments=each) for index, each in enumerate(arguments)]
     results = [
         Message(role="tool", content="r" * size + news, call_id=c.id) for c, size in zip(calls, sizes, strict=True)
     ]
@@ -64,5 +64,5 @@ def test_a_context_too_small_for_the_opening_loses_the_map_and_then_stops_the_ag
     for _ in range(5):
         window.overflowed()
     assert (window.show(OPENING)[1].content, window.reply_tokens) == ("# Your task: T1", 1024)
-    with pytest.raises(BudgetSpent, match="does not fit"):
+    with pytest.raises(AgentStopped, match="does not fit"):
         window.overflowed()

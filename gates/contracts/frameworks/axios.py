@@ -2,10 +2,10 @@
 
 import re
 
-from gates.contracts.reading.machine import Framework
+from gates.contracts.http.clients import Client, send
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.scopes import Call, Function, text
 from gates.contracts.reading.values import SPREAD, UNKNOWN, Builtin, External, Unknown, Value, each, entry
-from gates.contracts.requesting import Client, send
 from gates.contracts.surface import METHODS
 
 

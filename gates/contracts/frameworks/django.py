@@ -3,11 +3,11 @@
 from functools import partial
 
 from gates.contracts.frameworks.flask import angled, handled
-from gates.contracts.paths import Template, from_regex
-from gates.contracts.reading.machine import Framework, Machine
+from gates.contracts.http.paths import Template, from_regex
+from gates.contracts.http.routers import Router, RouterEntry
+from gates.contracts.reading.evaluator import Evaluator, Framework
 from gates.contracts.reading.scopes import Call, Class, Function, Instance, Module
 from gates.contracts.reading.values import UNKNOWN, Either, External, Unknown, Value, force, items_of, options_of
-from gates.contracts.routing import Entry, Router
 from gates.contracts.sources import is_source
 from gates.contracts.surface import ANY, METHODS, REST
 
@@ -37,7 +37,7 @@ class Patterns(Router):
         for each in items_of(patterns):
             if type(each) is Either:
                 self.take(call, list(each.options))
-            elif isinstance(each, Entry):
+            elif isinstance(each, RouterEntry):
                 self.entries += [each] if each not in self.entries else []
             elif isinstance(each, Router):
                 self.mount(call, "", each)
@@ -45,11 +45,11 @@ class Patterns(Router):
 
 def _builder(call: Call, regex: bool) -> Patterns:
     builder = Patterns(call, regex=regex)
-    builder.machine.found.remove(builder)
+    builder.evaluator.found.remove(builder)
     return builder
 
 
-def _pattern(regex: bool, call: Call) -> Entry:
+def _pattern(regex: bool, call: Call) -> RouterEntry:
     path = call.arg(0, "route", "regex")
     view = call.arg(1, "view")
     builder = _builder(call, regex)
@@ -109,42 +109,42 @@ _UNSEEN = External("patterns that cannot be seen")
 
 
 def _include(call: Call) -> Value:
-    machine = call.scope.unit.walker.machine
+    evaluator = call.scope.unit.walker.evaluator
     target = call.arg(0)
     if type(target) is list and len(target) in (2, 3) and type(force(target[-1])) is str:
         target = force(target[0])  # with the application's name
-    if type(target) is str and (path := machine.imports.python(target, call.scope.unit.path)):
-        target = machine.module(path)
+    if type(target) is str and (path := evaluator.imports.python(target, call.scope.unit.path)):
+        target = evaluator.module(path)
     if type(target) is Module:
-        return _of_module(machine, target) or _UNSEEN
+        return _of_module(evaluator, target) or _UNSEEN
     if isinstance(target, Router):
         return target
     return Patterns(call, target) if type(target) in (list, Either) else _UNSEEN
 
 
-def _of_module(machine: Machine, module: Module) -> Patterns | None:
+def _of_module(evaluator: Evaluator, module: Module) -> Patterns | None:
     scope = module.scope
-    if scope and "urlpatterns" in scope.names and module not in machine.memo:
-        machine.memo[module] = Patterns(call := Call(scope.unit.root, scope, []))
-        machine.memo[module].take(call, force(scope.names["urlpatterns"]))
-    return machine.memo.get(module)
+    if scope and "urlpatterns" in scope.names and module not in evaluator.memo:
+        evaluator.memo[module] = Patterns(call := Call(scope.unit.root, scope, []))
+        evaluator.memo[module].take(call, force(scope.names["urlpatterns"]))
+    return evaluator.memo.get(module)
 
 
-def _settings(machine: Machine) -> Value:
+def _settings(evaluator: Evaluator) -> Value:
     """Where the tree has one project, the module that names its URL configuration."""
-    files = (path for path in machine.sources.files if is_source(path) and ("settings" in path or "config" in path))
-    found = [path for path in files if b"\nROOT_URLCONF" in b"\n" + (machine.sources.code(path) or b"")]
-    return machine.module(found[0]) if len(found) == 1 else Unknown("settings", setting=True)
+    files = (path for path in evaluator.sources.files if is_source(path) and ("settings" in path or "config" in path))
+    found = [path for path in files if b"\nROOT_URLCONF" in b"\n" + (evaluator.sources.code(path) or b"")]
+    return evaluator.module(found[0]) if len(found) == 1 else Unknown("settings", setting=True)
 
 
-def _finish(machine: Machine) -> None:
+def _finish(evaluator: Evaluator) -> None:
     """The application is the module that the settings name."""
-    for module in list(machine.modules.values()):
+    for module in list(evaluator.modules.values()):
         if module.scope and module.path.endswith(".py"):
-            _of_module(machine, module)
+            _of_module(evaluator, module)
             for name in options_of(force(module.scope.names.get("ROOT_URLCONF"))):
-                path = type(name) is str and machine.imports.python(name, module.path)
-                if path and (root := _of_module(machine, machine.module(path))):
+                path = type(name) is str and evaluator.imports.python(name, module.path)
+                if path and (root := _of_module(evaluator, evaluator.module(path))):
                     root.is_app = True
                     root.name = f"{module.path}:ROOT_URLCONF"
 

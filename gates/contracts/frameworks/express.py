@@ -3,8 +3,9 @@
 import re
 from functools import partial
 
-from gates.contracts.paths import Template, from_regex
-from gates.contracts.reading.machine import Framework
+from gates.contracts.http.paths import Template, from_regex
+from gates.contracts.http.routers import Router
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.scopes import Call, Function, text
 from gates.contracts.reading.script_modules import LOST
 from gates.contracts.reading.values import (
@@ -18,8 +19,7 @@ from gates.contracts.reading.values import (
     items_of,
     options_of,
 )
-from gates.contracts.routing import Router
-from gates.contracts.shapes import TYPES
+from gates.contracts.schemas.shapes import TYPES
 from gates.contracts.surface import ANY, METHODS, REST, Route
 
 _TOKEN = re.compile(r"(/?):(\w+)(?:\(([^)]*)\))?([?*+]?)|\*(\w*)|\{([^{}]*)\}|(.)", re.S)

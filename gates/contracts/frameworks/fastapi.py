@@ -3,13 +3,13 @@
 import re
 from functools import partial
 
-from gates.contracts.annotations import annotation_shape, literal_response, markers_of, object_shape
-from gates.contracts.paths import HOLE, Template
-from gates.contracts.reading.machine import Framework
+from gates.contracts.http.paths import HOLE, Template
+from gates.contracts.http.routers import Router, RouterEntry
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.parameters import python_parameters
 from gates.contracts.reading.scopes import Call, Function, text
 from gates.contracts.reading.values import UNKNOWN, Builtin, External, Value, items_of
-from gates.contracts.routing import Entry, Router
+from gates.contracts.schemas.annotations import annotation_shape, literal_response, markers_of, object_shape
 from gates.contracts.surface import METHODS, REST, SOCKET, Route, Shape
 
 _UUID = r"[0-9a-fA-F-]{32,36}"
@@ -22,7 +22,7 @@ _SCALARS = ("string", "integer", "number", "boolean")
 class ApiRouter(Router):
     def __init__(self, call: Call, is_app: bool = False) -> None:
         super().__init__(call, call.arg(None, "prefix"), is_app)
-        self.entries += [each for each in items_of(call.arg(None, "routes")) if isinstance(each, Entry)]
+        self.entries += [each for each in items_of(call.arg(None, "routes")) if isinstance(each, RouterEntry)]
 
     def templates(self, path: str) -> list[Template]:
         patterns = {name: _CONVERTERS[kind] for name, kind in _TYPED.findall(path) if kind in _CONVERTERS}
@@ -54,7 +54,7 @@ class ApiRouter(Router):
 def _listed(kind: str, call: Call) -> Value:
     """An item of `routes=[...]`."""
     router = ApiRouter(call)
-    router.machine.found.remove(router)
+    router.evaluator.found.remove(router)
     if kind == "Mount":
         inner = router if router.entries else call.arg(1, "app")
         known = isinstance(inner, Router)

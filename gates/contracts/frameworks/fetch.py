@@ -1,9 +1,9 @@
 """The browser's fetch and WebSocket."""
 
-from gates.contracts.reading.machine import Framework
+from gates.contracts.http.clients import send, stray_call
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.scopes import Call
 from gates.contracts.reading.values import UNKNOWN, External, Value, each, entry
-from gates.contracts.requesting import send, stray_call
 from gates.contracts.surface import SOCKET
 
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from functools import cached_property, partial
 
-from gates.contracts.annotations import literal_response
-from gates.contracts.paths import Template
-from gates.contracts.reading.machine import Framework
+from gates.contracts.http.paths import Template
+from gates.contracts.http.routers import Router
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.scopes import Call, Class, Function, Instance, Module
 from gates.contracts.reading.values import UNKNOWN, Builtin, Native, Unknown, Value, fallback, vague
-from gates.contracts.routing import Router
+from gates.contracts.schemas.annotations import literal_response
 from gates.contracts.surface import METHODS, REST, Route
 
 _CONVERTERS = {"int": r"\d+", "float": r"[\d.]+", "uuid": r"[0-9a-fA-F-]{36}", "path": REST}
@@ -48,12 +48,12 @@ class _Config(Native):
         self._layers.append({name: value}.get)
 
     def invoke(self, name: str, call: Call) -> Value:
-        machine = call.scope.unit.walker.machine
+        evaluator = call.scope.unit.walker.evaluator
         source = call.arg(0, default=call.keywords)
         if name == "get" and type(source) is str:
             return fallback(self.member(source), lambda: call.arg(1))
         if name in ("from_object", "from_mapping", "update") and type(source) in (Class, Instance, Module, dict):
-            self._layers.append(lambda key: machine.member(source, key, call.scope))
+            self._layers.append(lambda key: evaluator.member(source, key, call.scope))
         return UNKNOWN
 
 

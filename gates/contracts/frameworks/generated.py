@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from gates.contracts.reading.machine import Framework
+from gates.contracts.http.clients import Client, send
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.scopes import Call, Unit
 from gates.contracts.reading.values import Text, Unknown, Value, force
-from gates.contracts.requesting import Client, send
 from gates.contracts.surface import METHODS
 
 _NOTICES = (b"generated", b"do not edit", b"openapi")
@@ -16,7 +16,7 @@ _BASE = Client(Unknown("api"))
 
 
 def _is_generated(unit: Unit) -> bool:
-    memo = unit.walker.machine.memo
+    memo = unit.walker.evaluator.memo
     if unit not in memo:
         notice = _IMPORT.sub(b"", unit.source[:1200])[:600].lower()
         memo[unit] = bool(_NAME.search(unit.path)) or any(words in notice for words in _NOTICES)

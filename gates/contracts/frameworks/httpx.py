@@ -3,7 +3,7 @@
 from functools import partial
 
 from gates.contracts.frameworks.requests import VERBS, Session, shortcut
-from gates.contracts.reading.machine import Framework
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.values import Unknown
 
 _CLIENTS = ("httpx.Client", "httpx.AsyncClient")

@@ -2,7 +2,7 @@
 
 import re
 
-from gates.contracts.reading.machine import Framework
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.scopes import Call, Scope, text
 from gates.contracts.reading.values import UNKNOWN, External, Value
 
@@ -13,13 +13,13 @@ def _callback(call: Call) -> Value:
 
 
 def _memoised(call: Call) -> Value:
-    return call.scope.unit.walker.machine.call(call.arg(0), call.with_args())
+    return call.scope.unit.walker.evaluator.call(call.arg(0), call.with_args())
 
 
 def _provided(call: Call) -> Value:
     """The value of a context, where the file that makes it has its one provider."""
     context = call.arg(0)
-    memo = call.scope.unit.walker.machine.memo
+    memo = call.scope.unit.walker.evaluator.memo
     if type(context) is not External or not (made := context.call) or not made.node.parent:
         return UNKNOWN
     if context not in memo:

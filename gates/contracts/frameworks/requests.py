@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from gates.contracts.reading.machine import Framework
+from gates.contracts.http.clients import Client, send, stray_call
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.scopes import Call
 from gates.contracts.reading.values import UNKNOWN, Value
-from gates.contracts.requesting import Client, send, stray_call
 from gates.contracts.surface import METHODS
 
 VERBS = [*(method.lower() for method in METHODS), "request", "stream"]

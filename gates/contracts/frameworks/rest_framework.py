@@ -3,7 +3,7 @@
 from functools import partial
 
 from gates.contracts.frameworks.django import Patterns, allowed
-from gates.contracts.reading.machine import Framework
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.scopes import Call, Class, Function
 from gates.contracts.reading.values import UNKNOWN, External, Value, items_of, join
 

@@ -1,9 +1,9 @@
 """superagent."""
 
-from gates.contracts.reading.machine import Framework
+from gates.contracts.http.clients import Client, Sent, send
+from gates.contracts.reading.evaluator import Framework
 from gates.contracts.reading.scopes import Call
 from gates.contracts.reading.values import UNKNOWN, Builtin, External, Native, Unknown, Value
-from gates.contracts.requesting import Client, Sent, send
 from gates.contracts.surface import METHODS
 
 

@@ -103,7 +103,7 @@ def _joined(separator: Value, items: list[Value]) -> Value:
 def _of_list(items: list[Value], name: str, call: Call) -> Value:
     walker = call.scope.unit.walker
     if name in ("forEach", "map") and len(items) <= 500:
-        return [walker.machine.call(call.arg(0), call.with_args(item)) for item in list(items)]
+        return [walker.evaluator.call(call.arg(0), call.with_args(item)) for item in list(items)]
     if name in ("append", "push", "extend") and len(items) < 5000:
         items += call.arg(0) if name == "extend" and type(call.arg(0)) is list else call.args
     elif name in ("insert", "unshift"):
@@ -170,16 +170,16 @@ def _view_of(name: str) -> Callable[[Call], Value]:
 def _partial(call: Call) -> Value:
     def run(later: Call) -> Value:
         whole = Call(later.node, later.scope, [*call.args[1:], *later.args], call.keywords | later.keywords)
-        return call.scope.unit.walker.machine.call(call.arg(0), whole)
+        return call.scope.unit.walker.evaluator.call(call.arg(0), whole)
 
     return Builtin(run)
 
 
 def _import_module(call: Call) -> Value:
     name = call.arg(0)
-    machine = call.scope.unit.walker.machine
-    path = type(name) is str and machine.imports.python(name, call.scope.unit.path)
-    return machine.module(path) if path else UNKNOWN
+    evaluator = call.scope.unit.walker.evaluator
+    path = type(name) is str and evaluator.imports.python(name, call.scope.unit.path)
+    return evaluator.module(path) if path else UNKNOWN
 
 
 CALLS: dict[str, dict[str, Callable[[Call], Value]]] = {

@@ -27,7 +27,7 @@ from gates.contracts.reading.values import (
 from gates.contracts.reading.walker import Walker
 
 if TYPE_CHECKING:
-    from gates.contracts.reading.machine import Machine
+    from gates.contracts.reading.evaluator import Evaluator
 
 _FUNCTIONS = ("arrow_function", "function_expression", "function", "generator_function")
 _DECLARED = ("function_declaration", "generator_function_declaration")
@@ -36,7 +36,7 @@ _WRAPPED = ("parenthesized_expression", "await_expression", "as_expression", "no
 _CHEAP = ("string", "identifier", *_FUNCTIONS)
 
 
-class JavaScript(Walker):
+class JavaScriptWalker(Walker):
     language = "javascript"
     receiver = "this"
     constructor = "constructor"
@@ -47,8 +47,8 @@ class JavaScript(Walker):
         r"|[(,:]\s*(?:app|router|server|axios)\s*[,)}]|new \w*(?:App|Application|Server|Routes?|Router)\("
     )
 
-    def __init__(self, machine: "Machine") -> None:
-        super().__init__(machine)
+    def __init__(self, evaluator: "Evaluator") -> None:
+        super().__init__(evaluator)
         self.expressions = {
             **dict.fromkeys(("identifier", "shorthand_property_identifier", "type_identifier", "this"), self.name),
             "member_expression": self._member,
@@ -128,7 +128,7 @@ class JavaScript(Walker):
 
     def _function(self, node: Node, scope: Scope, owner: Class | None = None) -> Function:
         function = Function(node, scope, owner)
-        self.machine.expect(function)
+        self.evaluator.expect(function)
         return function
 
     def _class(self, node: Node, scope: Scope) -> Class:
@@ -206,7 +206,7 @@ class JavaScript(Walker):
     def _switch(self, node: Node, scope: Scope) -> None:
         subject = node.child_by_field_name("value")
         cases = node.named_children[-1].named_children
-        known = self.value(subject, scope) if scope.unit.marked(node) and self.machine.stack else None
+        known = self.value(subject, scope) if scope.unit.marked(node) and self.evaluator.stack else None
         if type(known) is str:
             cases = [each for each in cases if self.value(each.child_by_field_name("value"), scope) == known] or cases
         self.branch(text(subject), scope, [partial(self.block, each, scope) for each in cases])
@@ -229,7 +229,7 @@ class JavaScript(Walker):
     def _member(self, node: Node, scope: Scope) -> Value:
         holder = self.value(node.child_by_field_name("object"), scope)
         name = text(node.child_by_field_name("property"))
-        return holder if name == "href" and type(holder) in (str, Text) else self.machine.member(holder, name, scope)
+        return holder if name == "href" and type(holder) in (str, Text) else self.evaluator.member(holder, name, scope)
 
     def _subscript(self, node: Node, scope: Scope) -> Value:
         container = self.value(node.child_by_field_name("object"), scope)

@@ -29,12 +29,12 @@ from gates.contracts.reading.values import (
 from gates.contracts.reading.walker import Walker
 
 if TYPE_CHECKING:
-    from gates.contracts.reading.machine import Machine
+    from gates.contracts.reading.evaluator import Evaluator
 
 _ADDRESS = r"(?i:url|uri|endpoint)"
 
 
-class Python(Walker):
+class PythonWalker(Walker):
     language = "python"
     receiver = "self"
     constructor = "__init__"
@@ -45,8 +45,8 @@ class Python(Walker):
         r"|\(\s*(?:app|application|router|api)\s*[,)]|_app(?:lication)?\("
     )
 
-    def __init__(self, machine: "Machine") -> None:
-        super().__init__(machine)
+    def __init__(self, evaluator: "Evaluator") -> None:
+        super().__init__(evaluator)
         self.expressions = {
             "identifier": self.name,
             "attribute": self._attribute,
@@ -104,27 +104,27 @@ class Python(Walker):
         if type(found) is not Unknown:
             return found
         package = module.path.removesuffix("__init__.py")
-        if package != module.path and (path := self.machine.imports.python_file(package + name)):
-            return self.machine.module(path)
+        if package != module.path and (path := self.evaluator.imports.python_file(package + name)):
+            return self.evaluator.module(path)
         for star in map(force, module.stars if found is UNKNOWN and module not in seen else ()):
             if type(star) is Module and not vague(inner := self.exported(star, name, scope, (*seen, module))):
                 return inner
         return found if found.setting else Unknown(name)
 
     def _module(self, name: str, scope: Scope) -> Value:
-        path = name.partition(".")[0] not in self.libraries and self.machine.imports.python(name, scope.unit.path)
-        return self.machine.module(path) if path else UNKNOWN if name.startswith(".") else External(name)
+        path = name.partition(".")[0] not in self.libraries and self.evaluator.imports.python(name, scope.unit.path)
+        return self.evaluator.module(path) if path else UNKNOWN if name.startswith(".") else External(name)
 
     def _import(self, node: Node, scope: Scope) -> None:
         origin = text(node.child_by_field_name("module_name"))
         module = Lazy(partial(self._module, origin, scope))
         names = node.children_by_field_name("name")
         if not names:
-            self.machine.modules[scope.unit.path].stars.append(module)
+            self.evaluator.modules[scope.unit.path].stars.append(module)
         for each in names:
             name, _, alias = text(each).partition(" as ")
             if origin:
-                value = Lazy(lambda name=name: self.machine.member(module.force(), name.strip(), scope))  # type: ignore[misc]
+                value = Lazy(lambda name=name: self.evaluator.member(module.force(), name.strip(), scope))  # type: ignore[misc]
             else:
                 name = name if alias else name.partition(".")[0]
                 value = Lazy(partial(self._module, name, scope))
@@ -134,7 +134,7 @@ class Python(Walker):
         in_class = scope.owner and scope.parent is scope.owner.scope and self.receiver not in scope.names
         owner = scope.owner if in_class else None
         function = Function(node, owner.scope if owner else scope, owner, None, decorators)
-        self.machine.expect(function)
+        self.evaluator.expect(function)
         return function
 
     def _define(self, node: Node, scope: Scope) -> None:
@@ -232,7 +232,7 @@ class Python(Walker):
         if written and written.type == "call" and text(written) == "super()" and (own := scope.holder("self")):
             native = plain(own.names["self"])
             return native.member(name) if isinstance(native, Native) else Unknown(name)
-        return self.machine.member(self.value(written, scope), name, scope)
+        return self.evaluator.member(self.value(written, scope), name, scope)
 
     def _call(self, node: Node, scope: Scope) -> Value:
         callee = node.child_by_field_name("function")

@@ -14,7 +14,7 @@ from gates.contracts.sources import is_source
 from gates.contracts.surface import METHODS
 
 if TYPE_CHECKING:
-    from gates.contracts.reading.machine import Machine
+    from gates.contracts.reading.evaluator import Evaluator
 
 _WRAPPER = re.compile(r"_*(get|post|put|patch|del|delete|send|call|\w*(request|fetch|api|client|http)\w*)", re.I)
 _EXTENDS = re.compile(rb"class (\w+)(?:(?:<[^\n{]*?>)?\s+extends\s+|\()(?:\w+\.)*(\w+)")
@@ -33,13 +33,13 @@ def call_pattern(names: Collection[str]) -> "re2._Regexp":
     return re2.compile(rf"(?:{'|'.join(words)})(?:<[^()\n]*>)?\(".encode())
 
 
-def mark_callers(machine: "Machine", names: Collection[str], language: str) -> Iterator[tuple[Node, Scope]]:
+def mark_callers(evaluator: "Evaluator", names: Collection[str], language: str) -> Iterator[tuple[Node, Scope]]:
     """Yields each top-level statement in which a call was newly marked, to be walked again."""
     pattern = call_pattern(names)
-    for path in machine.sources.files:
-        if not is_source(path) or machine.walker_of(path).language != language:
+    for path in evaluator.sources.files:
+        if not is_source(path) or evaluator.walker_of(path).language != language:
             continue
-        if not pattern.search(machine.sources.code(path) or b"") or not (scope := machine.module(path).scope):
+        if not pattern.search(evaluator.sources.code(path) or b"") or not (scope := evaluator.module(path).scope):
             continue
         unit = scope.unit
         statements = {}
@@ -49,14 +49,14 @@ def mark_callers(machine: "Machine", names: Collection[str], language: str) -> I
                 insort(unit.marks, match.end() - 1)
                 while node.parent and node.parent != unit.root:
                     node = node.parent
-                    machine.visited.discard(node.id)
+                    evaluator.visited.discard(node.id)
                 statements[node] = scope
         yield from statements.items()
 
 
 def may_send(call: Call) -> bool:
     """Whether the function may route or send something. A wrapper such as `get("tags")` needs no slash."""
-    wrapper = bool(_WRAPPER.fullmatch(call.name)) or call.name in call.scope.unit.walker.machine.wrappers
+    wrapper = bool(_WRAPPER.fullmatch(call.name)) or call.name in call.scope.unit.walker.evaluator.wrappers
     return any(_matters(value, wrapper) for value in (*call.args, *call.keywords.values()))
 
 
@@ -72,24 +72,24 @@ def _matters(value: Value, any_text: bool, depth: int = 0) -> bool:
     return kind is not Lazy and hasattr(plain(value), "entries")
 
 
-def heirs_of(base: Class) -> list[Class]:
+def subclasses_of(base: Class) -> list[Class]:
     """Of an abstract class, whose own values may be placeholders."""
     if not (base.node.type.startswith("abstract") or "abc.ABC" in base.libraries()):
         return []
-    machine = base.scope.unit.walker.machine
-    if (heirs_of, base) not in machine.memo:
-        found = machine.memo[heirs_of, base] = []
-        for path, name in _subclasses(machine).get(base.name, ()):
-            heir = (scope := machine.module(path).scope) and force(scope.names.get(name))
+    evaluator = base.scope.unit.walker.evaluator
+    if (subclasses_of, base) not in evaluator.memo:
+        found = evaluator.memo[subclasses_of, base] = []
+        for path, name in _subclasses(evaluator).get(base.name, ()):
+            heir = (scope := evaluator.module(path).scope) and force(scope.names.get(name))
             if type(heir) is Class and heir is not base and base in heir.lineage():
-                found += heirs_of(heir) or [heir]
-    return list(machine.memo[heirs_of, base])
+                found += subclasses_of(heir) or [heir]
+    return list(evaluator.memo[subclasses_of, base])
 
 
-def _subclasses(machine: "Machine") -> dict[str, list[tuple[str, str]]]:
+def _subclasses(evaluator: "Evaluator") -> dict[str, list[tuple[str, str]]]:
     """The file and name of each class, by the name of its first base."""
-    found: dict[str, list[tuple[str, str]]] = machine.memo.setdefault(_subclasses, {})
-    for path in () if found else filter(is_source, machine.sources.files):
-        for name, base in _EXTENDS.findall(machine.sources.code(path) or b""):
+    found: dict[str, list[tuple[str, str]]] = evaluator.memo.setdefault(_subclasses, {})
+    for path in () if found else filter(is_source, evaluator.sources.files):
+        for name, base in _EXTENDS.findall(evaluator.sources.code(path) or b""):
             found.setdefault(base.decode(), []).append((path, name.decode()))
     return found

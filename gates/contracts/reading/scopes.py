@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from gates.contracts.reading.values import External, Lazy, Native, Site, Value, force
+from gates.contracts.reading.values import External, Lazy, Native, SourceLocation, Value, force
 
 if TYPE_CHECKING:
     from gates.contracts.reading.walker import Walker
@@ -31,8 +31,8 @@ class Unit:
         index = bisect_left(self.marks, node.start_byte)
         return index < len(self.marks) and self.marks[index] < node.end_byte
 
-    def site(self, node: Node) -> Site:
-        return Site(self.path, node.start_point[0] + 1)
+    def location(self, node: Node) -> SourceLocation:
+        return SourceLocation(self.path, node.start_point[0] + 1)
 
 
 @dataclass(slots=True, eq=False)
@@ -58,16 +58,16 @@ class Scope:
 
     def later(self, node: Node | None) -> Lazy:
         """Its value as of here: with these names, and under these callers."""
-        machine = self.unit.walker.machine
+        evaluator = self.unit.walker.evaluator
         names = self.names
-        stack = machine.stack
+        stack = evaluator.stack
 
         def evaluate() -> Value:
             scope = self if self.names is names else Scope(self.unit, self.parent, names, owner=self.owner)
-            outer = machine.stack
-            machine.stack = stack
+            outer = evaluator.stack
+            evaluator.stack = stack
             value = self.unit.walker.value(node, scope)
-            machine.stack = outer
+            evaluator.stack = outer
             return value
 
         return Lazy(evaluate)
@@ -152,10 +152,10 @@ class Call:
     name: str = ""  # the last word of what is called
 
     @property
-    def site(self) -> Site:
+    def location(self) -> SourceLocation:
         """In a chain of calls, the line of this one."""
         arguments = self.node.child_by_field_name("arguments")
-        return self.scope.unit.site(arguments or self.node)
+        return self.scope.unit.location(arguments or self.node)
 
     def arg(self, position: int | None, *names: str, default: Value = None) -> Value:
         if position is not None and position < len(self.args):

@@ -24,15 +24,15 @@ def _find(specifier: Value, scope: Scope) -> Value:
     walker = scope.unit.walker
     if type(specifier) is not str:
         return LOST
-    if specifier not in walker.libraries and (path := walker.machine.imports.javascript(specifier, scope.unit.path)):
-        return walker.machine.module(path)
+    if specifier not in walker.libraries and (path := walker.evaluator.imports.javascript(specifier, scope.unit.path)):
+        return walker.evaluator.module(path)
     return LOST if specifier.startswith((".", "@/", "~/")) else walker.external(specifier.removeprefix("node:"), scope)
 
 
 def exported(module: Module, name: str, scope: Scope, seen: tuple[Module, ...] = ()) -> Value:
     exports = _exports(module.scope)
     if type(exports) is not dict or _ES not in exports:
-        return exports if name == "default" else scope.unit.walker.machine.member(exports, name, scope)
+        return exports if name == "default" else scope.unit.walker.evaluator.member(exports, name, scope)
     if name in exports:
         return force(exports[name])
     for star in map(force, module.stars if module not in seen else ()):
@@ -54,7 +54,7 @@ def _imported(module: Lazy, name: str, scope: Scope) -> Lazy:
         found = module.force()
         if found is LOST or (name == "default" and type(found) is not Module):
             return found
-        return scope.unit.walker.machine.member(found, name, scope)
+        return scope.unit.walker.evaluator.member(found, name, scope)
 
     return Lazy(find)
 
@@ -105,7 +105,7 @@ def take_export(node: Node, scope: Scope) -> None:
     elif "=" in words:
         scope.names["module"]["exports"] = walker.soon(last, scope)
     elif "*" in words:
-        walker.machine.modules[scope.unit.path].stars.append(_source(node, scope))
+        walker.evaluator.modules[scope.unit.path].stars.append(_source(node, scope))
     for clause in node.named_children:
         if clause.type == "namespace_export":
             exports[text(clause.named_children[-1])] = _source(node, scope)

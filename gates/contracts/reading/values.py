@@ -15,7 +15,7 @@ SPREAD = "..."
 """In a dict, the key that stands for entries which are not known."""
 
 
-class Site(NamedTuple):
+class SourceLocation(NamedTuple):
     file: str
     line: int
 

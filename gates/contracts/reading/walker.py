@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from gates.contracts.reading import builtins
 from gates.contracts.reading.conditions import truth
-from gates.contracts.reading.reach import heirs_of, may_send
+from gates.contracts.reading.reach import may_send, subclasses_of
 from gates.contracts.reading.scopes import Call, Class, Function, Instance, Module, Parameter, Scope, plain, text
 from gates.contracts.reading.values import (
     SPREAD,
@@ -31,7 +31,7 @@ from gates.contracts.reading.values import (
 )
 
 if TYPE_CHECKING:
-    from gates.contracts.reading.machine import Machine
+    from gates.contracts.reading.evaluator import Evaluator
 
 Step = Callable[[], bool | None]
 """Walks statements, and says whether they end the function."""
@@ -49,9 +49,9 @@ class Walker(ABC):
     receiver: ClassVar[str]
     constructor: ClassVar[str]
 
-    def __init__(self, machine: "Machine") -> None:
-        self.machine = machine
-        own = [framework for framework in machine.frameworks if framework.language == self.language]
+    def __init__(self, evaluator: "Evaluator") -> None:
+        self.evaluator = evaluator
+        own = [framework for framework in evaluator.frameworks if framework.language == self.language]
         self.pattern = "|".join([self.common_marks, *(framework.marks for framework in own if framework.marks)])
         self._calls = builtins.CALLS[self.language] | {name: run for each in own for name, run in each.calls.items()}
         self._objects = {name: make for each in own for name, make in each.objects.items()}
@@ -132,12 +132,12 @@ class Walker(ABC):
         """Walk each. A name on which they disagree becomes an Either."""
         before = scope.names
         outcomes = []
-        self.machine.doubt += 1
+        self.evaluator.doubt += 1
         for step in steps:
             scope.names = before.copy()
             if not step():
                 outcomes.append(scope.names)
-        self.machine.doubt -= 1
+        self.evaluator.doubt -= 1
         scope.names = outcomes[0].copy() if outcomes else before
         for name in {name for names in outcomes[1:] for name in names if names[name] is not outcomes[0].get(name)}:
             values = [names[name] for names in outcomes if name in names]
@@ -170,17 +170,17 @@ class Walker(ABC):
     def unbound(self, name: str, scope: Scope) -> Value:
         while scope.parent:
             scope = scope.parent
-        for module in map(force, self.machine.modules[scope.unit.path].stars):
+        for module in map(force, self.evaluator.modules[scope.unit.path].stars):
             if type(module) is Module and not vague(found := self.exported(module, name, scope)):
                 return found
         return self.external(name, scope)
 
     def external(self, name: str, scope: Scope) -> Value:
         if name in self._modules:
-            return self._modules[name](self.machine)
+            return self._modules[name](self.evaluator)
         if name in self._objects:
-            key = self._objects[name], self.machine.imports.package_of(scope.unit.path)
-            return self.machine.memo.get(key) or self.machine.memo.setdefault(key, self._objects[name]())
+            key = self._objects[name], self.evaluator.imports.package_of(scope.unit.path)
+            return self.evaluator.memo.get(key) or self.evaluator.memo.setdefault(key, self._objects[name]())
         return Unknown(name, setting=True) if name in builtins.ENVIRONMENTS else External(name)
 
     def handler(self, name: str) -> Callable[[Call], Value] | None:
@@ -218,7 +218,7 @@ class Walker(ABC):
 
     def item(self, container: Value, key: Value, scope: Scope) -> Value:
         if type(key) is str:
-            return self.machine.member(container, key, scope)
+            return self.evaluator.member(container, key, scope)
         if type(container) is list and type(key) is int and -len(container) <= key < len(container):
             return force(container[key])
         if type(container) is dict and len(container) <= 20:
@@ -247,22 +247,22 @@ class Walker(ABC):
         if any(claim(call) for claim in self._claims):
             return UNKNOWN
         target = self.value(receiver or callee, scope)
-        function = self.machine.member(target, call.name, scope) if receiver else target
+        function = self.evaluator.member(target, call.name, scope) if receiver else target
         if type(function) is Unknown:
             for stray in self._strays:
                 stray(call, target if receiver else None)
-        return self.machine.call(function, call)
+        return self.evaluator.call(function, call)
 
     def hand_over(self, call: Call) -> None:
         """To code that cannot be seen: it may call a function, and may mount a router."""
         for value in (*call.args, *call.keywords.values()):
             if type(value) is Function and not value.owner and value.scope.unit.marked(value.node):
                 if value.scope is call.scope and value.scope.parent:  # it may use what its maker was given
-                    if not self.machine.stack:
-                        self.machine.visited.add(value.node.id)
-                    self.machine.doubt += 1
+                    if not self.evaluator.stack:
+                        self.evaluator.visited.add(value.node.id)
+                    self.evaluator.doubt += 1
                     self.enter(value, None)
-                    self.machine.doubt -= 1
+                    self.evaluator.doubt -= 1
             elif isinstance(value, Native):
                 value.assign("handed_over", True)
 
@@ -272,7 +272,7 @@ class Walker(ABC):
             self.enter(function, None)
             return
         by_class: dict[Class, list[Instance]] = {}
-        for instance in owner.instances or [self.construct(heir, None) for heir in heirs_of(owner) or [owner]]:
+        for instance in owner.instances or [self.construct(heir, None) for heir in subclasses_of(owner) or [owner]]:
             by_class.setdefault(instance.of, []).append(instance)
         for of, instances in by_class.items():
             own = of.find(text(function.node.child_by_field_name("name")))
@@ -287,7 +287,7 @@ class Walker(ABC):
             instance.attributes |= dict(zip(self.fields(of), call.args, strict=False)) | call.keywords if call else {}
             self.initialise_library(instance, of, call)
         elif call:
-            self.machine.call(constructor.bound(instance), call)
+            self.evaluator.call(constructor.bound(instance), call)
         else:
             self.enter(constructor.bound(instance), None)
         return instance
@@ -305,7 +305,7 @@ class Walker(ABC):
             return UNKNOWN
         receiver = force(holder.names[self.receiver])
         if type(method := owner.find(name, inherited=True)) is Function:
-            return self.machine.call(method.bound(receiver), call)
+            return self.evaluator.call(method.bound(receiver), call)
         if type(receiver) is Instance and name == self.constructor:
             self.initialise_library(receiver, owner, call)
         elif type(receiver) is Instance and receiver.native:
@@ -367,7 +367,7 @@ class Walker(ABC):
             return self.of_type(parameter.annotation, function.scope) or Unknown(parameter.name, given=True)
 
         def trusted(parameter: Parameter) -> bool:
-            return bool(_CONFIGURED.search(parameter.name)) and function.node.id not in self.machine.entered
+            return bool(_CONFIGURED.search(parameter.name)) and function.node.id not in self.evaluator.entered
 
         return [Lazy(lambda each=each: suppose(each)) for each in parameters]  # type: ignore[misc]
 

@@ -4,9 +4,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from blackboard.jobs import Approval
-from blackboard.run import State
-from controller.notify import notify
+from blackboard.model.jobs import Approval
+from blackboard.model.run import State
+from controller.engine.notify import notify
 from tests.kit import CALC, RIGHT, task, writes
 
 

@@ -13,8 +13,8 @@ from markdown_it import MarkdownIt
 from typer.main import get_command
 
 from bench.screens import left_on_screen, on_terminal
-from blackboard.contracts import Contract
-from blackboard.run import Attempt, Epoch
+from blackboard.model.contracts import Contract
+from blackboard.model.run import Attempt, Epoch
 from controller.cli import build_app
 from controller.demo.scripted_model import call
 from controller.views.report import as_html, as_markdown, report

@@ -5,11 +5,11 @@ import sys
 import pytest
 
 from gates.contracts.check import check
-from gates.contracts.examples import try_examples
-from gates.settings import GateSettings
+from gates.contracts.checks.examples import try_examples
+from gates.core.settings import GateSettings
 from gates.worktree import worktree_context
 from harness.git.repository import Repository
-from harness.sandbox.kinds import open_sandbox
+from harness.sandbox.registry import open_sandbox
 from tests.gates.contracts.trees import dedented
 from tests.kit import needs
 

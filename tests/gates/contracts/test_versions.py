@@ -1,7 +1,7 @@
 import pytest
 
-from gates.contracts.compatibility import breaking_changes
-from gates.contracts.schema import check_schema
+from gates.contracts.schemas.compatibility import breaking_changes
+from gates.contracts.schemas.schema import check_schema
 
 
 def endpoint(**fields):

@@ -2,10 +2,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.sandbox.environment import Environment
-from harness.sandbox.kinds import open_sandbox
+from harness.environment.project_environment import Environment
+from harness.environment.shell import Shell
+from harness.sandbox.registry import open_sandbox
 from harness.sandbox.settings import Limits
-from harness.sandbox.shell import Shell
 from tests.harness.sandbox.engines import ENGINES, private_daemon
 from tests.harness.sandbox.servers import Server
 

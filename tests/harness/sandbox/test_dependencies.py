@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 
 from blackboard.errors import UsageError
+from harness.environment.default_python import site_packages
+from harness.environment.dependencies import Dependencies
+from harness.environment.shell import Shell
 from harness.git.repository import Repository
 from harness.git.store import Store
-from harness.sandbox.dependencies import Dependencies
-from harness.sandbox.kinds import open_sandbox
+from harness.sandbox.registry import open_sandbox
 from harness.sandbox.settings import SandboxSettings
-from harness.sandbox.shell import Shell
-from harness.sandbox.toolbox import site_packages
 from tests.harness.sandbox import packages
 from tests.harness.sandbox.engines import ENGINES
 from tests.kit import needs, task, writes
@@ -87,7 +87,7 @@ class Desk:
 
 
 @pytest.fixture
-def open_desk(project, tmp_path):
+def open_agent_harness(project, tmp_path):
     with ExitStack() as stack:
         yield lambda kind="bwrap", **settings: Desk(project, tmp_path, stack, kind, settings)
 
@@ -97,68 +97,74 @@ def said(shell, command):
 
 
 @pytest.mark.parametrize("engine", [*ENGINES, "none"], indirect=True)
-def test_dependencies_are_installed_once_and_each_workspace_imports_its_own_code(engine, index, project, open_desk):
+def test_dependencies_are_installed_once_and_each_workspace_imports_its_own_code(
+    engine, index, project, open_agent_harness
+):
     project.commit(EDITABLE | WORKSPACES)
-    desk = open_desk(engine)
+    agent_workspace = open_agent_harness(engine)
     with ThreadPoolExecutor() as workers:
-        list(workers.map(lambda _: desk.worker().prepare(), range(3)))
-    shell = desk.shell()
-    desk.change({"lib/mine/__init__.py": "N = 2\n", "web/packages/own/index.js": "module.exports = 2;\n"})
+        list(workers.map(lambda _: agent_workspace.worker().prepare(), range(3)))
+    shell = agent_workspace.shell()
+    agent_workspace.change({"lib/mine/__init__.py": "N = 2\n", "web/packages/own/index.js": "module.exports = 2;\n"})
     python = "left && python -c 'import mine._version; print(mine.N)'"
     node = "cd web && touch node_modules/.cache && node -p \"require('right') + require('@web/own')\""
     assert said(shell, f"{python} && {node}") == "left\n2\nright2\n"
-    assert sorted(desk.log) == [("npm", "web", "ok"), ("pip", ".", "ok")]
-    assert desk.workspace.touched() == [] and project.git("status", "--porcelain", "--ignored") == ""
+    assert sorted(agent_workspace.log) == [("npm", "web", "ok"), ("pip", ".", "ok")]
+    assert agent_workspace.workspace.touched() == [] and project.git("status", "--porcelain", "--ignored") == ""
     if engine != "none":
         folders = ".venv web/node_modules/right web/node_modules/.vite-temp"
         assert said(shell, f"for f in {folders}; do [ -w $f ] && echo $f; done") == "web/node_modules/.vite-temp\n"
 
 
-def test_a_uv_project_is_installed_by_uv(index, project, open_desk):
+def test_a_uv_project_is_installed_by_uv(index, project, open_agent_harness):
     lock = 'version = 1\nrequires-python = ">=3.9"\n'
     project.commit({"api/pyproject.toml": f'{PYPROJECT}[dependency-groups]\ntest = ["right"]\n', "api/uv.lock": lock})
-    desk = open_desk()
-    desk.worker().prepare()
-    assert said(desk.shell(), "left && right") == "left\nright\n" and desk.log == [("uv", "api", "ok")]
+    agent_workspace = open_agent_harness()
+    agent_workspace.worker().prepare()
+    assert said(agent_workspace.shell(), "left && right") == "left\nright\n" and agent_workspace.log == [
+        ("uv", "api", "ok")
+    ]
 
 
-def test_a_script_can_call_the_projects_package_manager(index, project, open_desk):
+def test_a_script_can_call_the_projects_package_manager(index, project, open_agent_harness):
     manifest = {"scripts": {"test": "yarn"}, "dependencies": {"right": "1"}}
     project.commit({"package.json": json.dumps(manifest), "yarn.lock": "# yarn lockfile v1\n"})
-    assert said(open_desk().shell(), "npm test --silent && node -p \"require('right')\"") == "yarn\nright\n"
+    assert said(open_agent_harness().shell(), "npm test --silent && node -p \"require('right')\"") == "yarn\nright\n"
 
 
-def test_the_users_venv_serves_until_an_agent_adds_a_dependency(index, project, open_desk):
+def test_the_users_venv_serves_until_an_agent_adds_a_dependency(index, project, open_agent_harness):
     project.commit({"pyproject.toml": PYPROJECT, ".gitignore": ".venv\n"})
     venv.create(project.root / ".venv", symlinks=True)
     (site_packages(project.root / ".venv") / "left.py").write_text("print('theirs')")
-    desk = open_desk()
-    shell = desk.shell()
-    shell.renew = desk.worker().following(desk.workspace, desk.base)
-    desk.change({"pyproject.toml": f"{PYPROJECT}[tool.ruff]\nline-length = 99\n"})
+    agent_workspace = open_agent_harness()
+    shell = agent_workspace.shell()
+    shell.renew = agent_workspace.worker().following(agent_workspace.workspace, agent_workspace.base)
+    agent_workspace.change({"pyproject.toml": f"{PYPROJECT}[tool.ruff]\nline-length = 99\n"})
     assert said(shell, "python -m left") == "theirs\n" and not index.seen
-    desk.change({"pyproject.toml": PYPROJECT.replace('"left"', '"left", "right"')})
+    agent_workspace.change({"pyproject.toml": PYPROJECT.replace('"left"', '"left", "right"')})
     assert said(shell, "left && right") == "left\nright\n"
 
-    broken = desk.change({"pyproject.toml": PYPROJECT.replace('"left"', '"left", "invented"')})
+    broken = agent_workspace.change({"pyproject.toml": PYPROJECT.replace('"left"', '"left", "invented"')})
     output = said(shell, "python -m left")
     assert output.startswith("theirs\n") and "No matching distribution found for invented" in output
-    for_gates = desk.shell(broken).run("true", timeout=120)
+    for_gates = agent_workspace.shell(broken).run("true", timeout=120)
     assert not for_gates.ok and "could not be installed" in for_gates.stopped
-    assert desk.log == [("pip", ".", "ok"), ("pip", ".", "failed")]
+    assert agent_workspace.log == [("pip", ".", "ok"), ("pip", ".", "failed")]
 
 
-def test_a_host_is_reached_if_the_users_commit_names_it_and_not_if_an_agents_does(index, serve, project, open_desk):
+def test_a_host_is_reached_if_the_users_commit_names_it_and_not_if_an_agents_does(
+    index, serve, project, open_agent_harness
+):
     theirs, agents = serve(), serve()
     theirs.pages |= packages.pages(theirs.url, ["inside"])
     project.commit({"requirements.txt": f"--extra-index-url {theirs.url}/simple\ninside\n"})
-    desk = open_desk()
-    assert said(desk.shell(), "inside") == "inside\n"
-    changed = desk.change({"requirements.txt": f"{agents.url}/files/left-1-py3-none-any.whl\n"})
-    assert desk.worker().environment(changed).problem and not agents.seen
+    agent_workspace = open_agent_harness()
+    assert said(agent_workspace.shell(), "inside") == "inside\n"
+    changed = agent_workspace.change({"requirements.txt": f"{agents.url}/files/left-1-py3-none-any.whl\n"})
+    assert agent_workspace.worker().environment(changed).problem and not agents.seen
 
 
-def test_setup_runs_confined_and_what_it_makes_is_shared(index, project, open_desk, tmp_path, monkeypatch):
+def test_setup_runs_confined_and_what_it_makes_is_shared(index, project, open_agent_harness, tmp_path, monkeypatch):
     (tmp_path / "outside").mkdir()
     (tmp_path / "outside" / "file").write_text("canary")
     monkeypatch.setenv("NAMED", "named")
@@ -166,21 +172,24 @@ def test_setup_runs_confined_and_what_it_makes_is_shared(index, project, open_de
     script = f"mkdir made; echo $NAMED $OTHER > made/out; cat {tmp_path}/outside/file >> made/out"
     links = f"ln -s {tmp_path}/outside node_modules; ln -s {tmp_path}/outside/file .venv/bin/python -f"
     project.commit({"prepare.sh": f"{script}\n{links}\n", ".gitignore": "made\n", "a.py": ""})
-    desk = open_desk(setup=["pip install left", "sh ./prepare.sh"], setup_env=["NAMED"])
-    shell = desk.shell()
+    agent_workspace = open_agent_harness(setup=["pip install left", "sh ./prepare.sh"], setup_env=["NAMED"])
+    shell = agent_workspace.shell()
     output = said(shell, f"cat made/out; ls .venv/bin/left; cat node_modules/file {tmp_path}/outside/file 2>/dev/null")
     assert output == "named\n.venv/bin/left\n"
-    assert not desk.worker().environment(desk.change({"a.py": "A = 1\n"})).problem and len(desk.log) == 1
+    assert (
+        not agent_workspace.worker().environment(agent_workspace.change({"a.py": "A = 1\n"})).problem
+        and len(agent_workspace.log) == 1
+    )
 
 
-def test_a_failed_install_of_the_base_stops_the_run_and_hides_passwords(index, project, open_desk):
+def test_a_failed_install_of_the_base_stops_the_run_and_hides_passwords(index, project, open_agent_harness):
     project.commit({"a.py": ""})
     with pytest.raises(UsageError, match=r"(?s)exit code 3.*me:\[password 1\]@.*Install them in the repository"):
-        open_desk(setup=["echo $PIP_INDEX_URL; exit 3"]).worker().prepare()
+        open_agent_harness(setup=["echo $PIP_INDEX_URL; exit 3"]).worker().prepare()
 
 
 @pytest.mark.parametrize("kind", ["bwrap", "none"])
-def test_what_the_user_installed_from_the_repository_never_hides_a_workspaces_code(kind, project, open_desk):
+def test_what_the_user_installed_from_the_repository_never_hides_a_workspaces_code(kind, project, open_agent_harness):
     project.commit({"lib/linked.py": "N = 1\n", "app/copied.py": "N = 1\n", "package.json": "{}", "own/index.js": ""})
     venv.create(project.root / ".venv", symlinks=True)
     site = site_packages(project.root / ".venv").relative_to(project.root)
@@ -189,9 +198,11 @@ def test_what_the_user_installed_from_the_repository_never_hides_a_workspaces_co
     project.write({f"{site}/copied-1.dist-info/direct_url.json": origin})
     project.write({"node_modules/vite/index.js": "module.exports = require('own');"})
     (project.root / "node_modules/own").symlink_to("../own")
-    desk = open_desk(kind)
-    shell = desk.shell()
-    desk.change({"lib/linked.py": "N = 2\n", "app/copied.py": "N = 2\n", "own/index.js": "module.exports = 2;"})
+    agent_workspace = open_agent_harness(kind)
+    shell = agent_workspace.shell()
+    agent_workspace.change(
+        {"lib/linked.py": "N = 2\n", "app/copied.py": "N = 2\n", "own/index.js": "module.exports = 2;"}
+    )
     python = "python -c 'import linked, copied; print(linked.N, copied.N)'"
     assert said(shell, f"{python}; mkdir node_modules/.vite-temp && node -p \"require('own')\"") == "2 2\n2\n"
     assert (

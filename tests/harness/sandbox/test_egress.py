@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness.egress import proxy
-from harness.egress.rules import Rule, Rules, classify
-from harness.sandbox.network import Network
+from harness.egress.network import Network
+from harness.egress.rules import EgressRules, Rule, classify
 from tests.kit import needs
 
 KINDS = {
@@ -25,7 +25,7 @@ KINDS = {
 @pytest.mark.parametrize(("kind", "address"), [(kind, each) for kind, text in KINDS.items() for each in text.split()])
 def test_a_listed_name_is_followed_only_to_a_public_address(kind, address):
     assert classify(ip_address(address)) == kind
-    assert Rules(["example.com", "*"]).admits("example.com", 443, ip_address(address)) == (kind == "public")
+    assert EgressRules(["example.com", "*"]).admits("example.com", 443, ip_address(address)) == (kind == "public")
 
 
 @pytest.mark.parametrize(
@@ -42,14 +42,16 @@ def test_a_listed_name_is_followed_only_to_a_public_address(kind, address):
 )
 def test_what_a_rule_lists(rule, allowed, refused):
     targets = [target.rpartition(":") for target in f"{allowed} {refused}".split()]
-    assert [f"{host}:{port}" for host, _, port in targets if Rules([rule]).lists(host, int(port))] == allowed.split()
+    assert [
+        f"{host}:{port}" for host, _, port in targets if EgressRules([rule]).lists(host, int(port))
+    ] == allowed.split()
 
 
 def test_a_private_address_must_be_listed_for_that_port_or_be_the_users_own_index():
     inside = ip_address("10.0.0.5")
-    assert Rules(["wiki.example", "10.0.0.0/24"]).admits("wiki.example", 443, inside)
-    assert not Rules(["wiki.example", "10.0.0.5:22"]).admits("wiki.example", 443, inside)
-    index = Rules(["wiki.example", *Rule.of_urls(["https://user:word@index.example/simple", "https://${HOST}/"])])
+    assert EgressRules(["wiki.example", "10.0.0.0/24"]).admits("wiki.example", 443, inside)
+    assert not EgressRules(["wiki.example", "10.0.0.5:22"]).admits("wiki.example", 443, inside)
+    index = EgressRules(["wiki.example", *Rule.of_urls(["https://user:word@index.example/simple", "https://${HOST}/"])])
     assert index.admits("index.example", 443, inside) and not index.admits("wiki.example", 443, inside)
 
 
@@ -63,7 +65,7 @@ def test_what_is_no_host_is_refused_with_the_forms_that_are(text):
 
 def ask(rules, *heads):
     """Sends each request to a proxy. Gives the answers, and what it logged."""
-    server, answers = proxy.Proxy(Rules(rules)), []
+    server, answers = proxy.Proxy(EgressRules(rules)), []
     with tempfile.TemporaryDirectory() as folder, server.serving(Path(folder, "sock")):
         for head in heads:
             with socket.socket(socket.AF_UNIX) as client:
@@ -146,7 +148,7 @@ def test_a_command_reaches_listed_servers_and_no_other(engine, shell_in, serve, 
     secure, plain, other = serve({"/page": b"hello"}, tls_in=tmp_path), serve(), serve()
     monkeypatch.setenv("SSL_CERT_FILE", str(secure.certificate))
     shell, log = shell_in(engine), []
-    rules = Rules([f"localhost:{secure.port}", f"127.0.0.1:{plain.port}"])
+    rules = EgressRules([f"localhost:{secure.port}", f"127.0.0.1:{plain.port}"])
     shell.network = Network(rules, lambda _, target, status, **__: log.append((int(target.split(":")[1]), status)))
     result = shell.run(["python", "-c", CLIENT, secure.url, plain.url, other.url], timeout=120)
     assert result.output.splitlines()[:4] == ["hello", "3000000", "True", "403"], result.output

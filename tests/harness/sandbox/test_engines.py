@@ -12,8 +12,8 @@ from uuid import uuid4
 import pytest
 
 from blackboard.errors import LeaseLost, UsageError
-from harness.halt import Halt
-from harness.sandbox.kinds import SANDBOXES, probe
+from harness.sandbox.cancellation import Cancellation
+from harness.sandbox.registry import SANDBOXES, probe
 from harness.sandbox.settings import Limits
 from tests.harness.sandbox.engines import ENGINES
 from tests.kit import wait_until
@@ -97,7 +97,7 @@ def test_processes_are_limited(engine, shell_in):
 
 @with_none_too
 def test_a_halt_ends_a_command(engine, shell_in):
-    shell, halt, mark = shell_in(engine), Halt(), nap()
+    shell, halt, mark = shell_in(engine), Cancellation(), nap()
     threading.Thread(target=lambda: wait_until((shell.tree / "started").exists) and halt()).start()
     with halt.scope(), pytest.raises(LeaseLost):
         shell.run(f"touch started; sleep {mark}", timeout=600)

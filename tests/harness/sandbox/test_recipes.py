@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
-from harness.sandbox.installers import indexes, node, python, setup
-from harness.sandbox.installers.recipe import Tree
+from harness.environment.installers import indexes, node, python, setup
+from harness.environment.installers.recipe import SourceTree
 from tests.kit import needs
 
 PROJECT = '[project]\nname = "mine"\n'
@@ -18,7 +18,9 @@ NPM = "npm install --no-save --no-audit --no-fund --include=dev"
 
 
 def tree(files):
-    return Tree(frozenset(files), lambda path: data.encode() if isinstance(data := files.get(path), str) else data)
+    return SourceTree(
+        frozenset(files), lambda path: data.encode() if isinstance(data := files.get(path), str) else data
+    )
 
 
 def recipes(files):

@@ -12,9 +12,9 @@ import pytest
 import yaml
 
 from controller.demo.scripted_model import call
-from harness.sandbox.programs import programs_of
+from harness.environment.default_python import site_packages
+from harness.environment.host_programs import programs_of
 from harness.sandbox.settings import ProgramSettings
-from harness.sandbox.toolbox import site_packages
 from tests.harness.sandbox.test_engines import nap, running
 from tests.kit import CALC, RIGHT, needs, task, writes
 

@@ -1,0 +1,1 @@
+"""Contract-Bench: compares Maestro with one agent, and with agents that chat."""

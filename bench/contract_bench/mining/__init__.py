@@ -1,0 +1,1 @@
+"""Makes tasks from git histories and from SWE-bench."""

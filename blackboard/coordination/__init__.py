@@ -1,0 +1,1 @@
+"""How processes share the work: the agenda, leases, locks, presence and subscriptions."""

@@ -1,0 +1,74 @@
+"""Waiting for changes. A keyspace notification is only the doorbell; the log is the record."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Self, cast
+
+from redis import Redis, RedisError, ResponseError
+
+from blackboard.store.board import Blackboard
+
+_KEYSPACE_FLAGS = "Khg"  # keyspace events of hashes, and deletions
+
+
+class Subscription:
+    """The keys that changed among those watched. Nothing is lost when a notification is."""
+
+    def __init__(self, board: Blackboard, patterns: Iterable[str]) -> None:
+        self._board = board
+        self._patterns = sorted(set(patterns))
+        self._doorbell = None
+        if _enable_notifications(board.redis):
+            database = board.redis.get_connection_kwargs().get("db", 0)
+            self._doorbell = board.redis.pubsub()
+            self._doorbell.psubscribe(*[f"__keyspace@{database}__:{board.key(name)}" for name in self._patterns])
+        self._cursor = next((event.cursor for event in board.latest_events(1)), "0")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._do_without_doorbell()
+
+    def changes(self, wait: float = 0) -> set[str]:
+        """The watched keys written since the last call. If there are none, wait up to `wait` seconds for some."""
+        if (changed := self._read()) or not wait:
+            return changed
+        if not self._doorbell:
+            return self._read(wait)
+        rang = False
+        try:
+            while self._doorbell.get_message(timeout=0 if rang else wait):
+                rang = True
+        except RedisError:
+            self._do_without_doorbell()
+        if (changed := self._read()) and not rang:  # as after a restart of the server, which forgets our flags
+            self._do_without_doorbell()
+        return changed
+
+    def _do_without_doorbell(self) -> None:
+        """Block on the log itself from now on, which only wakes us more often."""
+        if self._doorbell:
+            self._doorbell.close()
+        self._doorbell = None
+
+    def _read(self, wait: float = 0) -> set[str]:
+        events = self._board.events(self._cursor, wait=wait)
+        if events:
+            self._cursor = events[-1].cursor
+        return matching((key for event in events for key in event.keys.split()), self._patterns)
+
+
+def matching(keys: Iterable[str], patterns: Iterable[str]) -> set[str]:
+    return {key for key in keys if any(fnmatchcase(key, pattern) for pattern in patterns)}
+
+
+def _enable_notifications(redis: Redis) -> bool:
+    """Add our flags to the server's. False on a managed server, which refuses CONFIG."""
+    try:
+        flags = cast(dict[str, str], redis.config_get("notify-keyspace-events")).get("notify-keyspace-events") or ""
+        if not set(_KEYSPACE_FLAGS) <= set(flags.replace("A", "hg")):
+            redis.config_set("notify-keyspace-events", flags + _KEYSPACE_FLAGS)
+    except ResponseError:
+        return False
+    return True

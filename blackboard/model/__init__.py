@@ -1,0 +1,1 @@
+"""What a run stores: its requirements, contracts, attempts, jobs and events."""

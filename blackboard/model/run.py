@@ -1,0 +1,209 @@
+"""The controller's state: a run, its epochs and attempts, and the evidence about them."""
+
+import time
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from blackboard.errors import UsageError
+from blackboard.model.contracts import Contract
+from blackboard.model.entity import Entity, Word
+
+FORMAT = 1
+"""The version of everything stored under `maestro:<run>:`."""
+
+SHARED_POOL = "shared"
+
+
+class State(Word):
+    PLAN = "PLAN"
+    ASSIGN = "ASSIGN"
+    EXEC = "EXEC"
+    VALID = "VALID"
+    COMMIT = "COMMIT"
+    CHECK = "CHECK"
+    DONE = "DONE"
+    FAIL = "FAIL"
+    WAITING = "WAITING"
+
+    @property
+    def stopped(self) -> bool:
+        return self in (State.DONE, State.FAIL, State.WAITING)
+
+
+class Failure(BaseModel):
+    """Something that stands between a tree and DONE."""
+
+    source: str  # a gate's name, or criterion, contract_validator, review or merge
+    message: str
+    path: str = ""
+    line: int = 0
+    subject: str = ""  # the test, command or contract that failed
+    related: list[str] = []  # other files that it involves
+    blamed: list[str] = []  # tasks
+    yields_to: list[str] = []  # tasks that must land before the blamed ones try again
+    owed_by: str = ""  # an unfinished task that must clear it
+    advice: bool = False
+
+    @property
+    def blocks(self) -> bool:
+        return not self.owed_by and not self.advice
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """The same for the same failure on another tree."""
+        return self.source, self.subject or self.path
+
+    def __str__(self) -> str:
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        return f"[{self.source}] {place + ': ' if place else ''}{self.message}"
+
+
+class Evidence(BaseModel):
+    """How one acceptance criterion fared. `met` is None where nothing judged it."""
+
+    node: str
+    criterion: str
+    met: bool | None
+    detail: str = ""
+
+
+class Inspection(BaseModel):
+    """What one judge found on one tree."""
+
+    failures: list[Failure] = []
+    gates: list[dict[str, Any]] = []  # as `maestro gates --json` gives them
+    evidence: list[Evidence] = []
+
+    @property
+    def blocking(self) -> list[Failure]:
+        return [failure for failure in self.failures if failure.blocks]
+
+
+class Run(Entity):
+    kind = "run"
+
+    format: int = FORMAT
+    requirement: str
+    repo: str
+    base: str
+    head: str  # the latest committed epoch
+    left_out: list[str] = []  # the user's uncommitted files
+    notices: list[str] = []  # what else its checkouts lack
+    settings: dict[str, Any] = {}
+    policy: dict[str, Any] = {}
+    pool: str = SHARED_POOL  # names the RQ queues that carry its jobs
+    replays: str = ""  # the run whose record stands in for the models
+    plan_only: bool = False  # stop once there is a plan
+    created: float = Field(default_factory=time.time)
+    ended: float = 0
+
+    state: State = State.PLAN
+    reason: str = ""
+    exit_code: int = 0
+    resumes_at: State | None = None  # set while it is stopped for a cause that a person can remove
+    prepared: bool = False
+    user_planned: bool = False
+    plan_wanted: bool = False
+    plans: int = 0
+    last_chance: bool = False  # the one replan after an unmet CHECK is used
+    assumptions: list[str] = []
+    epoch: int = 0
+    rollbacks: int = 0
+    rewinds: int = 0  # by `maestro rollback`
+    epochs_undone: int = 0  # by those; they do not count towards max_epochs
+    setback: list[Failure] = []  # why the latest epoch or CHECK failed
+    owed: list[Failure] = []
+
+    @classmethod
+    def key_of(cls, id: str) -> str:
+        return cls.kind
+
+    @classmethod
+    def decode(cls, fields: dict[str, str]) -> Self:
+        if int(fields["format"]) > FORMAT:
+            raise UsageError(
+                f"Run {fields['id']} is stored in format {fields['format']}, and this Maestro reads up to "
+                f"format {FORMAT}. Upgrade Maestro."
+            )
+        return super().decode(fields)
+
+    @property
+    def branch(self) -> str:
+        return f"maestro/{self.id}"
+
+    def branch_commit(self, verdicts: "list[Verdict]") -> str:
+        """The latest committed epoch, unless CHECK's last word on it was that nothing vouches for it."""
+        vouched = {each.commit: each.vouched for each in verdicts}
+        return self.head if vouched.get(self.head, True) else self.base
+
+    @property
+    def verdict_id(self) -> str:
+        return f"{self.epoch}.{self.plans}" + f".{self.rewinds}" * bool(self.rewinds)
+
+
+class AttemptStatus(Word):
+    WORKING = "WORKING"
+    SUBMITTED = "SUBMITTED"  # in the gate queue
+    PASSED = "PASSED"
+    REJECTED = "REJECTED"  # by a gate or the harness
+    STOPPED = "STOPPED"  # by a budget, or for making no progress
+    BLAMED = "BLAMED"
+    KEPT = "KEPT"
+    COMMITTED = "COMMITTED"
+    UNDONE = "UNDONE"  # by `maestro rollback`
+
+
+class Attempt(Entity):
+    kind = "attempt"
+
+    task: str
+    number: int
+    agent: str
+    epoch: int
+    base: str
+    continues: str = ""  # the commit of a rejected attempt, whose files it starts with
+    status: AttemptStatus = AttemptStatus.WORKING
+    commit: str = ""
+    changed: list[str] = []
+    summary: str = ""
+    blocked: str = ""  # why scope or budget that it asked for was refused
+    uses: dict[str, int] = {}  # the version of each contract that its agent was last shown
+    published: list[Contract] = []
+    inspection: Inspection = Inspection()
+
+
+class EpochOutcome(Word):
+    OPEN = "OPEN"
+    COMMITTED = "COMMITTED"
+    ROLLED_BACK = "ROLLED_BACK"
+
+
+class Epoch(Entity):
+    """Its id is its number."""
+
+    kind = "epoch"
+
+    base: str
+    attempts: dict[str, str] = {}  # each task's latest attempt, in merge order
+    contracts_before: list[Contract] = []
+    merged: str = ""
+    merged_tasks: list[str] = []
+    inspections: dict[str, Inspection] = {}  # of the merged tree, by knowledge source
+    outcome: EpochOutcome = EpochOutcome.OPEN
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [failure for inspection in self.inspections.values() for failure in inspection.failures]
+
+
+class Verdict(Entity):
+    """CHECK's judgement of a clean checkout. The run is DONE if and only if it has no failures."""
+
+    kind = "verdict"
+
+    commit: str
+    inspection: Inspection
+    proof: list[str] = []  # tests and criteria that failed or were absent on the base, and pass now
+    vouched: bool = False  # by that proof, or by a waiver of it
+    caveats: list[str] = []  # what was not checked

@@ -1,0 +1,1 @@
+"""Connects to the user's Redis, or runs a private one."""

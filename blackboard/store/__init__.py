@@ -1,0 +1,1 @@
+"""Reads and transactional writes on Redis."""

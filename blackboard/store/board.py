@@ -1,0 +1,143 @@
+"""A handle on one run's blackboard."""
+
+import os
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar, cast
+
+from redis import Redis, exceptions
+
+from blackboard.errors import Locked, UsageError
+from blackboard.model.events import Event
+from blackboard.model.run import Run
+from blackboard.store.reader import Reader
+from blackboard.store.rights import Rights
+from blackboard.store.transaction import AlreadyWritten, Transaction
+from blackboard.store.wire import Command, Wire
+
+T = TypeVar("T")
+
+RUNS = "maestro:runs"
+ARRIVALS = "maestro:arrivals"
+
+_LOST = (exceptions.ConnectionError, exceptions.TimeoutError)
+_RECONNECT_SECONDS = 30
+_LONGEST_BLOCK = 30  # seconds, within the socket's time-out
+
+
+@dataclass(frozen=True)
+class Fence:
+    """A lease's name and token. Writes are refused once a later token has been given out."""
+
+    name: str
+    token: int
+
+
+@dataclass
+class Blackboard(Reader):
+    redis: Redis
+    run_id: str
+    agent: str = "user"
+    job: str = ""
+    fence: Fence | None = None
+    rights: Rights | None = None
+    holder: str = ""  # of locks
+
+    @classmethod
+    def open(cls, redis: Redis, run: str | None = None) -> Self:
+        """The run whose id starts with `run`; by default the latest."""
+        known = run_ids(redis)
+        if run in known:
+            return cls(redis, run)
+        if not known:
+            raise UsageError('There are no runs yet. Start one with: maestro run "your requirement"')
+        matches = [id for id in known if id.startswith(run)] if run else known[-1:]
+        if len(matches) != 1:
+            cause = f"Several runs start with {run!r}" if matches else f"There is no run {run!r}"
+            raise UsageError(f"{cause}. The latest are: {', '.join((matches or known)[-5:])}.")
+        return cls(redis, matches[0])
+
+    def acting_as(self, agent: str, job: str = "") -> Self:
+        return replace(self, agent=agent, job=job)
+
+    def read(self, names: Sequence[str], *commands: Command) -> list[Any]:
+        with Wire(self.redis) as wire:
+            return wire.read(commands)
+
+    def write(self, change: Callable[[Transaction], T], patience: float = 60) -> T:
+        """Apply `change` exactly once, in one WATCH/MULTI transaction with its events.
+
+        It is tried again after a conflict or a lost connection, and for `patience` seconds while a lock is in its way.
+        """
+        serial = os.urandom(8).hex()
+        began = time.monotonic()
+        conflicts = 0
+        lost_at = 0.0
+        with Wire(self.redis) as wire:
+            while True:
+                tx = Transaction(self, wire, serial)
+                pause = 0.05
+                try:
+                    try:
+                        result = change(tx)
+                        if tx.commit():
+                            return result
+                    except (*_LOST, exceptions.ResponseError):
+                        raise
+                    except Exception:
+                        if wire.execute([]):  # else it may have stumbled over reads from two moments
+                            raise
+                    conflicts += 1
+                    pause = random.uniform(0, 0.001 * min(conflicts, 20))
+                except AlreadyWritten:
+                    wire.drop()
+                    return result
+                except _LOST:  # EXEC may have run. If so, the next try finds its receipt
+                    wire.drop()
+                    lost_at = lost_at or time.monotonic()
+                    if time.monotonic() - lost_at > _RECONNECT_SECONDS:
+                        raise
+                except Locked:
+                    if time.monotonic() - began >= patience:
+                        raise
+                except BaseException:
+                    wire.drop()
+                    raise
+                time.sleep(pause)
+
+    def log(self, action_type: str, target: str = "", **fields: str) -> None:
+        self.write(lambda tx: tx.log(action_type, target, **fields))
+
+    def events(self, after: str = "0", count: int | None = None, wait: float = 0) -> list[Event]:
+        """The log past a cursor. With `wait`, block that many seconds for the first event."""
+        block = max(1, int(min(wait, _LONGEST_BLOCK) * 1000)) if wait else None
+        found = self.redis.xread({self.key("log"): after}, count, block)
+        return [_event(entry) for _, entries in cast(list[Any], found) for entry in entries]
+
+    def latest_events(self, count: int, before: str = "") -> list[Event]:
+        entries = self.redis.xrevrange(self.key("log"), f"({before}" if before else "+", count=count)
+        return [_event(entry) for entry in reversed(cast(list[Any], entries))]
+
+
+def create_run(tx: Transaction, run: Run) -> None:
+    tx.put(run)
+    tx.also("ZADD", RUNS, run.created, run.id)
+    tx.log("RUN_START", run.id, note=run.requirement)
+    call_servers(tx)
+
+
+def call_servers(tx: Transaction) -> None:
+    """Wake every `maestro serve`: this run needs a controller."""
+    tx.also("XADD", ARRIVALS, "MAXLEN", 1, "*", "run", tx.run_id)
+
+
+def run_ids(redis: Redis) -> list[str]:
+    """Oldest first."""
+    return [id.decode() for id in cast(list[bytes], redis.zrange(RUNS, 0, -1))]
+
+
+def _event(entry: tuple[bytes, dict[bytes, bytes]]) -> Event:
+    fields = {name.decode(): value.decode() for name, value in entry[1].items()}
+    return Event.model_validate(fields | {"cursor": entry[0].decode()})

@@ -1,0 +1,42 @@
+"""The whole blackboard at the end of an epoch, paired with that epoch's commit."""
+
+from blackboard.model.entity import Entity
+from blackboard.model.requirements import Requirement, RequirementTree
+from blackboard.model.run import Run
+from blackboard.store.reader import E
+from blackboard.store.transaction import Transaction
+
+START = "start"
+"""The id of the snapshot of a run as it was submitted."""
+
+_PASSING = ("snapshot", "job", "agenda")
+
+
+class Snapshot(Entity):
+    """Its id is the number of a committed epoch; 0 is the first plan. The log's part ends at its SNAPSHOT event."""
+
+    kind = "snapshot"
+
+    commit: str
+    entities: dict[str, list[dict[str, str]]]  # by kind, each as its hash
+
+    def all(self, kind: type[E]) -> list[E]:
+        return [kind.decode(fields) for fields in self.entities.get(kind.kind, [])]
+
+    def run(self) -> Run:
+        return self.all(Run)[0]
+
+    def tree(self) -> RequirementTree:
+        return RequirementTree(self.all(Requirement))
+
+
+def lasting_kinds(tx: Transaction) -> list[type[Entity]]:
+    """All that a snapshot holds."""
+    return [kind for kind in tx.kinds() if kind.kind not in _PASSING]
+
+
+def take_snapshot(tx: Transaction, id: str) -> None:
+    """Of the run as this transaction has left it so far."""
+    entities = {kind.kind: [entity.encode() for entity in tx.all(kind)] for kind in lasting_kinds(tx)}
+    tx.put(Snapshot(id=id, commit=tx.run().head, entities=entities))
+    tx.log("SNAPSHOT", id, output_hash=tx.run().head)

@@ -1,0 +1,143 @@
+"""The gates on their own, with no Redis and no model."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from blackboard.errors import UsageError
+from controller.cli import options as o
+
+if TYPE_CHECKING:
+    from gates.core.result import GateResult
+    from harness.git.repository import Repository
+
+app = typer.Typer()
+secretscan = typer.Typer(name="secretscan", help="Manage the secret scan's baseline.", no_args_is_help=True)
+app.add_typer(secretscan)
+
+Base = Annotated[str | None, typer.Option(metavar="REV", help="Judge only what is new since this commit.")]
+
+_SHOWN = 20
+
+
+@app.command()
+def gates(
+    repo: o.Repo = Path(),
+    base: Base = None,
+    only: Annotated[str | None, typer.Option(metavar="a,b", help="Run just these gates, even if they are off.")] = None,
+    changes_tests: Annotated[str, typer.Option(metavar="a,b", help="Tests or files that may be weakened.")] = "",
+    sandbox: Annotated[str, typer.Option(metavar="auto|bwrap|docker|none", help="What confines commands.")] = "none",
+    env: Annotated[str, typer.Option(metavar="A,B", help="Variables to pass on to the project's commands.")] = "",
+    install: Annotated[
+        bool, typer.Option("--install", help="Install missing dependencies, outside your tree.")
+    ] = False,
+    config: o.ConfigFile = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Check again what has passed before.")] = False,
+    as_json: o.AsJson = False,
+    as_sarif: Annotated[bool, typer.Option("--sarif", help="Print one SARIF 2.1.0 document.")] = False,
+) -> None:
+    """Check the work tree, untracked files included.
+
+    Example: maestro gates --base origin/main --only lint,secretscan
+    """
+    from blackboard.home import home_folder
+    from controller.config import check_gates, load_settings
+    from controller.runs.plan_input import registry_terms
+    from gates.pipeline import run_gates
+    from gates.sarif import sarif
+    from gates.worktree import worktree_context
+    from harness.git.patterns import valid_pattern
+    from harness.git.repository import Repository
+    from harness.sandbox.registry import open_sandbox
+
+    if as_json and as_sarif:
+        raise UsageError("--json and --sarif both print to standard output. Give one of them.")
+    repository = Repository(repo)
+    chosen = None if only is None else _names(only) or [""]
+    check_gates(chosen or [], "--only")
+    try:
+        allowed = [valid_pattern(name) for name in _names(changes_tests)]
+    except ValueError as error:
+        raise UsageError(f"--changes-tests: {error}.") from error
+    if unset := [name for name in _names(env) if name not in os.environ]:
+        raise UsageError(f"--env takes the names of variables that are set, and {unset[0].partition('=')[0]} is not.")
+    variables = {name: os.environ[name] for name in _names(env)}
+    commit = _base_commit(repository, base)
+    settings = load_settings(repository.root, config)
+    remember = None if no_cache else home_folder("gates")
+    confinement = open_sandbox(sandbox)
+    wanted = settings if install else None
+    with worktree_context(repository, commit, settings.qa_gates, confinement, remember, variables, wanted) as ctx:
+        ctx.changes_tests = allowed
+        ctx.contracts = registry_terms(repository, commit)
+        results = run_gates(ctx, chosen)
+    passed = not any(result.blocks for result in results)
+    if as_json:
+        o.print_json({"passed": passed, "gates": [result.model_dump() for result in results]})
+    elif as_sarif:
+        o.print_json(sarif(results))
+    else:
+        _show(results)
+    raise typer.Exit(0 if passed else 1)
+
+
+@secretscan.command()
+def baseline(repo: o.Repo = Path(), config: o.ConfigFile = None) -> None:
+    """Accept the secrets that the work tree holds today, by their fingerprints.
+
+    Example: maestro secretscan baseline --repo .
+    """
+    from controller.config import read_settings
+    from controller.views.text import inert
+    from gates.checks.secrets.baseline import BASELINE_FILE, Accepted, Baseline, fingerprint
+    from gates.checks.secrets.gate import secrets
+    from gates.core.result import counted
+    from gates.worktree import worktree_context
+    from harness.git.repository import Repository
+    from harness.sandbox.registry import open_sandbox
+
+    repository = Repository(repo)
+    settings = read_settings(repository.root, config).qa_gates  # without the old baseline, which may be damaged
+    with worktree_context(repository, None, settings, open_sandbox("none")) as ctx:
+        found = dict.fromkeys((path, secret.kind, secret.value) for path, secret in secrets(ctx, []))
+    accepted = [Accepted(path=path, kind=kind, fingerprint=fingerprint(value)) for path, kind, value in found]
+    file = repository.root / BASELINE_FILE
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(Baseline(findings=accepted).model_dump(), indent=2) + "\n")
+    for each in accepted:
+        print(inert(f"{each.path}: {each.kind}"))
+    print(f"Accepted {counted(len(accepted), 'finding')} in {BASELINE_FILE}.")
+    if not settings.secretscan_baseline_enabled:
+        print("It counts once the config has `qa_gates: {secretscan_baseline_enabled: true}`.")
+
+
+def _names(listed: str) -> list[str]:
+    return [name.strip() for name in listed.split(",") if name.strip()]
+
+
+def _base_commit(repository: "Repository", base: str | None) -> str | None:
+    """Where the work left `base`. What has landed there since is not something that this change undid."""
+    head = repository.resolve("HEAD")
+    if base is None or (base == "HEAD" and not head):  # a hook also runs for the first commit
+        return None
+    if not (commit := repository.resolve(base)):
+        raise UsageError(f"--base {base} is no commit of {repository.root}.")
+    related = head and commit != head and repository.git.succeeds("merge-base", commit, head)
+    return repository.git("merge-base", commit, "HEAD") if related else commit
+
+
+def _show(results: list["GateResult"]) -> None:
+    from controller.views.text import inert
+
+    for result in results:
+        print(inert(f"{result.status:<8}{result.name:<21}{result.details}{' (cached)' * result.cached}".rstrip()))
+        for label, findings in (("", result.findings), ("(not new) ", result.known)):
+            for each in findings[:_SHOWN]:
+                place = "".join(f"{part}:" for part in (each.path, each.line) if part)
+                message = each.message.partition("\n")[0] if label else each.message.replace("\n", "\n        ")
+                print(inert(f"    {label}{place}{' ' * bool(place)}{message}"))
+            if len(findings) > _SHOWN:
+                print(f"    {label}and {len(findings) - _SHOWN} more, which --json lists")

@@ -1,0 +1,1 @@
+"""The state machine that drives a run, epoch by epoch."""

@@ -1,0 +1,209 @@
+"""An epoch is atomic: code, task statuses and contracts move together or not at all."""
+
+from blackboard.model.contracts import ChangeRequest, Contract, ContractStatus
+from blackboard.model.requirements import Requirement, Status
+from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, Failure
+from blackboard.store.transaction import Transaction
+from controller.engine.rebase import both_sides, carried
+from harness.git.store import MergeConflict
+from harness.git.transport import CommitTransport
+from harness.policy.settings import Policy
+from knowledge_sources.prompting import render
+
+MAX_FEEDBACK = 20
+_SENT_BACK = (AttemptStatus.BLAMED, AttemptStatus.REJECTED, AttemptStatus.STOPPED)
+
+
+def current_epoch(tx: Transaction) -> Epoch:
+    return tx.get(Epoch, str(tx.run().epoch))
+
+
+def attempts_of(tx: Transaction, epoch: Epoch) -> list[Attempt]:
+    return tx.many(Attempt, list(epoch.attempts.values()))
+
+
+def begin(
+    tx: Transaction, assignments: list[tuple[Requirement, str]], policy: Policy, transport: CommitTransport
+) -> None:
+    run = tx.run()
+    run.epoch += 1
+    epoch = tx.put(Epoch(id=str(run.epoch), base=run.head))
+    epoch.contracts_before = [contract.model_copy(deep=True) for contract in tx.all(Contract)]
+    for task, agent in assignments:
+        task.assignee = agent
+        task.gate_failures = 0
+        if task.kept:
+            kept = tx.get(Attempt, task.kept)
+            kept.status = AttemptStatus.SUBMITTED
+            kept.epoch = run.epoch
+            epoch.attempts[task.id] = kept.id
+            task.status = Status.REVIEW
+            task.kept = ""
+            _publish(tx, kept)
+            tx.log("ATTEMPT_REUSE", kept.id, note="gated again, at no model cost")
+            continue
+        last = tx.find(Attempt, f"{task.id}-a{task.attempts}")
+        attempt = start_attempt(tx, epoch, task)
+        if last and (task.carries == last.id or (last.status in _SENT_BACK and not policy.of(last.agent).rollback)):
+            attempt.continues = carried(transport.obtain(epoch.base, last.base, last.commit), last, epoch.base)
+            attempt.published = last.published
+            task.carries = ""
+            if attempt.continues != epoch.base:
+                transport.publish(attempt.continues)(tx)
+            _publish(tx, attempt)
+
+
+def start_attempt(tx: Transaction, epoch: Epoch, task: Requirement, after: Attempt | None = None) -> Attempt:
+    """With `after`, it goes on from that attempt's files and contract writes."""
+    task.attempts += 1
+    while tx.find(Attempt, f"{task.id}-a{task.attempts}"):  # of an earlier task of this id, which a rollback removed
+        task.attempts += 1
+    task.status = Status.IN_PROGRESS
+    id = f"{task.id}-a{task.attempts}"
+    number = task.attempts
+    attempt = tx.put(
+        Attempt(id=id, task=task.id, number=number, agent=task.assignee, epoch=int(epoch.id), base=epoch.base)
+    )
+    if after:
+        attempt.base = after.base
+        attempt.continues = after.commit
+        attempt.published = after.published
+    epoch.attempts[task.id] = id
+    tx.log("TASK_ASSIGN", id, note=f"{task.assignee}: {task.title}")
+    return attempt
+
+
+def send_back(task: Requirement, failures: list[Failure]) -> None:
+    more = len(failures) - MAX_FEEDBACK
+    task.feedback = [str(failure) for failure in failures[:MAX_FEEDBACK]] + [f"and {more} more"] * (more > 0)
+
+
+def merge(tx: Transaction, epoch: Epoch, transport: CommitTransport) -> None:
+    """One commit for each attempt that passed, in the order of the tree.
+
+    The later side of a conflict goes back to its author, and the epoch goes on without it.
+    """
+    passed = [attempt for attempt in attempts_of(tx, epoch) if attempt.status is AttemptStatus.PASSED]
+    store = transport.obtain(epoch.base, *(commit for each in passed for commit in (each.base, each.commit)))
+    commit = epoch.base
+    for attempt in passed:
+        task = tx.get(Requirement, attempt.task)
+        message = f"{task.title}\n\n{attempt.summary}\n\nMaestro-Task: {task.id}\nMaestro-Agent: {attempt.agent}"
+        try:
+            commit = store.pick(commit, attempt.base, attempt.commit, message)
+            epoch.merged_tasks.append(attempt.task)
+        except MergeConflict as conflict:
+            others = [each.task for each in passed if each is not attempt and set(each.changed) & set(conflict.paths)]
+            earlier = [task_id for task_id in others if task_id in epoch.merged_tasks]
+            attempt.status = AttemptStatus.BLAMED
+            task.status = Status.PENDING
+            task.carries = attempt.id
+            task.yields_to = earlier
+            send_back(
+                task, [Failure(source="merge", message=both_sides(store, attempt, commit, conflict.paths, earlier))]
+            )
+            tx.log("MERGE_CONFLICT", attempt.id, status="failed", note=", ".join([*earlier, *conflict.paths]))
+    epoch.merged = commit if epoch.merged_tasks else ""
+    _restore_contracts(tx, epoch)  # what failed attempts published goes with them
+    for attempt in passed:
+        if attempt.task in epoch.merged_tasks:
+            _publish(tx, attempt)
+    if commit != epoch.base:
+        transport.publish(commit)(tx)
+    tx.log("MERGE", f"epoch {epoch.id}", note=", ".join(epoch.merged_tasks), output_hash=commit)
+
+
+def commit(tx: Transaction, epoch: Epoch) -> None:
+    run = tx.run()
+    tree = tx.tree()
+    run.head = epoch.merged
+    run.setback = _failed_before_merge(tx, epoch)
+    epoch.outcome = EpochOutcome.COMMITTED
+    landed = [attempt for attempt in attempts_of(tx, epoch) if attempt.task in epoch.merged_tasks]
+    for attempt in landed:
+        attempt.status = AttemptStatus.COMMITTED
+        tree[attempt.task].status = Status.DONE
+        tree[attempt.task].feedback = []
+    owed = [failure for failure in epoch.failures if failure.owed_by]
+    fresh = {failure.key for failure in owed}
+    run.owed = owed + [old for old in run.owed if old.owed_by not in epoch.merged_tasks and old.key not in fresh]
+    for failure in owed:
+        if tree[failure.owed_by].status is Status.DONE:
+            tree[failure.owed_by].status = Status.PENDING
+            tx.log("TASK_REOPEN", failure.owed_by, note=failure.message)
+    for contract in tx.all(Contract):
+        for attempt in landed:
+            if attempt.agent in contract.consumers:
+                contract.consumers[attempt.agent] = attempt.uses.get(contract.id, contract.consumers[attempt.agent])
+        if any(contract.breaks(version) for version in contract.consumers.values()):
+            contract.status = ContractStatus.BROKEN
+        elif contract.status is not ContractStatus.DEPRECATED:
+            provided = all(task.assignee != contract.owner for task in tree.unfinished())
+            contract.status = ContractStatus.STABLE if provided else ContractStatus.DRAFT
+    _reopen_for_requests(tx)
+    tx.log("EPOCH_COMMIT", f"epoch {epoch.id}", note=", ".join(epoch.merged_tasks), output_hash=epoch.merged)
+
+
+def _reopen_for_requests(tx: Transaction) -> None:
+    """An owner who had finished before a consumer asked for a change still gets to answer."""
+    tree = tx.tree()
+    for request in tx.all(ChangeRequest):
+        contract = None if request.shown else tx.find(Contract, request.contract)
+        own = [task for task in tree.tasks if contract and task.assignee == contract.owner]
+        if own and all(task.status is Status.DONE for task in own):
+            own[-1].status = Status.PENDING
+            own[-1].feedback = [render("contract_request", request=request)]
+            request.shown = True
+            tx.log("TASK_REOPEN", own[-1].id, note=f"{request.asked_by} asks for a change to {request.contract}")
+
+
+def roll_back(tx: Transaction, epoch: Epoch) -> None:
+    """The head never moved, so there is no code to undo. Attempts that were not blamed are kept."""
+    run = tx.run()
+    blocking = [failure for failure in epoch.failures if failure.blocks]
+    run.setback = _failed_before_merge(tx, epoch) + blocking
+    epoch.outcome = EpochOutcome.ROLLED_BACK
+    run.rollbacks += 1
+    _restore_contracts(tx, epoch)
+    for attempt in attempts_of(tx, epoch):
+        if attempt.status is not AttemptStatus.PASSED:
+            continue
+        task = tx.get(Requirement, attempt.task)
+        if own := [failure for failure in blocking if attempt.task in failure.blamed]:
+            attempt.status = AttemptStatus.BLAMED
+            task.status = Status.FAILED
+            task.yields_to = sorted({task_id for failure in own for task_id in failure.yields_to})
+            send_back(task, own)
+        else:
+            attempt.status = AttemptStatus.KEPT
+            task.status = Status.PENDING
+            task.kept = attempt.id
+    blamed = sorted({task_id for failure in run.setback for task_id in failure.blamed})
+    tx.log("ROLLBACK", f"epoch {epoch.id}", status="failed", note=f"sent back: {', '.join(blamed) or 'nobody'}")
+
+
+def _failed_before_merge(tx: Transaction, epoch: Epoch) -> list[Failure]:
+    return [
+        failure.model_copy(update={"blamed": [attempt.task]})
+        for attempt in attempts_of(tx, epoch)
+        if attempt.status in (AttemptStatus.REJECTED, AttemptStatus.STOPPED)
+        for failure in attempt.inspection.blocking
+    ]
+
+
+def _publish(tx: Transaction, attempt: Attempt) -> None:
+    for contract in attempt.published:
+        current = tx.find(Contract, contract.id)
+        if not current or current.version < contract.version:
+            published = tx.put(contract)
+            if any(published.breaks(version) for version in published.consumers.values()):
+                published.status = ContractStatus.BROKEN  # until its consumers are found to have followed
+
+
+def _restore_contracts(tx: Transaction, epoch: Epoch) -> None:
+    before = {contract.id for contract in epoch.contracts_before}
+    for contract in tx.all(Contract):
+        if contract.id not in before:
+            tx.remove(contract)
+    for contract in epoch.contracts_before:
+        tx.put(contract)

@@ -1,0 +1,110 @@
+"""Drives one run until it stops."""
+
+import threading
+
+import structlog
+
+from blackboard.coordination.leases import CONTROLLER, lease
+from blackboard.coordination.subscription import Subscription, matching
+from blackboard.errors import LeaseLost, MaestroError, NeedsPerson
+from blackboard.model.jobs import Job, JobStatus
+from blackboard.model.run import State
+from blackboard.store.board import Blackboard
+from blackboard.store.snapshots import Snapshot, take_snapshot
+from blackboard.store.transaction import Transaction
+from controller.engine.dispatch import Dispatcher
+from controller.engine.notify import notify
+from controller.engine.phases import PHASES, PhaseContext
+from controller.engine.snapshot_archive import archive
+from controller.engine.stopping import enter, suspend
+from harness.git.transport import CommitTransport
+from harness.policy.settings import Policy
+from knowledge_sources.settings import Settings
+
+_WATCHES = ("run", "job:*", "attempt:*", "epoch:*", "verdict:*", "snapshot:*")
+_POLL_SECONDS = 1  # a lease that runs out rings no bell
+
+log = structlog.get_logger()
+
+
+def drive(board: Blackboard, stop: threading.Event) -> bool:
+    """Returns when the run stops or `stop` is set. False if another controller has the run, or took it over."""
+    with (
+        lease(board.acting_as(CONTROLLER), CONTROLLER) as fenced,
+        structlog.contextvars.bound_contextvars(run=board.run_id),
+    ):
+        if not fenced:
+            return False
+        run = fenced.run()
+        context = PhaseContext(
+            Settings.model_validate(run.settings), Policy.model_validate(run.policy), CommitTransport(fenced, run.base)
+        )
+        try:
+            _loop(fenced, context, stop)
+        except LeaseLost:
+            return False
+        except MaestroError as error:
+            _suspend(fenced, context, State.FAIL, str(error), error.exit_code)
+        if not run.state.stopped and fenced.run().state.stopped:
+            notify(fenced)
+    return True
+
+
+def _loop(board: Blackboard, context: PhaseContext, stop: threading.Event) -> None:
+    dispatcher = Dispatcher(board, board.run())
+    waiting: set[str] = set()
+    with Subscription(board, [*_WATCHES, *dispatcher.watches]) as subscription:
+        changed: set[str] | None = None
+        unarchived = True
+        while not stop.is_set() and not (run := board.run()).state.stopped:
+            dispatcher.wake(run, changed)
+            jobs = dispatcher.reconcile_jobs()
+            if state := board.write(lambda tx: advance(tx, context)):
+                log.info("phase", state=str(state), epoch=run.epoch)
+            # `jobs` was read before this, so with no change since, it is the whole truth.
+            changed = subscription.changes()
+            unarchived |= bool(matching(changed, [Snapshot.key_of("*")]))
+            if changed or _stop_if_stuck(board, context, jobs):
+                continue
+            if unarchived:  # only now, when nobody waits for the controller
+                archive(board, context.transport)
+                unarchived = False
+            before = waiting
+            waiting = {job.id for job in jobs if job.status is JobStatus.WAITING}
+            if waiting - before:
+                notify(board)
+            changed = subscription.changes(wait=_POLL_SECONDS)
+    archive(board, context.transport)
+
+
+def advance(tx: Transaction, context: PhaseContext) -> State | None:
+    """One turn of the state machine."""
+    run = tx.run()
+    left = run.state
+    if left.stopped or not (state := PHASES[left](tx, context)):
+        return None
+    if left is not State.ASSIGN:  # which must not grow with the tree, and sees to its own parents
+        tx.tree().settle_parents()
+    enter(tx, state, context.transport)
+    if left is State.COMMIT or (state is State.ASSIGN and not run.epoch and not run.rewinds):
+        take_snapshot(tx, str(run.epoch))
+    if state is State.ASSIGN and run.plan_only:
+        run.plan_only = False
+        suspend(tx, State.WAITING, "The plan is ready, and no task has been started.", 0, context.transport)
+    return state
+
+
+def _stop_if_stuck(board: Blackboard, context: PhaseContext, jobs: list[Job]) -> bool:
+    if failed := next((job for job in jobs if job.status is JobStatus.FAILED), None):
+        _suspend(board, context, State.FAIL, failed.error, failed.exit_code)
+    elif jobs and all(job.status is JobStatus.WAITING for job in jobs):
+        _suspend(
+            board, context, State.WAITING, "\n".join(dict.fromkeys(job.error for job in jobs)), NeedsPerson.exit_code
+        )
+    else:
+        return False
+    return True
+
+
+def _suspend(board: Blackboard, context: PhaseContext, state: State, reason: str, exit_code: int) -> None:
+    board.write(lambda tx: suspend(tx, state, reason, exit_code, context.transport))

@@ -1,0 +1,152 @@
+"""The state machine.
+
+    PLAN -> ASSIGN -> EXEC -> VALID -> COMMIT -> CHECK -> DONE
+      ^                         | roll back         | work left
+      +-------------------------+-------------------+
+
+Each phase is a function of the blackboard alone and runs in one transaction, so any controller can take
+over any run. It returns the next phase, or None while a knowledge source has yet to answer.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from blackboard.coordination import agenda
+from blackboard.model.requirements import Requirement, Status
+from blackboard.model.run import AttemptStatus, Failure, State, Verdict
+from blackboard.store.transaction import Transaction
+from controller.engine import epochs
+from controller.engine.escalation import escalate
+from controller.engine.scheduler import schedule
+from harness.git.transport import CommitTransport
+from harness.policy.settings import Policy
+from knowledge_sources.settings import Settings
+from knowledge_sources.source import Bid
+from knowledge_sources.verification.turns import next_judge
+
+OFFER = {"type": "offer"}
+
+
+@dataclass(frozen=True)
+class PhaseContext:
+    settings: Settings
+    policy: Policy
+    transport: CommitTransport
+
+
+def plan(tx: Transaction, context: PhaseContext) -> State | None:
+    run = tx.run()
+    if not run.prepared or run.plan_wanted:
+        return None
+    tree = tx.tree()
+    if not tree.requirements:
+        return State.FAIL  # the planner has given the reason
+    run.reason = ""
+    for task in tree.tasks:
+        if task.status is Status.FAILED:
+            task.status = Status.PENDING
+    return State.ASSIGN
+
+
+def assign(tx: Transaction, context: PhaseContext) -> State | None:
+    run = tx.run()
+    ready = tx.ready()
+    if not ready:
+        return State.CHECK
+    if run.epoch - run.epochs_undone >= context.settings.max_epochs:
+        return _fail(tx, f"Work is left after max_epochs ({context.settings.max_epochs}).")
+    if not (assignments := schedule(ready, map(Bid.model_validate, agenda.take(tx, OFFER)), context.policy)):
+        return None
+    epochs.begin(tx, assignments, context.policy, context.transport)
+    for task, _ in assignments:
+        for ancestor in tx.many(Requirement, tx.path_of(task)[1:-1]):
+            ancestor.status = Status.IN_PROGRESS
+    return State.EXEC
+
+
+def execute(tx: Transaction, context: PhaseContext) -> State | None:
+    epoch = epochs.current_epoch(tx)
+    under_way = False
+    tx.many(Requirement, list(epoch.attempts))  # in one round trip
+    for attempt in epochs.attempts_of(tx, epoch):
+        task = tx.get(Requirement, attempt.task)
+        if attempt.status in (AttemptStatus.WORKING, AttemptStatus.SUBMITTED):
+            under_way = True
+        elif attempt.status is not AttemptStatus.PASSED and task.status is Status.REVIEW:
+            failures = attempt.inspection.failures
+            epochs.send_back(task, attempt.inspection.blocking + [each for each in failures if each.advice])
+            if attempt.status is AttemptStatus.REJECTED and task.gate_failures < context.settings.qa_retry_limit:
+                task.gate_failures += 1
+                epochs.start_attempt(tx, epoch, task, after=attempt)
+                under_way = True
+            else:
+                under_way |= escalate(tx, epoch, attempt, context.settings)
+    return None if under_way else State.VALID
+
+
+def validate(tx: Transaction, context: PhaseContext) -> State | None:
+    run = tx.run()
+    epoch = epochs.current_epoch(tx)
+    if not epoch.merged and any(each.status is AttemptStatus.PASSED for each in epochs.attempts_of(tx, epoch)):
+        epochs.merge(tx, epoch, context.transport)
+    if epoch.merged and next_judge(run, epoch):
+        return None
+    if epoch.merged and not any(failure.blocks for failure in epoch.failures):
+        return State.COMMIT
+    epochs.roll_back(tx, epoch)
+    if run.rollbacks > context.settings.max_retries:
+        return _fail(tx, f"The retry budget is spent (max_retries is {context.settings.max_retries}).")
+    return _replan(tx)
+
+
+def commit(tx: Transaction, context: PhaseContext) -> State:
+    epochs.commit(tx, epochs.current_epoch(tx))
+    return State.CHECK
+
+
+def check(tx: Transaction, context: PhaseContext) -> State | None:
+    run = tx.run()
+    tree = tx.tree()
+    if any(task.status is Status.FAILED for task in tree.tasks):
+        return _replan(tx)
+    if tree.ready():
+        return State.PLAN
+    if stuck := tree.unfinished():
+        run.setback = [
+            Failure(source="check", message=" ".join([f"{n.id} is {n.status}.", *n.feedback])) for n in stuck
+        ]
+    elif not (verdict := tx.find(Verdict, run.verdict_id)):
+        return None
+    elif verdict.inspection.failures:
+        run.setback = verdict.inspection.failures
+    else:
+        run.owed = []
+        run.reason = "Every task is done, and the final commit passed its checks."
+        return State.DONE
+    if run.user_planned or run.last_chance:
+        return _fail(tx, "The final check is not met.")
+    run.last_chance = True
+    return _replan(tx)
+
+
+def _replan(tx: Transaction) -> State:
+    run = tx.run()
+    run.plan_wanted = not run.user_planned and any(each.blamed or each.source != "review" for each in run.setback)
+    return State.PLAN
+
+
+def _fail(tx: Transaction, why: str) -> State:
+    run = tx.run()
+    lines = [f"{', '.join(each.blamed)}{' ' * bool(each.blamed)}{each}" for each in run.setback[: epochs.MAX_FEEDBACK]]
+    run.reason = "\n".join([why, *lines])
+    return State.FAIL
+
+
+PHASES: dict[State, Callable[[Transaction, PhaseContext], State | None]] = {
+    State.PLAN: plan,
+    State.ASSIGN: assign,
+    State.EXEC: execute,
+    State.VALID: validate,
+    State.COMMIT: commit,
+    State.CHECK: check,
+}

@@ -1,0 +1,63 @@
+"""Puts a waiting run's questions to the person at the terminal."""
+
+import select
+import sys
+from contextlib import suppress
+
+from blackboard.errors import UsageError
+from blackboard.model.jobs import Approval, Decision
+from blackboard.model.run import State
+from blackboard.store.board import Blackboard
+from blackboard.store.transaction import Reader
+from controller.engine.stopping import decide, reopen
+from controller.views.text import inert
+from knowledge_sources.settings import PLANNER
+
+_ANSWERS = {"y": Decision.APPROVED, "yes": Decision.APPROVED, "n": Decision.REJECTED, "no": Decision.REJECTED}
+
+
+def pending(reader: Reader) -> list[Approval]:
+    """What waits for a person, oldest first."""
+    return [approval for approval in reader.all(Approval) if approval.decision is Decision.PENDING]
+
+
+def as_text(approval: Approval) -> str:
+    return inert(f"{approval.id}  {approval.agent} asks: {approval.question}\n\n{approval.detail}".rstrip())
+
+
+def prompt_for_approvals(board: Blackboard) -> bool:
+    """Show what waits, and return whether the run can go on. False at once where nobody is at a terminal."""
+    if board.run().state is not State.WAITING or not (waiting := pending(board)):
+        return False
+    at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
+    answered = False
+    for approval in waiting:
+        print(f"\n{as_text(approval)}", file=sys.stderr)
+        answered |= at_terminal and _ask(board, approval)
+    if answered:
+        board.write(reopen)
+    return answered
+
+
+def _ask(board: Blackboard, approval: Approval) -> bool:
+    """Whether it has been decided, here or from another terminal."""
+    in_words = approval.agent == PLANNER
+    decision = None  # the planner asks questions; all others, for leave
+    prompt = "Your answer" if in_words else "Approve? [y]es or [n]o, with any note after it"
+    while not decision:
+        print(f"\n{prompt}, or [l]ater: ", end="", file=sys.stderr, flush=True)
+        while not select.select([sys.stdin], [], [], 0.25)[0]:
+            if (given := board.get(Approval, approval.id).decision) is not Decision.PENDING:
+                print(f"{given.lower()} elsewhere.", file=sys.stderr)
+                return True
+        line = (sys.stdin.readline() or "later").strip()
+        if line.lower() in ("l", "later"):
+            return False
+        word, _, note = line.partition(" ")
+        decision = _ANSWERS.get(word.lower().rstrip(",:."))
+        if in_words and line and (note or not decision):
+            decision = Decision.APPROVED
+            note = line
+    with suppress(UsageError):  # somebody else was quicker
+        board.write(lambda tx: decide(tx, approval.id, decision, note.strip()))
+    return True

@@ -1,0 +1,86 @@
+"""Stays with a run until it stops, shows how it goes, and says how it ended."""
+
+import json
+import sys
+from typing import Any, TextIO
+
+from blackboard.coordination.presence import present
+from blackboard.home import home_folder, is_open_folder
+from blackboard.store.board import Blackboard
+from controller.engine.stopping import deliver
+from controller.local.approval_prompt import prompt_for_approvals
+from controller.local.controller_thread import drive_with_worker
+from controller.local.worker_process import LocalWorker
+from controller.runs.plan_output import plan_text
+from controller.runs.replay import judge_replay
+from controller.views.progress import progress
+from controller.views.summary import as_message, left_out_notice, summarise
+from controller.views.text import inert
+from harness.git.transport import CommitTransport
+
+INTERRUPTED = 130
+
+
+def announce(board: Blackboard) -> None:
+    run = board.run()
+    notices = [f"Run {run.id} on {run.repo}, from {run.base[:12]}.", *run.notices]
+    notices += [left_out_notice(run.left_out)] * bool(run.left_out)
+    notices += ["No sandbox: agents' commands can reach all that you can."] * (run.settings["sandbox"] == "none")
+    print(inert("\n".join(notices)), file=sys.stderr)
+
+
+def run_in_foreground(board: Blackboard, worker: LocalWorker | None, as_json: bool) -> int:
+    """Drive it with this worker; with none, follow whoever does. Returns the exit code."""
+    announce(board)
+    run = board.run()
+    stream = sys.stderr if as_json or run.plan_only else sys.stdout
+    try:
+        if worker:
+            _drive(board, worker, stream)
+        else:
+            _follow(board, stream)
+        summary = summarise(board) | (judge_replay(board) if run.replays else {})
+    except KeyboardInterrupt:
+        reason = f"Interrupted. Nothing is lost: `maestro resume {board.run_id}` goes on."
+        summary = summarise(board) | {"reason": reason, "exit_code": INTERRUPTED}
+    code: int = summary["exit_code"]
+    if summary["commit"] != run.base and not is_open_folder(run.repo):
+        absent = (
+            f"The branch was not fetched, as {run.repo} is not in reach from here. `maestro diff {run.id}` prints "
+            "the change; `export`, then `import --repo DIR` under another MAESTRO_HOME, gives a clone the branch."
+        )
+        print(inert(absent), file=sys.stderr)
+    if run.plan_only and not code:
+        summary |= _hand_over_plan(board, as_json)
+    if as_json:
+        print(json.dumps(summary, indent=2))
+    if not as_json or code:
+        print(f"\n{as_message(summary)}", file=sys.stderr if code in (2, 3) else stream)
+    return code
+
+
+def _drive(board: Blackboard, worker: LocalWorker, stream: TextIO) -> None:
+    while True:
+        with progress(board, stream) as watch:
+            drive_with_worker(board, worker, watch)
+        if not prompt_for_approvals(board):
+            return
+
+
+def _follow(board: Blackboard, stream: TextIO) -> None:
+    if not board.run().state.stopped and all(each.service != "controller" for each in present(board.redis)):
+        print("No controller is up. The run waits for `maestro serve`.", file=sys.stderr)
+    with progress(board, stream) as watch:
+        while not board.run().state.stopped:
+            watch(5)
+    board.write(lambda tx: deliver(tx, CommitTransport(board, tx.run().base)))
+
+
+def _hand_over_plan(board: Blackboard, as_json: bool) -> dict[str, Any]:
+    text = plan_text(board)
+    file = home_folder("runs", board.run_id) / "plan.yaml"
+    file.write_text(text, encoding="utf-8")
+    if not as_json:
+        print(text, end="")
+    reason = f"The plan is in {file}. Edit it and pass it to `maestro run --plan`, or go on with it as it is."
+    return {"plan_file": str(file), "reason": reason}

@@ -1,0 +1,79 @@
+"""`maestro rollback`: returns a run to a snapshot. The log and the money spent stay as they are."""
+
+from blackboard.coordination.agenda import Entry
+from blackboard.coordination.leases import fence_out
+from blackboard.errors import UsageError, suggestion
+from blackboard.model.contracts import Contract
+from blackboard.model.entity import Entity
+from blackboard.model.jobs import Approval, Job, JobStatus, job_lease
+from blackboard.model.memory import Memory
+from blackboard.model.requirements import Requirement
+from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, State
+from blackboard.store.board import Blackboard
+from blackboard.store.snapshots import START, Snapshot
+from blackboard.store.transaction import Transaction
+from controller.engine.stopping import suspend
+from controller.runs.cancel_and_resume import undriven
+from harness.budget import release
+from harness.git.transport import CommitTransport
+from knowledge_sources.verification.rulings import Appeal, ScopeRequest
+
+_RESTORED: tuple[type[Entity], ...] = (Requirement, Contract, Memory)
+_RUN_FIELDS = ("head", "owed", "setback", "assumptions", "rollbacks", "last_chance", "plan_wanted")
+
+
+def rewind(board: Blackboard, epoch: int | None) -> None:
+    """With no epoch, undo the latest one that the run's head rests on."""
+    with undriven(board) as fenced:
+        fenced.write(lambda tx: _rewind(tx, _chosen(tx, epoch), CommitTransport(board, tx.run().base)))
+
+
+def _chosen(tx: Transaction, epoch: int | None) -> Snapshot:
+    if epoch is None:
+        if not (committed := [each.id for each in tx.all(Epoch) if each.outcome is EpochOutcome.COMMITTED]):
+            raise UsageError(f"Run {tx.run_id} has no committed epoch to undo.")
+        epoch = int(["0", *committed][-2])
+    if not (snapshot := tx.find(Snapshot, str(epoch))):
+        choices = suggestion("", set(tx.ids(Snapshot)) - {START})
+        raise UsageError(f"Run {tx.run_id} has no snapshot of epoch {epoch}: only committed epochs do. {choices}")
+    return snapshot
+
+
+def _rewind(tx: Transaction, snapshot: Snapshot, transport: CommitTransport) -> None:
+    for kind in _RESTORED:
+        kept = {entity.id for entity in snapshot.all(kind)}
+        for entity in tx.all(kind):
+            if entity.id not in kept:
+                tx.remove(entity)
+        tx.put_all(snapshot.all(kind))
+    for epoch in tx.all(Epoch):
+        epoch.outcome = EpochOutcome.ROLLED_BACK
+    for attempt in tx.all(Attempt):
+        attempt.status = AttemptStatus.UNDONE
+        if task := tx.find(Requirement, attempt.task):  # an attempt's id, and so its record, is never used twice
+            task.attempts = max(task.attempts, attempt.number)
+    tx.put_all(snapshot.all(Epoch))
+    tx.put_all(snapshot.all(Attempt))
+    _drop_open_work(tx)
+
+    run = tx.run()
+    then = snapshot.run()
+    for name in _RUN_FIELDS:
+        setattr(run, name, getattr(then, name))
+    run.rewinds = run.rewinds + 1
+    run.epochs_undone = run.epoch - then.epoch + then.epochs_undone
+    run.state = State.CHECK  # which finds what there is to do, or judges the head afresh
+    tx.log("RUN_ROLLBACK", f"epoch {snapshot.id}", output_hash=snapshot.commit)
+    suspend(tx, State.WAITING, f"Rolled back to epoch {snapshot.id}.", 0, transport)
+
+
+def _drop_open_work(tx: Transaction) -> None:
+    dropped = {job.id: job for job in tx.all(Job) if job.status is not JobStatus.DONE}
+    for id in dropped:
+        fence_out(tx, job_lease(id))
+        release(tx, id)
+        tx.also("DEL", tx.key(f"journal:{id}"))
+    approvals = [each for each in tx.all(Approval) if each.job in dropped]
+    cases = [each for each in (*tx.all(ScopeRequest), *tx.all(Appeal)) if each.awaits_critic]
+    for entity in (*dropped.values(), *tx.all(Entry), *approvals, *cases):
+        tx.remove(entity)

@@ -1,0 +1,82 @@
+"""syntax_check: every changed source file parses."""
+
+import json
+import re
+import tomllib
+from contextlib import suppress
+
+from gates.core.checkout import Checkout
+from gates.core.context import GateContext
+from gates.core.projects import Project, owners
+from gates.core.result import Finding, GateResult, Skipped, counted
+from gates.languages import TOOLCHAINS
+from gates.languages.grammars import C_FAMILY, errors, language_of, line_of, parse, text
+from gates.languages.python import PYTHON
+from gates.languages.ruff import syntax_errors
+
+_PER_FILE = 3  # later errors mostly follow from the first
+# Valid TypeScript that its grammar cannot read, and a spelling that it can.
+_RESPELLINGS = (
+    (re.compile(rb"(?<=[\w>)\]}])(?=[ \t]*\r?\n\s*<[A-Z]\w*(?:[,\s][^\n]*)?>\()"), b";"),  # a generic call signature
+    (re.compile(rb"""(?:typeof |(?<=<))import\((["'])[^"'\n]+\1\)"""), b"T"),
+    (re.compile(rb"\bexport type \*"), b"export *"),
+    (re.compile(rb"(?<=[<,])(\s*)(?:in out|in|out) (?=[A-Z])"), rb"\1"),
+)
+_MANIFESTS = {"package.json": json.loads, "pyproject.toml": tomllib.loads, "Cargo.toml": tomllib.loads}
+
+
+class SyntaxCheck:
+    name = "syntax_check"
+
+    async def run(self, ctx: GateContext) -> GateResult:
+        # C and C++ cannot be parsed before their macros are expanded.
+        files = [
+            path
+            for path in ctx.sources
+            if (language_of(path) and not path.endswith(C_FAMILY)) or path.rpartition("/")[2] in _MANIFESTS
+        ]
+        if not files:
+            raise Skipped("no source file changed")
+        result = ctx.only_new(files, lambda checkout, files: self._check(ctx, checkout, files))
+        return result.model_copy(update={"details": counted(len(files), "file")})
+
+    def _check(self, ctx: GateContext, checkout: Checkout, files: list[str]) -> list[Finding]:
+        # tree-sitter accepts invalid Python, such as bad indentation; ruff does not.
+        python = [path for path in files if path.endswith(PYTHON.suffixes)]
+        found = syntax_errors(python, checkout.read, ctx.settings.timeout_of(self.name))
+        for path in files:
+            if not path.endswith(PYTHON.suffixes) and (source := checkout.read(path)) is not None:
+                found += self._parse(checkout, path, source) if language_of(path) else _manifest_errors(path, source)
+        return found
+
+    def _parse(self, checkout: Checkout, path: str, source: bytes) -> list[Finding]:
+        found = parse_errors(path, source)
+        if found and path.endswith((".ts", ".tsx", ".mts", ".cts")):
+            for pattern, spelling in _RESPELLINGS:
+                source = pattern.sub(spelling, source)
+            found = parse_errors(path, source)
+        if found:  # a grammar lags behind its language, so the language's own parser has the last word
+            toolchain = next(each for each in TOOLCHAINS if path.endswith(each.suffixes))
+            project = Project(next((each.folder for each in owners(checkout.projects, path)), "."), toolchain)
+            with suppress(Skipped):
+                return [] if toolchain.parses(checkout.project_shell(project, self.name), path) else found
+        return found
+
+
+def parse_errors(path: str, source: bytes) -> list[Finding]:
+    root = parse(path, source)
+    found = []
+    for node in errors(root) if root else ():
+        near = text(node).strip().partition("\n")[0][:60]
+        message = f"syntax error: expected {node.type}" if node.is_missing else f"syntax error near `{near}`"
+        found.append(Finding(path=path, line=line_of(node), message=message))
+    return found[:_PER_FILE]
+
+
+def _manifest_errors(path: str, source: bytes) -> list[Finding]:
+    try:
+        _MANIFESTS[path.rpartition("/")[2]](source.decode("utf-8-sig"))
+    except ValueError as error:
+        line = re.search(r"line (\d+)", str(error))
+        return [Finding(path=path, line=int(line[1]) if line else 1, message=f"syntax error: {error}")]
+    return []

@@ -1,0 +1,1 @@
+"""Routes and requests, in terms that all web frameworks share."""

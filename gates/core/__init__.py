@@ -1,0 +1,1 @@
+"""What every gate works with: a checkout, its projects, the settings and the results."""

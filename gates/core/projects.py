@@ -1,0 +1,75 @@
+"""Finds the projects in a tree, and which of them a file belongs to."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from gates.languages import TOOLCHAINS
+from gates.languages.project_shell import Read
+from gates.languages.toolchain import Toolchain
+
+_FOREIGN = re.compile(r"(^|/)(node_modules|vendor|third_party|site-packages|\.venv|testdata|(__)?fixtures(__)?)/")
+_TEST_FILE = re.compile(
+    r"(^|/)(tests?|__tests__|specs?|e2e|testdata)/|(^|/)(test_[^/]*|tests?|conftest)\.\w+$"
+    r"|[._-](test|spec)s?\.\w+$|Tests?(/|\.\w+$)"
+)
+
+
+def is_foreign(path: str) -> bool:
+    """Vendored code and test data are not the project's own source, and may be broken on purpose."""
+    return bool(_FOREIGN.search(path))
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: str  # "." for the root
+    toolchain: Toolchain
+
+    def __str__(self) -> str:
+        return f"{self.toolchain.name} in {self.folder}" if self.folder != "." else self.toolchain.name
+
+    def contains(self, path: str) -> bool:
+        return self.folder == "." or path.startswith(f"{self.folder}/")
+
+    def speaks(self, path: str) -> bool:
+        return path.endswith(self.toolchain.suffixes) or self.toolchain.is_manifest(path.rpartition("/")[2])
+
+
+REPOSITORY = Project(".", Toolchain())
+"""The whole repository, as a configured command sees it."""
+
+
+def detect(files: Sequence[str], read: Read) -> list[Project]:
+    """One project for each manifest, but for the members of a workspace.
+
+    Loose source files make the root a project, if their toolchain needs no manifest.
+    """
+    projects: list[Project] = []
+    for toolchain in TOOLCHAINS:
+        likely = (file for file in files if file.endswith(toolchain.manifests) and not is_foreign(file))
+        folders = {posixpath.dirname(file) or "." for file in likely if toolchain.makes_project(read, file)}
+        found: list[Project] = []
+        for folder in sorted(folders, key=lambda folder: PurePosixPath(folder).parts):
+            around = (outer for outer in found if outer.contains(f"{folder}/"))
+            if not any(toolchain.includes(read, outer.folder, folder) for outer in around):
+                found.append(Project(folder, toolchain))
+        sources = (file for file in files if file.endswith(toolchain.suffixes))
+        loose = (file for file in sources if not any(each.contains(file) for each in found) and not is_foreign(file))
+        if not toolchain.needs_manifest and any(loose):
+            found.insert(0, Project(".", toolchain))
+        projects += found
+    return projects
+
+
+def owners(projects: Iterable[Project], path: str) -> list[Project]:
+    """The nearest project of the file's language. A file of no language belongs to all that are nearest."""
+    around = [project for project in projects if project.contains(path)]
+    around = [project for project in around if project.speaks(path)] or around
+    nearest = max((project.folder for project in around), key=lambda folder: folder != "." and len(folder), default="")
+    return [project for project in around if project.folder == nearest]

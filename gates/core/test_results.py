@@ -1,0 +1,98 @@
+"""The results of one project's tests on one tree."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from gates.core.result import Finding
+
+Outcome = Literal["passed", "failed", "skipped", "flaky"]
+
+
+class Case(BaseModel):
+    path: str = ""
+    line: int = 0
+    outcome: Outcome
+    message: str = ""
+    related: list[str] = []
+
+
+class TestRun(BaseModel):
+    __test__ = False
+
+    cases: dict[str, Case] = {}  # by `path::name`. A file or package that did not load goes by its path alone.
+    itemised: bool = True  # if not, one case stands for the whole command
+    repeated: bool = False  # its failures have had their one rerun
+    note: str = ""  # follows the counts
+
+    def having(self, *outcomes: str) -> list[str]:
+        return [id for id, case in self.cases.items() if case.outcome in outcomes]
+
+    def add(self, id: str, case: Case) -> None:
+        """Tests that share a name are told apart by their order."""
+        key = id
+        count = 1
+        while key in self.cases:
+            count += 1
+            key = f"{id} ({count})"
+        self.cases[key] = case
+
+    def finding(self, id: str) -> Finding:
+        case = self.cases[id]
+        message = f"{id} failed: {case.message}"
+        return Finding(path=case.path, line=case.line, message=message, subject=id, related=tuple(case.related))
+
+    def after_rerun(self, again: "TestRun") -> Self:
+        run = self.model_copy(update={"repeated": True}, deep=True)
+        for id in set(self.having("failed")) & set(again.having("passed")):
+            run.cases[id].outcome = "flaky"
+        return run
+
+    def lost_since(self, base: "TestRun", *outcomes: str) -> list[str]:
+        """Tests that had one of these outcomes on the base, and here are absent or skipped."""
+        if not self.itemised and base.itemised and self.having("failed"):
+            return []  # the command broke before it could name any test, and that failure is reported
+        ran = set(self.having("passed", "failed", "flaky"))
+        if not base.itemised and ran:
+            return []
+        unloaded = {id for id in self.having("failed") if id == self.cases[id].path}
+        places = {place for id in ran for place in _places(self.cases[id].path)}
+        # A parameter may differ from run to run, so a new case of a test stands in for an absent one.
+        spare = Counter(_family(id) for id in ran if id not in base.cases)
+        lost = []
+        for id in base.having(*outcomes):
+            case = base.cases[id]
+            if id in ran or unloaded & _places(case.path) or (id == case.path and id in places):
+                continue
+            if id not in self.cases and case.outcome == "passed" and spare[_family(id)]:
+                spare[_family(id)] -= 1
+            else:
+                lost.append(id)
+        return lost
+
+    def gained_since(self, base: "TestRun", changed: Collection[str]) -> list[str]:
+        """Tests that pass here and did not on the base. `changed` are the files that differ."""
+        passed = set(base.having("passed", "flaky"))
+        # In an unchanged file, a case that takes an absent one's place has only a parameter that varies.
+        absent = Counter(_family(id) for id in passed - self.cases.keys() if base.cases[id].path not in changed)
+        gained = []
+        for id in self.having("passed"):
+            if id not in base.cases and absent[_family(id)]:
+                absent[_family(id)] -= 1
+            elif id not in passed:
+                gained.append(id)
+        return gained
+
+
+def _places(path: str) -> set[str]:
+    """A test's file, and its package."""
+    return {path, posixpath.dirname(path) or "."}
+
+
+def _family(id: str) -> str:
+    path, _, name = id.partition("::")
+    return f"{path}::{re.split(r'[/[]', name)[0]}"

@@ -1,5 +1,0 @@
-"""Refuses a change that gets past the tests by weakening them."""
-
-from gates.integrity.runs import lost_tests
-
-__all__ = ["lost_tests"]

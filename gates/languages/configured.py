@@ -1,0 +1,58 @@
+"""A command from `qa_gates.commands`, in the place of a toolchain's own."""
+
+import shlex
+
+from gates.core.result import Finding, MissingTool, Skipped
+from gates.core.test_results import TestRun
+from gates.languages.junit import read_junit
+from gates.languages.project_shell import ProjectShell
+from gates.languages.toolchain import Toolchain
+from harness.sandbox.protocol import Result
+
+NOT_FOUND = 127  # the shell's exit code
+
+
+class Configured(Toolchain):
+    """`{files}` stands for the changed files, and `{junit}` for the file that per-test results should go to."""
+
+    tests_need_build = True
+
+    def __init__(self, command: str) -> None:
+        self.command = command
+        self.program = next((word for word in command.split() if "=" not in word), "")
+
+    def lint(self, project: ProjectShell, files: list[str]) -> list[Finding]:
+        batches = project.batches(files) if "{files}" in self.command else [[]]
+        if not batches:
+            raise Skipped("no source file changed")
+        found = []
+        for batch in batches:
+            result = self._run(project, self.command.replace("{files}", shlex.join(batch)))
+            found += (
+                [] if result.ok else project.findings(result.output) or [project.failure(f"`{self.command}`", result)]
+            )
+        return found
+
+    def build(self, project: ProjectShell, files: list[str]) -> list[Finding]:
+        # A line may point at a mere warning. Were the base to excuse those, the failure itself would go unseen.
+        result = self._run(project, self.command.replace("{files}", shlex.join(map(project.local, files))))
+        return [] if result.ok else [project.failure(f"`{self.command}`", result)]
+
+    def test(self, project: ProjectShell) -> TestRun:
+        report = project.shell.scratch / "junit.xml"
+        what = f"`{self.command}`"
+        result = self._run(project, self.command.replace("{junit}", shlex.quote(str(report))))
+        if written := project.shell.collect(report):
+            run = read_junit(project, [written])
+            return project.checked(what, run, result) if run.cases else run
+        if "{junit}" in self.command and result.ok:
+            result = Result(1, f"It wrote no report to {{junit}}.\n{result.tail()}")
+        return project.as_one_test(what, result)
+
+    def _run(self, project: ProjectShell, command: str) -> Result:
+        result = project.run(command, shown=self.command)
+        # A script of the project that has gone is a failure, and no missing tool.
+        absent = "/" not in self.program and f"{self.program}: command not found" in result.output
+        if result.exit_code == NOT_FOUND and absent:
+            raise MissingTool(f"{self.program} is not installed. Install it, or change qa_gates.commands.")
+        return result

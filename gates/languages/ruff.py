@@ -1,0 +1,56 @@
+"""Runs ruff, for syntax, lint and security rules."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from gates.core.result import Finding, Stopped
+from gates.languages.project_shell import ProjectShell, Read
+from harness.environment.host_tools import host_tools
+
+ISOLATED = ("--isolated", "--target-version", "py314")  # whatever the project configures, in the newest syntax
+
+
+def lent(program: str) -> str:
+    """Maestro's own ruff or ty, whose options and output are known."""
+    return str(host_tools().default_python / "bin" / program)
+
+
+def ruff(project: ProjectShell, files: list[str], program: str, *options: str) -> list[Finding]:
+    report = project.shell.scratch / "ruff.json"
+    found = []
+    for batch in project.batches(files):
+        output = ["--output-format", "json", "--output-file", str(report)]
+        result = project.run([program, "check", "--no-cache", "--no-fix", *output, *options, *batch])
+        written = project.shell.collect(report)
+        if result.exit_code > 1 or not (written or result.ok):
+            raise RuntimeError(project.failure("ruff", result).message)
+        found += [_finding(project.path(item["filename"]), item) for item in json.loads(written or b"[]")]
+    return found
+
+
+def syntax_errors(files: list[str], read: Read, timeout: float) -> list[Finding]:
+    """Only these files are written out. ruff runs none of them, so it needs no checkout and no sandbox."""
+    if not files:
+        return []
+    with tempfile.TemporaryDirectory(prefix="maestro-") as folder:
+        for number, path in enumerate(files):
+            Path(folder, f"{number}{Path(path).suffix}").write_bytes(read(path) or b"")
+        options = [*ISOLATED, "--no-cache", "--no-respect-gitignore", "--select", "E9", "--output-format", "json"]
+        try:
+            ran = subprocess.run(
+                [lent("ruff"), "check", *options, folder], capture_output=True, timeout=timeout, env={}
+            )
+        except subprocess.TimeoutExpired as error:
+            raise Stopped(f"`ruff check` timed out after {timeout:.3g} s (see qa_gates.timeouts).") from error
+    if ran.returncode not in (0, 1):
+        raise RuntimeError(f"ruff failed: {ran.stderr.decode(errors='replace')}")
+    items = [item for item in json.loads(ran.stdout) if item["code"] == "invalid-syntax"]
+    return [_finding(files[int(Path(item["filename"]).stem)], item) for item in items]
+
+
+def _finding(path: str, item: dict[str, Any]) -> Finding:
+    rule = item["code"] or item.get("name") or "invalid-syntax"
+    return Finding(path=path, line=item["location"]["row"], message=f"{rule}: {item['message']}", subject=rule)

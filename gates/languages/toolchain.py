@@ -1,0 +1,46 @@
+"""What a toolchain offers."""
+
+from gates.core.result import Finding, Skipped
+from gates.core.test_results import TestRun
+from gates.languages.project_shell import ProjectShell, Read, RequiredTool
+
+WARNING = "warning: "
+"""Starts the message of a lint finding that the linter itself would not fail on."""
+
+
+class Toolchain:
+    """Each check raises Skipped or MissingTool where it cannot be made. This base class can make none."""
+
+    name = "repository"
+    suffixes: tuple[str, ...] = ()
+    manifests: tuple[str, ...] = ()  # names, or suffixes
+    needs_manifest = True
+    tests_need_build = False
+
+    def is_manifest(self, name: str) -> bool:
+        return any(name == each or (each.startswith(".") and name.endswith(each)) for each in self.manifests)
+
+    def makes_project(self, read: Read, path: str) -> bool:
+        return self.is_manifest(path.rpartition("/")[2])
+
+    def includes(self, read: Read, outer: str, inner: str) -> bool:
+        """Whether the commands of the project in the folder `outer` also cover the one in `inner`."""
+        return False
+
+    def tools(self, project: ProjectShell) -> list[RequiredTool]:
+        """The programs that this project's gates need."""
+        return []
+
+    def parses(self, project: ProjectShell, path: str) -> bool:
+        """What the language's own parser says of a file that tree-sitter refused."""
+        raise Skipped("it has no parser of its own")
+
+    def lint(self, project: ProjectShell, files: list[str]) -> list[Finding]:
+        """A finding's `subject` is its rule."""
+        raise Skipped("no linter is known. Set qa_gates.commands.lint")
+
+    def build(self, project: ProjectShell, files: list[str]) -> list[Finding]:
+        raise Skipped("no build is known. Set qa_gates.commands.build_check")
+
+    def test(self, project: ProjectShell) -> TestRun:
+        raise Skipped("no test command is known. Set qa_gates.commands.test_runner")

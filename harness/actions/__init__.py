@@ -1,0 +1,1 @@
+"""Carries out an agent's reads, writes and commands under its policy."""

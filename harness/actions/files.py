@@ -1,0 +1,82 @@
+"""The files of a workspace as the harness reads, compares and lays them. Nothing here asks the policy."""
+
+import os
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+
+from harness.actions.edits import Edit, FileState, read_entry
+from harness.git.workspace import Workspace
+from harness.policy.validator import resolve
+
+_MAX_PATHSPECS = 200
+
+
+class Files:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._fresh_until: float | None = time.time() // 1 + 1.05
+
+    def touched(self) -> tuple[list[str], list[str]]:
+        """The paths that differ from the checkpoint, and those that git ignores. A folder's ends in a slash."""
+        git = self.workspace.git
+        if self._fresh_until and time.time() > self._fresh_until:
+            # git reads every file again that is as new as the index, to the second. So date the index later, once.
+            git.succeeds("update-index", "-q", "--refresh")
+            self._fresh_until = None
+        with ThreadPoolExecutor(1) as pool:  # each walks the whole tree, and ignore rules would double the second walk
+            modifying = pool.submit(git.paths, "ls-files", "--modified")
+            found = git.paths("ls-files", "--others", "--directory", "--no-empty-directory")
+        modified = modifying.result()
+        found += [path for path in modified if (self.workspace.root / path).is_dir()]
+        if not found:
+            return modified, []
+        options = ["--porcelain", "--untracked-files=all", "--ignored=matching", "--no-renames", "--ignore-submodules"]
+        lines = git.paths("status", *options, "--", *(found if len(found) <= _MAX_PATHSPECS else []))
+        new, ignored = ([line[3:] for line in lines if line[0] == mark] for mark in "?!")
+        return sorted({*modified, *new}), ignored
+
+    def edit(self, path: str, before: bytes | None) -> Edit:
+        """From `before` to what stands at the path now."""
+        if not self.workspace.holds(path):
+            return Edit(path, before, None)
+        kind, after = read_entry(self.workspace.root / path)
+        return Edit(path, before, after, kind)
+
+    def lay(self, changes: Mapping[str, FileState]) -> None:
+        root = self.workspace.root
+        for path in filter(self.workspace.holds, changes):
+            (root / path).unlink()
+        for path, state in changes.items():
+            if (content := state.content) is None:
+                continue
+            folder, _, name = path.rpartition("/")
+            full = root / resolve(root, folder) / name
+            if full.is_dir():
+                self.workspace.restore([f"{path}/"])
+            full.parent.mkdir(parents=True, exist_ok=True)
+            if state.kind == "link":
+                full.symlink_to(os.fsdecode(content))
+            else:
+                full.write_bytes(content)
+                full.chmod(0o755 if state.kind == "program" else 0o644)
+
+    def originals(self, paths: list[str]) -> dict[str, bytes]:
+        return self._contents(self.workspace.base, paths)
+
+    def checkpointed(self, paths: list[str]) -> dict[str, bytes]:
+        return self._contents(":0", paths)
+
+    def _contents(self, revision: str, paths: list[str]) -> dict[str, bytes]:
+        """Those of the files that the revision has, from one git process."""
+        if not paths:
+            return {}
+        names = "".join(f"{revision}:{path}\n" for path in paths).encode()
+        stream = BytesIO(self.workspace.git.raw("cat-file", "--batch", input=names))
+        contents = {}
+        for path in paths:
+            *_, kind, size = stream.readline().split()
+            if size.isdigit() and (content := stream.read(int(size) + 1)) and kind == b"blob":
+                contents[path] = content[:-1]
+        return contents

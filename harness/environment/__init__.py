@@ -1,0 +1,1 @@
+"""What a project's commands need in the sandbox: runtimes, packages and variables."""

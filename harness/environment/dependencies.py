@@ -1,0 +1,203 @@
+"""Installs a tree's dependencies once for each lock state. Every workspace and run on this machine shares them."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from blackboard.errors import UsageError
+from blackboard.home import home_folder
+from blackboard.model.events import digest
+from harness.egress.network import Log, unlogged
+from harness.environment.host_tools import host_tools
+from harness.environment.installation import Installed, Installer
+from harness.environment.installers import node, python, setup
+from harness.environment.installers.recipe import Recipe, SourceTree
+from harness.environment.project_environment import MODULES, PYTHON_MANIFESTS, VENVS, Environment
+from harness.git.store import Store
+from harness.git.workspace import Workspace, remove_tree
+from harness.sandbox.protocol import Sandbox
+from harness.sandbox.settings import SandboxSettings
+
+_FORMAT = 1  # part of each key, so an older layout is installed again and never misread
+_RECORD = "installed.json"
+_KEPT_DAYS = 30
+
+
+class Dependencies:
+    def __init__(
+        self,
+        store: Store,
+        origin: Path,
+        base: str,
+        sandbox: Sandbox,
+        settings: SandboxSettings,
+        log: Log = unlogged,
+        round: str = "",
+        final: bool = False,
+    ) -> None:
+        """`base` is the user's own commit. An install that fails is tried again only in another `round`.
+
+        What `setup` generates may come from any file. For a `final` judgement it is made anew from the commit.
+        """
+        self._final = final and bool(settings.setup)
+        self._store = store
+        self._origin = origin
+        self._base = base
+        self._settings = settings
+        self._log = log
+        self._installer = Installer(origin, sandbox, settings, log)
+        self._round = round or uuid4().hex
+        self.environment = cache(self._environment)
+        self._survey = cache(self._surveyed)
+
+    def prepare(self) -> None:
+        """Install the base's."""
+        self.environment(self._base)
+
+    def stamp(self) -> str:
+        """Changes with what the user has installed in their repository, and where `setup` runs anew."""
+        marks = [_mark(folder) for folder in self._survey(self._base)[0].dependency_folders()]
+        return digest(repr([marks, self._regenerates()]))
+
+    def _regenerates(self) -> bool:
+        return self._final and bool(self.environment(self._base).generated)
+
+    def following(self, workspace: Workspace, commit: str) -> Callable[[], Environment]:
+        """Gives the environment of a workspace that started at `commit`, whenever its manifests have changed."""
+
+        def marks() -> dict[str, object]:
+            named = [file for recipe in self._survey(commit)[1] for file in recipe.state]
+            return {file: _mark(workspace.root / file) for file in (*PYTHON_MANIFESTS, "package.json", *named)}
+
+        seen = marks()
+
+        def renew() -> Environment:
+            nonlocal commit, seen
+            if marks() != seen:
+                commit = self._store.commit(workspace.tree(), self._base, "Work in progress")
+                seen = marks()
+            return self.environment(commit)
+
+        return renew
+
+    def _environment(self, commit: str) -> Environment:
+        environment, recipes = self._survey(commit)
+        own = environment
+        for recipe in recipes:
+            if self._user_has(recipe, own):
+                continue
+            if commit != self._base and self._regenerates():
+                recipe = replace(recipe, state=recipe.state | {".": self._store.tree_of(commit)})
+            tree, installed = self._obtain(recipe, commit)
+            before = self._on_base(recipe)
+            if installed.failure and before != recipe:
+                environment = replace(environment, problem=_problem(recipe, installed.failure))
+                if before and not self._user_has(before, own):  # the agent needs its tools to mend the manifest
+                    tree, installed = self._obtain(before, self._base)
+            environment = _with(environment, tree, installed)
+        return environment
+
+    def _surveyed(self, commit: str) -> tuple[Environment, list[Recipe]]:
+        """What the user has installed, and what the commit asks for."""
+        files = self._store.files(commit)
+        tree = SourceTree(frozenset(files), cache(partial(self._store.read, commit)))
+        if self._settings.setup:
+            recipes = [setup.recipe(tree, self._settings.setup)]
+        else:
+            recipes = [*python.recipes(tree), *node.recipes(tree)] if self._settings.install else []
+        return Environment.discover(self._origin, files), recipes
+
+    def _on_base(self, recipe: Recipe) -> Recipe | None:
+        same = (each for each in self._survey(self._base)[1] if each.folder == recipe.folder)
+        return next((each for each in same if _kind(each) == _kind(recipe)), None)
+
+    def _user_has(self, recipe: Recipe, own: Environment) -> bool:
+        """The user's own .venv or node_modules serves until the lock state moves on from the base's."""
+        there = any(str(PurePosixPath(recipe.folder, name)) in own.dependencies for name in _kind(recipe))
+        return there and recipe.tool != "setup" and recipe == self._on_base(recipe)
+
+    def _obtain(self, recipe: Recipe, commit: str) -> tuple[Path, Installed]:
+        """Without the base's dependencies every test would seem to have failed before, so that is an error."""
+        needed = recipe == self._on_base(recipe) and not self._is_inner(recipe)
+        tree, installed = self._install_once(recipe, self._base if needed else commit, afresh=needed)
+        if needed and installed.failure:
+            fix = "Install them in the repository yourself, or set `setup` or `install: false` in the config."
+            raise UsageError(f"{_problem(recipe, installed.failure)}\n{fix}")
+        return tree, installed
+
+    def _is_inner(self, recipe: Recipe) -> bool:
+        """A project that lies inside another, such as an example, may well not install."""
+        outer = [other.folder for other in self._survey(self._base)[1] if _kind(other) == _kind(recipe)]
+        return any(str(parent) in outer for parent in PurePosixPath(recipe.folder).parents)
+
+    def _install_once(self, recipe: Recipe, commit: str, afresh: bool) -> tuple[Path, Installed]:
+        place = [_FORMAT, str(self._origin), self._installer.sandbox.confines, host_tools().path, recipe.folder]
+        key = digest(json.dumps([*place, recipe.commands, recipe.python, recipe.state], sort_keys=True))
+        folder = home_folder("dependencies") / key
+        record = folder / _RECORD
+        tree = folder / "tree"
+        with FileLock(folder.with_suffix(".lock")):
+            if record.exists():
+                installed = Installed.model_validate_json(record.read_bytes())
+                usable = all(each.exists() for each in installed.interpreters)
+                if usable and (not installed.failure or (installed.tried_in == self._round and not afresh)):
+                    record.touch()
+                    return tree, installed
+                record.unlink()
+            remove_tree(folder)  # a worker may have died half-way
+            self._log("DEPENDENCIES", recipe.folder, status="started", note=recipe.tool)
+            # Where an agent's commit says to download from is not followed.
+            urls = before.urls if (before := self._on_base(recipe)) else []
+            with self._store.workspace(commit) as workspace:
+                installed = self._installer.install(recipe, urls, workspace, tree)
+            if installed.failure:
+                remove_tree(tree)
+            installed.tried_in = self._round
+            (folder / "new").write_text(installed.model_dump_json())
+            (folder / "new").rename(record)
+        status = "failed" if installed.failure else "ok"
+        self._log("DEPENDENCIES", recipe.folder, status=status, note=recipe.tool, error=installed.failure)
+        _remove_unused(folder.parent)
+        return tree, installed
+
+
+def _kind(recipe: Recipe) -> tuple[str, ...]:
+    """The names of the folder that it fills."""
+    return (MODULES,) if recipe.python is None else VENVS
+
+
+def _problem(recipe: Recipe, failure: str) -> str:
+    where = "" if recipe.folder == "." else f" of {recipe.folder}"
+    return f"The dependencies{where} could not be installed. {failure}"
+
+
+def _with(environment: Environment, tree: Path, installed: Installed) -> Environment:
+    return replace(
+        environment,
+        dependencies=environment.dependencies | {place: tree / place for place in installed.dependencies},
+        generated=environment.generated | {place: tree / place for place in installed.generated},
+        imports=environment.imports | installed.imports,
+        interpreters=environment.interpreters + installed.interpreters,
+    )
+
+
+def _mark(file: Path) -> object:
+    try:
+        return (status := file.lstat()).st_mtime_ns, status.st_size
+    except OSError:
+        return None
+
+
+def _remove_unused(checkout_cache: Path) -> None:
+    for record in checkout_cache.glob(f"*/{_RECORD}"):
+        with suppress(Timeout, FileNotFoundError), FileLock(record.parent.with_suffix(".lock"), timeout=0):
+            if record.stat().st_mtime < time.time() - _KEPT_DAYS * 24 * 3600:
+                record.unlink()
+                remove_tree(record.parent)

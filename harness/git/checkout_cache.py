@@ -1,0 +1,57 @@
+"""What the runs of one large repository keep for each other on a machine, so that its size is paid for once."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from harness.git.workspace import Workspace, remove_tree
+
+MAX_SPARES = 8
+_LARGE_INDEX_BYTES = 64 * 2**10  # about 700 files; fewer are checked out as fast as a spare is swept
+
+
+class CheckoutCache:
+    """Spare checkouts and the latest base's pack. Things come and go by atomic renames, so it needs no lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def take_spare(self, empty_folder: Path) -> None:
+        """Put a used checkout in its place, if there is one."""
+        for spare in self._folder.glob("spare-*"):
+            with suppress(OSError):  # another job was first
+                spare.rename(empty_folder)
+                return
+
+    def keep_spare(self, workspace: Workspace) -> None:
+        """Move it onto the checkout cache, if it is large and there is room."""
+        if workspace.index.stat().st_size < _LARGE_INDEX_BYTES:
+            return
+        remove_tree(workspace.scratch)
+        for number in range(MAX_SPARES):
+            with suppress(OSError):  # that place is taken
+                workspace.root.parent.rename(self._folder / f"spare-{number}")
+                return
+
+    def lend_base(self, commit: str, packs: Path) -> bool:
+        """Hard-link the pack of `commit` into the folder `packs`, if it is here."""
+        try:
+            _link(self._folder / f"base-{commit}", packs)
+        except OSError:
+            return False
+        return True
+
+    def keep_base(self, commit: str, packs: Path) -> None:
+        kept = self._folder / f"base-{commit}"
+        for older in self._folder.glob("base-*"):
+            remove_tree(older)
+        with suppress(OSError):
+            kept.mkdir()
+            _link(packs, kept)
+
+
+def _link(source: Path, target: Path) -> None:
+    """Raises OSError unless a whole pack was linked. Its index goes last, as that makes it count."""
+    index = next(source.glob("*.idx"), source / "none.idx")
+    for file in (index.with_suffix(".pack"), index):
+        os.link(file, target / file.name)

@@ -1,0 +1,86 @@
+"""Carries commits between hosts as git packs on the blackboard, so that no file system is shared."""
+
+import threading
+from pathlib import Path
+from typing import cast
+
+from blackboard.errors import InfrastructureError, UsageError
+from blackboard.home import home_folder
+from blackboard.model.events import digest
+from blackboard.store.board import Blackboard
+from blackboard.store.transaction import Change
+from harness.git.store import Store
+
+PACKS = "packs"
+MAX_PACK_BYTES = 500 * 2**20  # Redis refuses a value above 512 MiB
+
+_OLDEST = "oldest"
+_DOWNLOADING = threading.Lock()  # so that the agents of one worker fetch a large base once
+
+
+def store_of(run_id: str) -> Store:
+    return Store(home_folder("runs", run_id))
+
+
+def checkout_cache_of(repo: str) -> Path:
+    folder = home_folder("shelves", digest(repo))
+    folder.touch()  # `prune` goes by its last use
+    return folder
+
+
+class CommitTransport:
+    """This host's store for one run, filled on demand."""
+
+    def __init__(self, board: Blackboard, base: str) -> None:
+        self._board = board
+        self._base = base
+        self.store = store_of(board.run_id)
+        self._present: set[str] = set()
+
+    def publish(self, commit: str) -> Change:
+        """A change that makes the commit available to every host."""
+        packs = self.packs(commit)
+        if max(map(len, packs.values())) > MAX_PACK_BYTES:
+            raise UsageError(
+                f"The code is larger than {MAX_PACK_BYTES // 2**20} MiB when packed, which Redis cannot carry to "
+                "other hosts. `maestro run` has no such limit on the repository."
+            )
+        return lambda tx: tx.also("HSET", tx.key(PACKS), *[part for pair in packs.items() for part in pair])
+
+    def packs(self, commit: str) -> dict[str, bytes]:
+        """What `publish` stores for it."""
+        git = self.store.git
+        oldest = self.store.oldest
+        packs = {commit: git.pack(commit, since=oldest)}
+        if commit == self._base:  # a snapshot of uncommitted files lies on top of the user's HEAD
+            packs |= {_OLDEST: oldest.encode(), oldest: git.pack_without_history(oldest)}
+        return packs
+
+    def obtain(self, *commits: str) -> Store:
+        """The store, with these commits in it."""
+        for commit in (self._base, *commits):
+            if commit and commit not in self._present:
+                with _DOWNLOADING:
+                    if not self.store.has(commit):
+                        self._download(commit)
+                self._present.add(commit)
+        return self.store
+
+    def has_published(self, commit: str) -> bool:
+        return bool(self._board.redis.hexists(self._board.key(PACKS), commit))
+
+    def _download(self, commit: str) -> None:
+        if commit == self._base:
+            oldest = self._stored(_OLDEST).decode()
+            self.store.use_checkout_cache(checkout_cache_of(self._board.run().repo))
+            if not self.store.borrow_base(oldest):
+                self.store.add_base(oldest, self._stored(oldest))
+        self.store.git.unpack(self._stored(commit))
+
+    def _stored(self, name: str) -> bytes:
+        if value := cast(bytes | None, self._board.redis.hget(self._board.key(PACKS), name)):
+            return value
+        raise InfrastructureError(
+            f"The code of run {self._board.run_id} is neither in {self.store.path} nor on the blackboard. "
+            "Use the machine and MAESTRO_HOME where the run was started."
+        )

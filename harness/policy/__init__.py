@@ -1,0 +1,1 @@
+"""What an agent may do, and the checks that decide on each action."""

@@ -1,0 +1,168 @@
+"""Tools for the files of a workspace."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import PurePosixPath
+
+from harness.actions.harness import Harness
+from harness.git.command import GitError
+from harness.git.patterns import covers
+from harness.policy.validator import Refused
+from knowledge_sources.agent.tools.feedback import near_miss, new_syntax_error
+from knowledge_sources.agent.tools.source_text import SourceText, lines_of
+from knowledge_sources.agent.tools.toolbox import MAX_RESULT_CHARACTERS
+from knowledge_sources.prompting import cut
+
+_LINES_AT_ONCE = 400
+_LONGEST_LINE = 2000
+_LISTED = 200
+_MATCHES = 80
+
+
+@dataclass(frozen=True)
+class Reading:
+    harness: Harness
+    numbered: bool = False  # for a role that cites lines; one that edits quotes them, and numbers get in the way
+
+    def tools(self) -> list[Callable[..., str]]:
+        return [self.read_file, self.list_files, self.search]
+
+    def read_file(self, path: str, start: int = 1, end: int = 0) -> str:
+        """Read a file, or its lines from start to end."""
+        data = _read(self.harness, path)
+        if not (text := SourceText.of(data)):
+            return f"{path} is binary ({len(data):,} bytes)."
+        lines = lines_of(text.shown)
+        first = max(start, 1)
+        room = MAX_RESULT_CHARACTERS - 200
+        shown: list[str] = []
+        for number, line in enumerate(lines[first - 1 : end if end > 0 else first - 1 + _LINES_AT_ONCE], first):
+            line = f"{number}\t" * self.numbered + cut(line, _LONGEST_LINE)
+            if (room := room - len(line)) < 0:
+                break
+            shown.append(line)
+        if not shown:
+            return f"There are no such lines: {path} has {len(lines)}." if lines else "(empty)"
+        whole = len(shown) == len(lines)
+        return ("" if whole else f"[lines {first}-{first + len(shown) - 1} of {len(lines)}]\n") + "".join(shown)
+
+    def list_files(self, folder: str = ".") -> str:
+        """List the files under a folder."""
+        paths = _files(self.harness, folder := self.harness.resolve(folder))
+        if len(paths) <= _LISTED:
+            return "\n".join(paths) or f"There are no files under {folder}."
+        return "\n".join(top_level(paths, folder))
+
+    def search(self, pattern: str, folder: str = ".", glob: str = "", context: int = 0) -> str:
+        """Find lines that match a Perl regular expression, in a folder or file. `glob` is such as *.py; `context`
+        adds that many lines around each."""
+        options = ["-n", "-z", "-I", "--untracked", f"-C{min(max(context, 0), 20)}", "-e", pattern.replace("\0", "")]
+        try:
+            found = self.harness.workspace.git("grep", "-P", *options, "--", self.harness.resolve(folder))
+        except GitError as error:
+            cause = str(error).partition("fatal: ")[2]
+            return f"Error in the pattern: {cause}" if cause else "Nothing matches."
+        rows = [row for line in found.split("\n") if len(row := line.split("\0", 2)) == 3]
+        try:
+            wanted = {path for path in {row[0] for row in rows} if covers([glob or "**"], path)}
+        except ValueError as error:
+            raise Refused(f"{glob!r} is no glob.") from error
+        return _grouped([row for row in rows if row[0] in wanted], _MATCHES * (3 if context else 1))
+
+
+@dataclass(frozen=True)
+class Writing:
+    harness: Harness
+
+    def tools(self) -> list[Callable[..., str]]:
+        return [self.write_file, self.edit_file, self.delete_file, self.move_file]
+
+    def write_file(self, path: str, content: str) -> str:
+        """Create a file, or replace all of it."""
+        _refuse_submodule(self.harness, path)
+        before = b""
+        after = content.encode()
+        full = self.harness.workspace.root / self.harness.resolve(path)
+        if full.is_file() and full.stat().st_size < 2**20 and "\r" not in content:
+            before = full.read_bytes()
+            if text := SourceText.of(before):
+                after = text.replaced([(0, len(text.exact))], content)
+        self.harness.write(path, after)
+        if after and after == before:
+            return f"{path} had exactly this content already, so nothing has changed."
+        return f"Wrote {path}.{new_syntax_error(path, before, after)}"
+
+    def edit_file(self, path: str, old: str, new: str, everywhere: bool = False) -> str:
+        """Replace `old` with `new`. It must occur exactly once in the file, unless `everywhere` is true."""
+        before = _read(self.harness, path)
+        if not (text := SourceText.of(before)):
+            raise Refused(f"{path} is binary.")
+        if not old:
+            raise Refused("`old` is empty. To add text, quote a line beside the place and repeat it in `new`.")
+        if not (spans := text.find(old)):
+            raise Refused(f"`old` does not occur in {path}. {near_miss(text.shown, old)}")
+        lines = ", ".join(str(text.line_at(start)) for start, _ in spans[:20])
+        if len(spans) > 1 and not everywhere:
+            raise Refused(f"`old` occurs {len(spans)} times in {path}, at lines {lines}. Quote more around it.")
+        self.harness.write(path, after := text.replaced(spans, new))
+        return f"Edited {path} at line{'s' * (len(spans) > 1)} {lines}.{new_syntax_error(path, before, after)}"
+
+    def delete_file(self, path: str) -> str:
+        """Delete a file."""
+        self.harness.write(path, None)
+        return f"Deleted {path}."
+
+    def move_file(self, path: str, to: str) -> str:
+        """Move or rename a file or folder."""
+        _refuse_submodule(self.harness, to)
+        self.harness.move(path, to)
+        return f"Moved {path} to {to}."
+
+
+def top_level(paths: list[str], folder: str = ".") -> list[str]:
+    """What lies directly in a folder: first its folders, each with the number of files below it."""
+    start = 0 if folder == "." else len(folder) + 1
+    counts = Counter(path[: path.find("/", start) + 1] or path for path in paths)
+    folders = [f"{name} ({count} file{'s' * (count > 1)})" for name, count in counts.items() if name.endswith("/")]
+    return folders + [name for name in counts if not name.endswith("/")]
+
+
+def _files(harness: Harness, folder: str = ".") -> list[str]:
+    git = harness.workspace.git
+    listed = git.paths("ls-files", "--cached", "--others", "--exclude-standard", "--", folder)
+    return sorted(set(listed) - set(git.paths("ls-files", "--deleted", "--", folder)))
+
+
+def _refuse_submodule(harness: Harness, path: str) -> None:
+    """A file written there would replace the submodule in the commit."""
+    workspace = harness.workspace
+    parents = PurePosixPath(harness.resolve(path)).parents
+    nearest = next((parent for parent in parents if (workspace.root / parent).is_dir()), None)
+    if nearest and not any((workspace.root / nearest).iterdir()):  # a submodule is laid out as an empty folder
+        entries = workspace.git.paths("ls-files", "--stage", "--", str(nearest))
+        if any(entry.startswith("160000 ") for entry in entries):
+            raise Refused(f"{nearest} is a submodule: another repository, whose files cannot be read or changed here.")
+
+
+def _read(harness: Harness, path: str) -> bytes:
+    if not (harness.workspace.root / harness.resolve(path)).exists():
+        _refuse_submodule(harness, path)
+        files = _files(harness)
+        name = PurePosixPath(path).name
+        near = [file for file in files if file.rpartition("/")[2] == name] or get_close_matches(path, files[:3000], 2)
+        raise Refused(f"There is no file {path}." + f" Did you mean {' or '.join(near[:3])}?" * bool(near))
+    return harness.read(path)
+
+
+def _grouped(rows: list[list[str]], limit: int) -> str:
+    lines = []
+    current = ""
+    for path, number, text in rows[:limit]:
+        lines += [path] * (path != current) + [f"{number}: {text.rstrip()[:200]}"]
+        current = path
+    if rest := Counter(row[0] for row in rows[limit:]):
+        places = ", ".join(f"{path} ({count})" for path, count in rest.most_common(15))
+        lines.append(f"[{rest.total()} more lines in {len(rest)} files: {places}. Narrow the search.]")
+    return "\n".join(lines) or "Nothing matches."

@@ -1,0 +1,140 @@
+"""A plan as the planner submits it: flat and small, so that a weak model can write it under a schema."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, create_model
+
+from blackboard.errors import UsageError
+from blackboard.model.contracts import Contract, Revision
+from blackboard.model.entity import Name
+from blackboard.model.events import now
+from blackboard.model.plan import check_plan
+from blackboard.model.requirements import Criterion, Requirement, RequirementTree, Status
+from blackboard.model.run import Run
+from blackboard.store.transaction import Transaction
+from gates.contracts.schemas.schema import check_schema
+from harness.git.patterns import covers
+from harness.policy.settings import Pattern, Policy
+from knowledge_sources.agent.tools.contracts import revise
+
+ROOT = "R0"
+
+
+class TaskDraft(BaseModel):
+    id: Name = Field(description="Such as T1")
+    description: str = Field(min_length=1)
+    assignee: str
+    scope: list[Pattern] = Field(min_length=1, description="Gitignore-style patterns of the files that it may write")
+    extended_scope: list[Pattern] = Field(default=[], description="Paths that it needs beyond what its agent may write")
+    checks: list[str] = Field(default=[], description="Shell commands that fail now and exit 0 once it is done")
+    criteria: list[str] = Field(default=[], description="What no command can check, for a reviewer to judge")
+    dependencies: list[str] = Field(default=[], description="Ids of tasks whose code it needs")
+    changes_tests: list[Pattern] = Field(default=[], description="Existing tests that it must alter or remove")
+    keeps_behaviour: bool = Field(default=False, description="True only for a refactor or for docs")
+
+    def requirement(self, before: Requirement | None) -> Requirement:
+        """Replanning never drops a criterion or grants an exemption."""
+        criteria = [Criterion(run=check) for check in self.checks if check.strip()]
+        criteria += [Criterion(text=text) for text in self.criteria if text.strip()]
+        own = self.model_dump(include={"id", "description", "assignee", "scope", "extended_scope", "dependencies"})
+        if not before:
+            exemptions = self.model_dump(include={"changes_tests", "keeps_behaviour"})
+            return Requirement(**own, **exemptions, parent=ROOT, acceptance_criteria=criteria)
+        added = [criterion for criterion in criteria if criterion not in before.acceptance_criteria]
+        requirement = before.model_copy(update={**own, "acceptance_criteria": before.acceptance_criteria + added})
+        if requirement != before or requirement.status is Status.BLOCKED:
+            requirement.status = Status.PENDING
+            requirement.kept = ""
+        return requirement
+
+
+def task_draft(agents: list[str]) -> type[TaskDraft]:
+    """TaskDraft with this run's agents as the only assignees, so that a schema can hold a model to them."""
+    names: Any = Literal[tuple(agents)]
+    return create_model("Task", __base__=TaskDraft, assignee=(names, ...))
+
+
+class ContractDraft(BaseModel):
+    id: Name = Field(description="Such as C1")
+    name: str
+    owner: str = Field(description="The agent that provides it")
+    consumers: list[str] = Field(description="The agents that use it")
+    definition: dict[str, Any]
+
+    def contract(self) -> Contract:
+        first = Revision(version=1, change="Planned", timestamp=now())
+        consumers = dict.fromkeys(self.consumers, 1)
+        fields = {"id": self.id, "name": self.name, "owner": self.owner, "schema": self.definition}
+        return Contract.model_validate({**fields, "consumers": consumers, "changelog": [first]})
+
+
+class Draft(BaseModel):
+    """Tasks and contracts that it leaves out stay as they are."""
+
+    tasks: list[TaskDraft]
+    contracts: list[ContractDraft] = []
+    assumptions: list[str] = []
+
+    def check(
+        self, run: Run, tree: RequirementTree, contracts: list[Contract], agents: list[str], policy: Policy
+    ) -> None:
+        """Raise UsageError, worded for the planner."""
+        for draft in self.tasks:
+            before = tree.requirements.get(draft.id)
+            if draft.id == ROOT:
+                raise UsageError(f"{ROOT} is the requirement itself. Give the task another id.")
+            granted = {test for requirement in tree for test in requirement.changes_tests}
+            waives = draft.keeps_behaviour and not all(task.keeps_behaviour for task in tree.tasks)
+            if tree.requirements and (not granted.issuperset(draft.changes_tests) or (waives and not before)):
+                raise UsageError(f"{draft.id}: a revised plan cannot add changes_tests or keeps_behaviour.")
+            allowed = policy.of(draft.assignee).filesystem.allow
+            if not draft.extended_scope and not any(_within(pattern, allowed) for pattern in draft.scope):
+                raise UsageError(f"{draft.id}: {draft.assignee} may write only {', '.join(allowed)}.")
+        for contract in self.contracts:
+            try:
+                check_schema(contract.definition)
+            except ValueError as error:
+                raise UsageError(f"{contract.id}: {error}.") from error
+        revised = {draft.id for draft in self.tasks} | {contract.id for contract in self.contracts}
+        requirements = [
+            requirement for requirement in (list(tree) or [_root(run)]) if requirement.id not in revised
+        ] + self._requirements(tree)
+        kept = [contract for contract in contracts if contract.id not in revised]
+        check_plan(requirements, kept + [draft.contract() for draft in self.contracts], agents)
+
+    def apply(self, tx: Transaction) -> None:
+        run = tx.run()
+        run.assumptions += [assumption for assumption in self.assumptions if assumption not in run.assumptions]
+        tx.ensure(_root(run))
+        requirements = self._requirements(tx.tree())
+        if all(
+            requirement.status is Status.DONE for requirement in [*requirements, *tx.tree().tasks]
+        ):  # it asks for another try at them
+            for requirement in requirements:
+                requirement.status = Status.PENDING
+                requirement.kept = ""
+                requirement.feedback = list(map(str, run.setback[:20]))
+        for requirement in requirements:
+            tx.put(requirement)
+            tx.log("TASK_WRITE", requirement.id, note=f"{requirement.assignee}: {requirement.title}")
+        for draft in self.contracts:
+            if not tx.find(Contract, draft.id):
+                tx.log(
+                    "CONTRACT_WRITE", draft.id, note=f"{draft.name}, from {draft.owner} to {', '.join(draft.consumers)}"
+                )
+            contract = tx.ensure(draft.contract())
+            revise(tx, contract, draft.definition, "Revised by the planner")
+            contract.consumers = dict.fromkeys(draft.consumers, contract.version) | contract.consumers
+
+    def _requirements(self, tree: RequirementTree) -> list[Requirement]:
+        return [task.requirement(tree.requirements.get(task.id)) for task in self.tasks]
+
+
+def _root(run: Run) -> Requirement:
+    return Requirement(id=ROOT, description=run.requirement)
+
+
+def _within(pattern: str, allowed: list[str]) -> bool:
+    """Whether a scope pattern and an allow list plainly share a path."""
+    samples = [each.removeprefix("./").replace("*", "x") for each in (pattern, f"{pattern.rstrip('/')}/x")]
+    return any(covers(allowed, sample) for sample in samples) or any(covers([pattern], each) for each in allowed)

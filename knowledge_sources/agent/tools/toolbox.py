@@ -1,0 +1,143 @@
+"""An agent's tools: arguments are checked, results are journalled and cut to size, and repeats are noticed."""
+
+from collections.abc import Callable, Collection, Iterable
+from errno import EACCES, EEXIST, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from blackboard.documents import faults
+from blackboard.errors import suggestion
+from blackboard.model.events import digest
+from blackboard.store.journal import Journal
+from harness.actions.harness import FileState, Harness
+from harness.budget import AgentStopped
+from harness.policy.validator import Refused
+from knowledge_sources.agent.llm.messages import NEWS, ToolCall, ToolSpec
+from knowledge_sources.agent.tools.repeats import Repeats
+from knowledge_sources.agent.tools.tool import Tool
+from knowledge_sources.prompting import render
+
+MAX_RESULT_CHARACTERS = 16_000
+
+_NUDGE_AT = 2
+_CIRCLING_AT = 3
+_STOP_AT = 5  # repeats
+_NOTES_AT_ONCE = 5
+_BAD_PATH = (EACCES, EEXIST, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR)  # unlike a full disk, the agent can mend it
+
+
+class Outcome(BaseModel):
+    """The result of one call, with all that is needed to redo it."""
+
+    tool: str
+    text: str  # as the model is shown it
+    whole: str = ""  # the output, if `text` has only its ends
+    told: list[str] = []  # the notes among its news
+    files: dict[str, FileState] = {}
+    result: dict[str, Any] | None = None  # if it ended the job
+
+
+class Toolbox:
+    def __init__(
+        self,
+        journal: Journal,
+        harness: Harness,
+        tools: Iterable[Callable[..., str]],
+        ending: Callable[..., dict[str, Any]],
+        news: Callable[[], str] = str,
+        notes: Callable[[], list[str]] = list,
+    ) -> None:
+        """`news` gives, once, what the agent must know before it ends; `notes`, all notes that concern it."""
+        self._journal = journal
+        self._harness = harness
+        self._news = news
+        self._notes = notes
+        self.ending = Tool(ending)
+        self._tools = {tool.name: tool for tool in (*map(Tool, [*tools, self.read_output]), self.ending)}
+        self._repeats = Repeats()
+        self._long_outputs: list[str] = []
+        self.told: set[str] = set()
+        self.circling = False
+        self.result: dict[str, Any] | None = None
+
+    def withhold(self, names: Collection[str]) -> None:
+        self._tools = {name: tool for name, tool in self._tools.items() if name not in names}
+
+    def specs(self) -> list[ToolSpec]:
+        """The ending tool is the last."""
+        return [tool.spec for tool in self._tools.values()]
+
+    def call(self, call: ToolCall, cut_off: bool = False) -> str:
+        if self.result is not None:
+            return "Not run: the job has ended."
+        replayed = self._journal.replaying
+        outcome = self._journal.step(Outcome, lambda: self._outcome(call, cut_off))
+        if replayed:
+            self._harness.redo(outcome.files)
+        self.result = outcome.result
+        self.told.update(outcome.told)
+        self._long_outputs += [outcome.whole] * bool(outcome.whole)
+        result, marker, news = outcome.text.partition(NEWS)
+        repeats = self._repeats.count(call.name + call.arguments, result, outcome.files)
+        if repeats >= _STOP_AT:
+            raise AgentStopped("it kept repeating itself with nothing changing")
+        self.circling = repeats >= _CIRCLING_AT
+        nudge = "\n\n" + render("repeating", ending=self.ending.name) if repeats >= _NUDGE_AT else ""
+        return result + nudge + marker + news
+
+    def read_output(self, number: int, offset: int) -> str:
+        """Read the part that was cut from a long result."""
+        if not 1 <= number <= len(self._long_outputs):
+            raise Refused(f"There is no output {number}. A result that was cut names its number.")
+        whole = self._long_outputs[number - 1]
+        start = max(offset, 0)
+        end = start + MAX_RESULT_CHARACTERS - 100
+        return whole[start:end] + (f"\n[more: read_output({number}, {end})]" if end < len(whole) else "\n[the end]")
+
+    def _outcome(self, call: ToolCall, cut_off: bool) -> Outcome:
+        # A server may close the JSON of a call that it cut off, and half a file would then be written.
+        answer = "Not run. " + render("nudge", cut_off=True) if cut_off else self._answer(call)
+        outcome = Outcome(tool=call.name[:100], text="", files=self._harness.take_changes())
+        news = self._news()
+        if not isinstance(answer, str) and not news:
+            outcome.result = answer
+            return outcome
+        text = answer if isinstance(answer, str) else "Not finished yet."
+        text = text.encode(errors="replace").decode().replace(NEWS, NEWS.lower())  # a file must not pass for news
+        if len(text) > MAX_RESULT_CHARACTERS:
+            outcome.whole = text
+            text = self._ends_of(text)
+        notes = [note for note in self._notes() if digest(note) not in self.told][:_NOTES_AT_ONCE]
+        outcome.told = [digest(note) for note in notes]
+        outcome.text = text + (NEWS + "\n\n".join(filter(None, [news, *notes])) if news or notes else "")
+        return outcome
+
+    def _answer(self, call: ToolCall) -> str | dict[str, Any]:
+        if not (tool := self._tools.get(call.name)):
+            name = call.name[:100]
+            return f"Error: there is no tool {name!r}. {suggestion(name, self._tools)}"
+        try:
+            arguments = call.parsed()
+        except ValueError as error:
+            return f"Error: the arguments are not a valid JSON object ({error}). Call {tool.name} again."
+        try:
+            return tool(arguments)
+        except ValidationError as error:
+            causes = "; ".join(cause for _, cause in faults(error))
+            return f"Error in the arguments: {causes}. {tool.name} takes: {', '.join(tool.arguments.model_fields)}."
+        except Refused as refusal:
+            target = str(arguments.get("path") or arguments.get("command") or tool.name)
+            self._journal.log("ACTION_REFUSED", target, status="refused", error=str(refusal))
+            return f"Refused: {refusal}"
+        except OSError as error:
+            if error.errno not in _BAD_PATH:
+                raise
+            return f"Error: {error.strerror}."
+
+    def _ends_of(self, text: str) -> str:
+        """Commands say what they do first, and how it went last."""
+        kept = MAX_RESULT_CHARACTERS // 4
+        number = len(self._long_outputs) + 1
+        notice = f"[... {len(text) - 2 * kept:,} characters cut: read_output({number}, {kept}) shows them ...]"
+        return f"{text[:kept]}\n{notice}\n{text[-kept:]}"

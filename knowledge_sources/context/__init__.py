@@ -1,0 +1,1 @@
+"""Selects what an agent is shown of the repository and the blackboard."""

@@ -1,0 +1,45 @@
+"""What the planner is shown of the interfaces that a repository has already."""
+
+import re
+
+from blackboard.model.contracts import Contract
+from harness.actions.harness import Harness
+from knowledge_sources.prompting import render
+from knowledge_sources.runtime.work import Work
+
+_ROUTES = 40
+_SYMBOLS = 15
+_FILES = 10
+
+
+def existing_interfaces(work: Work, harness: Harness) -> str:
+    """The contracts, and the routes and exported symbols that share most words with the requirement."""
+    from gates.contracts.schemas.shapes import brief
+    from gates.contracts.sources import is_source
+    from gates.contracts.symbols import exported_symbols
+    from gates.contracts.tree import InterfaceTree
+
+    wanted = _words(work.run.requirement)
+
+    def distance(text: object) -> int:
+        return -len(wanted & _words(str(text)))
+
+    with work.gate_environment.checkout(work.run.head) as checkout:
+        tree = InterfaceTree(checkout, work.gate_environment.cache)
+        routes = sorted(tree.traffic.routes, key=distance)
+        files = sorted(filter(is_source, checkout.files), key=distance)[:_FILES]
+        symbols = [each for each in exported_symbols(tree.sources, files) if distance(f"{each.module} {each.name}")]
+    lines = [
+        route.located
+        + "".join(f" {place} {brief(route.shapes[place])}" for place in route.shapes if brief(route.shapes[place]))
+        for route in routes[:_ROUTES]
+    ]
+    symbols.sort(key=lambda symbol: distance(symbol.name))
+    # In a repository of a few files the planner has them all before it.
+    lines += [f"{each.module}: {each.signature[:200]}" for each in symbols[:_SYMBOLS] if len(checkout.files) > _FILES]
+    unlisted = max(0, len(routes) - _ROUTES)
+    return render("contract_interfaces", lines=lines, unlisted=unlisted, contracts=work.board.all(Contract))
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]{3,}", text)}

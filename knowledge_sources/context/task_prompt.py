@@ -1,0 +1,64 @@
+"""What an execution agent is told before its first step."""
+
+from blackboard.model.contracts import Contract
+from blackboard.model.requirements import Requirement, RequirementTree, Status
+from blackboard.model.run import Attempt
+from knowledge_sources.agent.agent_workspace import AgentWorkspace
+from knowledge_sources.agent.conversation import Opening
+from knowledge_sources.context.briefing import brief
+from knowledge_sources.prompting import render
+from knowledge_sources.runtime.work import Work
+from knowledge_sources.settings import TESTER
+
+_NOTES = 8
+_EARLIER_ATTEMPTS = 4
+_OTHER_TASKS = 12
+_TESTS = ["test*/", "spec/", "__tests__/", "e2e/", "test_*", "*_test.*", "*.test.*", "*.spec.*", "conftest.py"]
+
+
+def opening(
+    work: Work,
+    agent_workspace: AgentWorkspace,
+    attempt: Attempt,
+    tree: RequirementTree,
+    contracts: list[Contract],
+    notes: list[str],
+) -> Opening:
+    task = tree[attempt.task]
+    run = work.run
+    validator = agent_workspace.harness.validator
+    scope = [*validator.scope, *validator.granted]
+    tester = attempt.agent == TESTER
+    agent = work.settings.agent(attempt.agent)
+    others = [other for other in tree.tasks if other is not task and (tester or other.status is not Status.DONE)]
+    goal = tree.lineage(task)[-1].description if task.parent else ""
+    about = [task.description, *map(str, task.acceptance_criteria), *task.feedback, run.requirement]
+    briefing = brief(agent_workspace.harness, " ".join(about), narrowed(scope), only=_TESTS if tester else None)
+    prompt = render(
+        "executor_task",
+        goal=goal,
+        assumptions=run.assumptions,
+        task=task,
+        attempt=attempt,
+        kept=agent_workspace.kept,
+        earlier=_earlier(work, task, attempt),
+        others=others[:_OTHER_TASKS],
+        tester=tester,
+        scope=scope,
+        owed=[failure for failure in run.owed if failure.owed_by == task.id],
+        contracts=contracts,
+        notes=notes[-_NOTES:],
+        briefing=briefing,
+    )
+    system = render("executor", name=attempt.agent, agent=agent)
+    return Opening(system=system, task=prompt, all_files=briefing.all_files, scope=scope, told=notes[-_NOTES:])
+
+
+def narrowed(scope: list[str]) -> list[str]:
+    """A scope of everything says nothing about what is relevant."""
+    return [pattern for pattern in scope if pattern not in ("**", "*", ".", "./")]
+
+
+def _earlier(work: Work, task: Requirement, attempt: Attempt) -> list[Attempt]:
+    numbers = range(1, attempt.number)[-_EARLIER_ATTEMPTS:]
+    return work.board.many(Attempt, [f"{task.id}-a{number}" for number in numbers])

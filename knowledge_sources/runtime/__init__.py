@@ -1,0 +1,1 @@
+"""Runs knowledge sources as RQ jobs in a worker."""

@@ -1,0 +1,73 @@
+"""Finds whose fault a failure of the merged tree is, so that the others' work can be kept."""
+
+from blackboard.model.run import Attempt, Epoch, Failure, Inspection
+from harness.git.store import MergeConflict
+from knowledge_sources.settings import TESTER
+from knowledge_sources.verification.criteria import CRITERION, run_criterion
+from knowledge_sources.verification.inspector import Inspector
+
+Key = tuple[str, str]
+
+
+def assign_blame(inspector: Inspector, epoch: Epoch, failures: list[Failure]) -> None:
+    """The side that departs from the contract, else the attempt whose removal cures it, else all involved."""
+    attempts = inspector.attempts
+    everyone = [attempt.task for attempt in attempts]
+    seen_before = {failure.key for failure in inspector.work.run.setback if failure.blamed}
+    for failure in failures:
+        if not failure.blamed and (len(attempts) == 1 or failure.key in seen_before):
+            failure.blamed = everyone  # blaming fewer did not help last time
+    if not (unexplained := [failure for failure in failures if not failure.blamed]):
+        return
+    left_without = {attempt.task: _left_without(inspector, epoch, attempt, unexplained) for attempt in attempts}
+    for failure in unexplained:
+        # Removing the test agent's work removes the test, which cures nothing.
+        cures = [each.task for each in attempts if failure.key not in left_without[each.task] and each.agent != TESTER]
+        # Where each works without the other, the later one must fit itself to the earlier.
+        failure.blamed = cures[-1:] or _involved(inspector, failure) or everyone
+        failure.yields_to = cures[:-1]
+    _spare_victims(attempts, unexplained)
+
+
+def _left_without(inspector: Inspector, epoch: Epoch, removed: Attempt, failures: list[Failure]) -> set[Key]:
+    others = [attempt for attempt in inspector.attempts if attempt is not removed]
+    store = inspector.work.transport.obtain(*(c for each in others for c in (each.base, each.commit)))
+    commit = epoch.base
+    try:
+        for attempt in others:
+            commit = store.pick(commit, attempt.base, attempt.commit, attempt.task)
+    except MergeConflict:
+        return {failure.key for failure in failures}
+    found = Inspection()
+    if gates := {failure.source for failure in failures} - {CRITERION}:
+        with inspector.context(commit, epoch.base, everywhere=True) as ctx:
+            found = inspector.gates(ctx, only=gates)
+    commands = [failure for failure in failures if failure.source == CRITERION]
+    failing = [
+        failure
+        for failure in commands
+        if not run_criterion(inspector.work.gate_environment, commit, failure.subject).ok
+    ]
+    return {failure.key for failure in (*found.failures, *failing)}
+
+
+def _involved(inspector: Inspector, failure: Failure) -> list[str]:
+    tree = inspector.tree
+    task_ids = [attempt.task for attempt in inspector.attempts]
+    if failure.source == CRITERION:
+        requirements = [requirement for requirement in tree if failure.subject in requirement.commands]
+        return [
+            task for task in task_ids if any(requirement in requirements for requirement in tree.lineage(tree[task]))
+        ]
+    return [attempt.task for attempt in inspector.attempts if {failure.path, *failure.related} & set(attempt.changed)]
+
+
+def _spare_victims(attempts: list[Attempt], failures: list[Failure]) -> None:
+    """A test that runs code which fails its own author's tests says nothing about the test's author."""
+
+    def other_authors(failure: Failure) -> list[str]:
+        return [a.task for a in attempts if a.task not in failure.blamed and set(failure.related) & set(a.changed)]
+
+    guilty = {task for failure in failures if not other_authors(failure) for task in failure.blamed}
+    for failure in failures:
+        failure.blamed = [task for task in other_authors(failure) if task in guilty] or failure.blamed

@@ -1,0 +1,72 @@
+"""Runs a runnable criterion, and tells which projects it speaks for."""
+
+import posixpath
+import re
+
+from pydantic import BaseModel
+
+from gates.core.checkout import Checkout, cached
+from gates.core.context import GateEnvironment
+from gates.core.projects import Project, is_test, owners
+from gates.languages.python import PYTHON
+
+CRITERION = "criterion"
+
+# The summaries of test runners that exit 0 although every test was skipped.
+_SKIPPED = re.compile(
+    r"^[= ]*(\d+ (skipped|xfailed|deselected|warnings?),? )+in [\d.]+s"  # pytest
+    r"|^Ran (\d+) tests? in .*\n\nOK \(skipped=\3\)"  # unittest
+    r"|^\S pass 0\n(.*\n){2}\S skipped [1-9]"  # node
+    r"|^ *Tests:? +\d+ skipped(, \d+ total| \(\d+\))"  # jest, vitest
+    r"|^ *0 passing.*\n *\d+ pending"  # mocha
+    r"|^test result: ok\. 0 passed; 0 failed; [1-9]\d* ignored",  # cargo
+    re.M,
+)
+_PASSED = re.compile(r"\b[1-9]\d* pass(ed|ing)\b|^\S pass [1-9]", re.M)
+
+
+class CommandOutcome(BaseModel):
+    ok: bool
+    ending: str
+    output: str
+    related: list[str]
+
+
+def run_criterion(gate_environment: GateEnvironment, commit: str, command: str) -> CommandOutcome:
+    """On a clean checkout, so that it sees nothing that another left. A failure is not kept: it may be flaky."""
+    with gate_environment.checkout(commit) as checkout:
+
+        def run() -> CommandOutcome:
+            named = projects_named(checkout, command)
+            for project in named or [each for each in checkout.projects if each.folder == "."]:
+                checkout.prepare(project)
+            project_shell = checkout.project_shell(Project(".", PYTHON), "test_runner")
+            result = project_shell.shell.run(command, timeout=project_shell.timeout)
+            skipped = result.ok and skipped_every_test(result.output)
+            return CommandOutcome(
+                ok=result.ok and not skipped,
+                ending="every test skipped" if skipped else result.ending,
+                output=result.tail(),
+                related=sorted({path for path, _ in project_shell.places(result.output)}),
+            )
+
+        return cached(
+            gate_environment.cache, f"{CRITERION} {checkout.id} {command}", CommandOutcome, run, lambda ran: ran.ok
+        )
+
+
+def skipped_every_test(output: str) -> bool:
+    return bool(_SKIPPED.search(output)) and not _PASSED.search(output)
+
+
+def projects_named(checkout: Checkout, command: str) -> list[Project]:
+    """Those whose folder or test files it names. A command that names none may be about any."""
+    words = {posixpath.normpath(word) for word in re.findall(r"[\w./@+-]+", command)}
+    projects = checkout.projects
+    tests = [word for word in words & checkout.file_set if is_test(word)]
+    return [
+        project
+        for project in projects
+        if (project.folder != "." and any(project.contains(f"{word}/") for word in words))
+        or any(project.speaks(test) and project in owners(projects, test) for test in tests)
+    ]
