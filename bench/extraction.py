@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gates.contracts.extraction import extract
 from gates.contracts.sources import Sources, is_source
-from gates.languages.grammars import parse
+from gates.languages.registry import parse
 from harness.git.repository import Repository
 
 _TARGET = 4  # times the bare parse

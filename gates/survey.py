@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gates.core.settings import GateSettings
-from gates.languages.project_shell import RequiredTool
+from gates.languages.base.project_shell import RequiredTool
 from gates.worktree import worktree_context
 from harness.git.repository import Repository
 from harness.sandbox.registry import open_sandbox

@@ -1,7 +1,6 @@
 """The knowledge sources of a run, by name."""
 
 from blackboard.model.run import Run
-from harness.policy.settings import Policy
 from knowledge_sources.plugins import plugin_sources
 from knowledge_sources.roles.contract_validator import ContractValidator
 from knowledge_sources.roles.critic import Critic
@@ -10,14 +9,14 @@ from knowledge_sources.roles.gatekeeper import Gatekeeper
 from knowledge_sources.roles.planner import Planner
 from knowledge_sources.roles.preflight import Preflight
 from knowledge_sources.roles.reviewer import Reviewer
-from knowledge_sources.settings import Settings
+from knowledge_sources.settings import policy_of, settings_of
 from knowledge_sources.source import KnowledgeSource
 from knowledge_sources.verification.rulings import has_critic
 
 
 def sources_of(run: Run) -> dict[str, KnowledgeSource]:
-    settings = Settings.model_validate(run.settings)
-    policy = Policy.model_validate(run.policy)
+    settings = settings_of(run)
+    policy = policy_of(run)
     sources: list[KnowledgeSource] = [
         Preflight(),
         Planner(),

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from blackboard.documents import Document
 from blackboard.model.entity import Name
+from blackboard.model.run import Run
 from gates.core.settings import GateSettings
 from harness.budget import Price
 from harness.policy.settings import Policy
@@ -20,7 +21,8 @@ BUILT_IN_EXECUTORS = ("backend_agent", "frontend_agent", TESTER)
 ToolProtocol = Literal["auto", "native", "text"]
 WorkingTool = Literal["write_file", "edit_file", "delete_file", "move_file", "run", "write_note", "ask_user"]
 
-_INHERITED = ("model", "api_base", "protocol", "fallback_models", "context_tokens")
+_INHERITED = ("model", "api_base", "protocol", "fallback_models", "context_tokens", "small_model")
+_LOCAL_PROVIDERS = ("ollama/", "ollama_chat/", "lm_studio/", "llamafile/")
 
 
 class ModelEndpoint(Document):
@@ -42,9 +44,14 @@ class AgentSettings(ProgramSettings):
     protocol: ToolProtocol | None = None
     fallback_models: list[ModelEndpoint] = []
     context_tokens: int | None = Field(default=None, ge=2000)
+    small_model: bool | None = None
     description: str = ""  # what it is for, which the planner and the scheduler go by
     instructions: str = ""  # added to its system prompt
     without_tools: list[WorkingTool] = []
+
+    @property
+    def is_small(self) -> bool:
+        return self.model.startswith(_LOCAL_PROVIDERS) if self.small_model is None else self.small_model
 
     @property
     def endpoints(self) -> list[ModelEndpoint]:
@@ -69,6 +76,7 @@ class Settings(SandboxSettings):
     protocol: ToolProtocol = "auto"
     fallback_models: list[ModelEndpoint] = []
     context_tokens: int | None = Field(default=None, ge=2000)
+    small_model: bool | None = None  # by default, true of a local model
     model_retries: int = Field(default=5, ge=0)
     model_timeout: float = Field(default=600, gt=0)
     max_reply_tokens: int = Field(default=8192, gt=0)
@@ -85,10 +93,19 @@ class Settings(SandboxSettings):
     def agent(self, name: str) -> AgentSettings:
         """With the run's defaults filled in."""
         own = self.agents.get(name) or AgentSettings()
-        defaults = {field: getattr(own, field) or getattr(self, field) for field in _INHERITED}
+        defaults = {field: getattr(self, field) for field in _INHERITED if getattr(own, field) in (None, "", [])}
         return own.model_copy(update=defaults)
 
     def executors(self, policy: Policy) -> list[str]:
         """The agents that can be given a task: the built-in ones, and any that the config or policy names."""
         names = dict.fromkeys([*BUILT_IN_EXECUTORS, *self.agents, *policy.agents])
         return [name for name in names if name not in (PLANNER, REVIEWER, CRITIC) and self.agent(name).enabled]
+
+
+def settings_of(run: Run) -> Settings:
+    """The run stores them as plain data, because the blackboard lies below the packages that define them."""
+    return Settings.model_validate(run.settings)
+
+
+def policy_of(run: Run) -> Policy:
+    return Policy.model_validate(run.policy)

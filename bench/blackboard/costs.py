@@ -14,9 +14,8 @@ from blackboard.store.transaction import Transaction
 from controller.engine.dispatch import Dispatcher
 from controller.engine.loop import advance
 from controller.engine.phases import PhaseContext
-from harness.git.transport import CommitTransport
 from harness.policy.settings import Policy
-from knowledge_sources.settings import Settings
+from knowledge_sources.settings import Settings, settings_of
 
 READY = 8
 
@@ -78,7 +77,7 @@ def decision(board: Blackboard) -> Timed:
     """All of ASSIGN, as the controller does it: the agents bid, and an epoch begins with the ready tasks."""
     run = board.run()
     dispatcher = Dispatcher(board, run)
-    rules = PhaseContext(Settings.model_validate(run.settings), Policy(), CommitTransport(board, run.base))
+    rules = PhaseContext(settings_of(run), Policy())
     ready = [requirement.id for requirement in board.ready()]
     assert len(ready) == READY
 

@@ -71,13 +71,13 @@ class Scorer:
         with self.store.workspace(overlay(self.store, commit, {**planted, **hidden})) as workspace:
             shell = Shell.on(workspace, self.sandbox, self.environment)
             named = sorted({id.partition("::")[0] for id in manifest.must_pass})
-            files = named or [path for path in hidden if is_test_module(path)]
+            files = named or [path for path in hidden if is_collected_by_pytest(path)]
             # A task of our own is tested with none of the tree's settings or conftest.py files.
             options = [] if manifest.origin else ["-c", os.devnull, f"--confcutdir={HIDDEN}"]
             return _pytest(shell, files, options)
 
 
-def is_test_module(path: str) -> bool:
+def is_collected_by_pytest(path: str) -> bool:
     return any(PurePosixPath(path).match(pattern) for pattern in ("test_*.py", "*_test.py", "tests.py"))
 
 

@@ -10,8 +10,8 @@ from uuid import uuid4
 from redis import RedisError
 
 from blackboard.errors import InfrastructureError
-from blackboard.store.board import Blackboard, Fence
-from blackboard.store.transaction import Transaction
+from blackboard.store.board import Blackboard
+from blackboard.store.transaction import Fence, Transaction
 
 LEASE_SECONDS = 8.0
 CONTROLLER = "controller"  # the lease of whoever drives a run

@@ -8,9 +8,10 @@ from pydantic import BaseModel, Field
 from blackboard.errors import UsageError
 from blackboard.model.contracts import Contract
 from blackboard.model.entity import Entity, Word
+from blackboard.model.migrations import migrate_attempt, migrate_run
 
-FORMAT = 1
-"""The version of everything stored under `maestro:<run>:`."""
+FORMAT = 2
+"""The version of everything stored under `maestro:<run>:`. Earlier ones are read through `migrations`."""
 
 SHARED_POOL = "shared"
 
@@ -68,11 +69,31 @@ class Evidence(BaseModel):
     detail: str = ""
 
 
+class GateFinding(BaseModel):
+    path: str = ""
+    line: int = 0
+    message: str
+    subject: str = ""
+    related: list[str] = []
+    agent: str = ""
+
+
+class GateReport(BaseModel, extra="allow"):
+    """One gate's result, as `maestro gates --json` gives it. Fields that only some gates have are kept as they are."""
+
+    name: str
+    status: str
+    details: str = ""
+    findings: list[GateFinding] = []
+    known: list[GateFinding] = []  # the base has them too
+    unchecked: list[str] = []
+
+
 class Inspection(BaseModel):
     """What one judge found on one tree."""
 
     failures: list[Failure] = []
-    gates: list[dict[str, Any]] = []  # as `maestro gates --json` gives them
+    gates: list[GateReport] = []
     evidence: list[Evidence] = []
 
     @property
@@ -101,6 +122,7 @@ class Run(Entity):
     state: State = State.PLAN
     reason: str = ""
     exit_code: int = 0
+    delivery_error: str = ""  # why the branch could not be updated; `reason` ends with it
     resumes_at: State | None = None  # set while it is stopped for a cause that a person can remove
     prepared: bool = False
     user_planned: bool = False
@@ -126,7 +148,7 @@ class Run(Entity):
                 f"Run {fields['id']} is stored in format {fields['format']}, and this Maestro reads up to "
                 f"format {FORMAT}. Upgrade Maestro."
             )
-        return super().decode(fields)
+        return super().decode(migrate_run(fields))
 
     @property
     def branch(self) -> str:
@@ -139,7 +161,9 @@ class Run(Entity):
 
     @property
     def verdict_id(self) -> str:
-        return f"{self.epoch}.{self.plans}" + f".{self.rewinds}" * bool(self.rewinds)
+        if self.rewinds:
+            return f"{self.epoch}.{self.plans}.{self.rewinds}"
+        return f"{self.epoch}.{self.plans}"
 
 
 class AttemptStatus(Word):
@@ -162,15 +186,20 @@ class Attempt(Entity):
     agent: str
     epoch: int
     base: str
-    continues: str = ""  # the commit of a rejected attempt, whose files it starts with
+    continues: str = ""  # the commit of an earlier attempt, whose changes it starts with
     status: AttemptStatus = AttemptStatus.WORKING
     commit: str = ""
     changed: list[str] = []
     summary: str = ""
     blocked: str = ""  # why scope or budget that it asked for was refused
+    budget_refused: bool = False  # a person granted its task no further budget
     uses: dict[str, int] = {}  # the version of each contract that its agent was last shown
     published: list[Contract] = []
     inspection: Inspection = Inspection()
+
+    @classmethod
+    def decode(cls, fields: dict[str, str]) -> Self:
+        return super().decode(migrate_attempt(fields))
 
 
 class EpochOutcome(Word):

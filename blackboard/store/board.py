@@ -4,7 +4,7 @@ import os
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self, TypeVar, cast
 
 from redis import Redis, exceptions
@@ -13,8 +13,7 @@ from blackboard.errors import Locked, UsageError
 from blackboard.model.events import Event
 from blackboard.model.run import Run
 from blackboard.store.reader import Reader
-from blackboard.store.rights import Rights
-from blackboard.store.transaction import AlreadyWritten, Transaction
+from blackboard.store.transaction import AlreadyWritten, Transaction, Writer
 from blackboard.store.wire import Command, Wire
 
 T = TypeVar("T")
@@ -27,24 +26,7 @@ _RECONNECT_SECONDS = 30
 _LONGEST_BLOCK = 30  # seconds, within the socket's time-out
 
 
-@dataclass(frozen=True)
-class Fence:
-    """A lease's name and token. Writes are refused once a later token has been given out."""
-
-    name: str
-    token: int
-
-
-@dataclass
-class Blackboard(Reader):
-    redis: Redis
-    run_id: str
-    agent: str = "user"
-    job: str = ""
-    fence: Fence | None = None
-    rights: Rights | None = None
-    holder: str = ""  # of locks
-
+class Blackboard(Writer, Reader):
     @classmethod
     def open(cls, redis: Redis, run: str | None = None) -> Self:
         """The run whose id starts with `run`; by default the latest."""

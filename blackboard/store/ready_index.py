@@ -6,20 +6,26 @@ drops the index, and the next transaction that needs it builds it again.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 from blackboard.model.requirements import RequirementTree, Status
-
-if TYPE_CHECKING:
-    from blackboard.store.transaction import Transaction
+from blackboard.store.wire import Command
 
 READY = "ready"
 DEPENDENTS = "dependents"
 OBSTACLE = 2**24
 
 
-def build(tx: "Transaction", tree: RequirementTree) -> None:
+class OpenWrite(Protocol):
+    """What the index needs of a transaction."""
+
+    def key(self, name: str) -> str: ...
+    def read(self, names: Sequence[str], *commands: Command) -> list[Any]: ...
+    def also(self, *command: Any) -> None: ...
+
+
+def build(tx: OpenWrite, tree: RequirementTree) -> None:
     tx.also("DEL", tx.key(READY), tx.key(DEPENDENTS))
     scores: list[object] = []
     dependents = defaultdict(list)
@@ -37,7 +43,7 @@ def build(tx: "Transaction", tree: RequirementTree) -> None:
         tx.also("HSET", tx.key(DEPENDENTS), *[part for id, ids in dependents.items() for part in (id, " ".join(ids))])
 
 
-def follow(tx: "Transaction", changes: list[tuple[Mapping[str, str], Mapping[str, str]]]) -> None:
+def follow(tx: OpenWrite, changes: list[tuple[Mapping[str, str], Mapping[str, str]]]) -> None:
     """Keep the index true. Each change is a requirement's stored fields, and those that are being written."""
     if any(written.keys() & {"parent", "dependencies"} for _, written in changes):
         tx.also("DEL", tx.key(READY), tx.key(DEPENDENTS))

@@ -1,8 +1,11 @@
 """One write to the blackboard: what it read, what it changed, and its events."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
+
+from redis import Redis
 
 from blackboard.errors import Conflict, LeaseLost, Locked
 from blackboard.model.contracts import Contract
@@ -12,10 +15,8 @@ from blackboard.model.requirements import Requirement
 from blackboard.store import ready_index
 from blackboard.store.lock_table import LOCKS, Claim, LockTable, lease_of
 from blackboard.store.reader import KINDS, E, Reader
+from blackboard.store.rights import Rights
 from blackboard.store.wire import Command, Wire
-
-if TYPE_CHECKING:
-    from blackboard.store.board import Blackboard
 
 __all__ = ["Change", "Reader", "Transaction"]
 
@@ -33,6 +34,27 @@ end
 """
 
 
+@dataclass(frozen=True)
+class Fence:
+    """A lease's name and token. Writes are refused once a later token has been given out."""
+
+    name: str
+    token: int
+
+
+@dataclass
+class Writer:
+    """Who writes to which run, and under which limits."""
+
+    redis: Redis
+    run_id: str
+    agent: str = "user"
+    job: str = ""
+    fence: Fence | None = None
+    rights: Rights | None = None
+    holder: str = ""  # of locks
+
+
 class AlreadyWritten(BaseException):
     """An earlier try was applied, though its reply never came. No change may swallow this."""
 
@@ -40,13 +62,13 @@ class AlreadyWritten(BaseException):
 class Transaction(Reader):
     """Watches all that it reads. Change the entities that it hands out, and it writes them back."""
 
-    def __init__(self, board: "Blackboard", wire: Wire, serial: str) -> None:
-        self.redis = board.redis
-        self.run_id = board.run_id
-        self.agent = board.agent
-        self.holder = board.holder
+    def __init__(self, writer: Writer, wire: Wire, serial: str) -> None:
+        self.redis = writer.redis
+        self.run_id = writer.run_id
+        self.agent = writer.agent
+        self.holder = writer.holder
         self.events: list[Event] = []
-        self._board = board
+        self._writer = writer
         self._wire = wire
         self._serial = serial
         self._receipt = f"receipt:{wire.name}"
@@ -63,7 +85,7 @@ class Transaction(Reader):
         if self._begun:
             return self._wire.ask(["WATCH", *map(self.key, names)], *commands)[1:]
         self._begun = True
-        fence = self._board.fence
+        fence = self._writer.fence
         guards = [self.key(name) for name in (self._receipt, LOCKS, *([f"fence:{fence.name}"] if fence else []))]
         _, found, *replies = self._wire.ask(["WATCH", *guards, *map(self.key, names)], ["MGET", *guards], *commands)
         if found[0] == self._serial.encode():
@@ -141,7 +163,7 @@ class Transaction(Reader):
     def log(self, action_type: str, target: str = "", **fields: str) -> None:
         brief: dict[str, Any] = {name: text[:MAX_NOTE] for name, text in {"target": target, **fields}.items()}
         self.events.append(
-            Event(**{"agent_id": self.agent, "action_type": action_type, "job": self._board.job, **brief})
+            Event(**{"agent_id": self.agent, "action_type": action_type, "job": self._writer.job, **brief})
         )
 
     def also(self, *command: Any) -> None:
@@ -191,11 +213,19 @@ class Transaction(Reader):
         return self.tree().ready()
 
     def _difference(self, name: str, entity: Entity) -> dict[str, str]:
+        """The fields that this transaction has changed."""
         stored = self._stored[name]
-        return {key: value for key, value in entity.encode().items() if stored.get(key) != value and key not in _STAMP}
+        fields = {
+            key: value for key, value in entity.encode().items() if stored.get(key) != value and key not in _STAMP
+        }
+        if stored and any(key not in stored or "{" in value for key, value in fields.items()):
+            # What an earlier format stored gains fields just by being read. That is no change, and needs no right.
+            as_read = entity.decode(stored).encode()
+            return {key: value for key, value in fields.items() if as_read.get(key) != value}
+        return fields
 
     def _check_rights(self, changes: dict[str, dict[str, str]]) -> None:
-        if rights := self._board.rights:
+        if rights := self._writer.rights:
             for name, fields in changes.items():
                 rights.check(self.agent, name, fields, self._stored[name])
 

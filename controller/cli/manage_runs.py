@@ -59,9 +59,10 @@ def replay(run: o.RunId = None, redis_url: o.RedisUrl = None, as_json: o.AsJson 
         from controller.local.foreground import run_in_foreground
         from controller.runs.replay import begin_replay
         from controller.runs.submission import new_run_id
+        from knowledge_sources.settings import settings_of
 
         board = begin_replay(original, new_run_id())
-        worker.assign(board.run_id, board.run().settings["workers"])
+        worker.assign(board.run_id, settings_of(board.run()).workers)
         raise typer.Exit(run_in_foreground(board, worker, as_json))
 
 
@@ -136,10 +137,9 @@ def prune(
 
 
 def _show(board: "Blackboard", as_json: bool) -> None:
-    from controller.engine.stopping import UNDELIVERED
     from controller.views.summary import as_message, summarise
 
     summary = summarise(board)
     o.print_json(summary) if as_json else print(as_message(summary))
-    if UNDELIVERED in summary["reason"]:
+    if board.run().delivery_error:
         raise typer.Exit(3)

@@ -101,11 +101,12 @@ def resume(
         from controller.config import changes_on_resume
         from controller.local.foreground import run_in_foreground
         from controller.runs.cancel_and_resume import resume_run
+        from knowledge_sources.settings import settings_of
 
         if not resume_run(board, changes_on_resume(board.run(), max_cost=max_cost, workers=workers)):
             worker.end()
             raise typer.Exit(run_in_foreground(board, None, as_json))
-        worker.assign(board.run_id, board.run().settings["workers"])
+        worker.assign(board.run_id, settings_of(board.run()).workers)
         raise typer.Exit(run_in_foreground(board, worker, as_json))
 
 

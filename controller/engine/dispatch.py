@@ -15,7 +15,7 @@ from blackboard.store.transaction import Transaction
 from controller.engine.phases import OFFER
 from knowledge_sources.registry import sources_of
 from knowledge_sources.runtime.queues import enqueue, open_queue
-from knowledge_sources.settings import Settings
+from knowledge_sources.settings import settings_of
 from knowledge_sources.source import AGENT_QUEUE, Bid
 
 JOB_BID = {"type": "job"}
@@ -36,7 +36,7 @@ class Dispatcher:
         self._board = board
         self._pool = run.pool
         self._sources = sources_of(run)
-        self._agents = Settings.model_validate(run.settings).workers
+        self._agents = settings_of(run).workers
         self._open = board.ids(Job)  # oldest first
         self._known = set(self._open)
         self._sent: dict[tuple[str, str], _Sent] = {}  # by job and queue
@@ -45,7 +45,7 @@ class Dispatcher:
 
     def wake(self, run: Run, changed: set[str] | None) -> None:
         """Let the sources that watch a changed key bid; with None, all of them."""
-        self._agents = run.settings.get("workers", self._agents)  # `resume --workers` changes it
+        self._agents = settings_of(run).workers  # `resume --workers` changes it
         bids = [
             bid.model_copy(update={"source": source.name})
             for source in self._sources.values()

@@ -3,10 +3,7 @@
 from blackboard.model.contracts import ChangeRequest, Contract, ContractStatus
 from blackboard.model.requirements import Requirement, Status
 from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, Failure
-from blackboard.store.transaction import Transaction
-from controller.engine.rebase import both_sides, carried
-from harness.git.store import MergeConflict
-from harness.git.transport import CommitTransport
+from blackboard.store.transaction import Reader, Transaction
 from harness.policy.settings import Policy
 from knowledge_sources.prompting import render
 
@@ -14,17 +11,15 @@ MAX_FEEDBACK = 20
 _SENT_BACK = (AttemptStatus.BLAMED, AttemptStatus.REJECTED, AttemptStatus.STOPPED)
 
 
-def current_epoch(tx: Transaction) -> Epoch:
-    return tx.get(Epoch, str(tx.run().epoch))
+def current_epoch(reader: Reader) -> Epoch:
+    return reader.get(Epoch, str(reader.run().epoch))
 
 
-def attempts_of(tx: Transaction, epoch: Epoch) -> list[Attempt]:
-    return tx.many(Attempt, list(epoch.attempts.values()))
+def attempts_of(reader: Reader, epoch: Epoch) -> list[Attempt]:
+    return reader.many(Attempt, list(epoch.attempts.values()))
 
 
-def begin(
-    tx: Transaction, assignments: list[tuple[Requirement, str]], policy: Policy, transport: CommitTransport
-) -> None:
+def begin(tx: Transaction, assignments: list[tuple[Requirement, str]], policy: Policy) -> None:
     run = tx.run()
     run.epoch += 1
     epoch = tx.put(Epoch(id=str(run.epoch), base=run.head))
@@ -44,13 +39,19 @@ def begin(
             continue
         last = tx.find(Attempt, f"{task.id}-a{task.attempts}")
         attempt = start_attempt(tx, epoch, task)
-        if last and (task.carries == last.id or (last.status in _SENT_BACK and not policy.of(last.agent).rollback)):
-            attempt.continues = carried(transport.obtain(epoch.base, last.base, last.commit), last, epoch.base)
-            attempt.published = last.published
-            task.carries = ""
-            if attempt.continues != epoch.base:
-                transport.publish(attempt.continues)(tx)
-            _publish(tx, attempt)
+        if last and _starts_from(last, task, policy):
+            attempt.continues = last.commit
+            if last.status in _SENT_BACK:
+                attempt.published = last.published
+                _publish(tx, attempt)
+        task.carries = ""
+
+
+def _starts_from(last: Attempt, task: Requirement, policy: Policy) -> bool:
+    """Whether the task's next attempt opens with the changes of its last one."""
+    if last.agent != task.assignee or last.status in (AttemptStatus.COMMITTED, AttemptStatus.UNDONE):
+        return False
+    return task.carries == last.id or not policy.of(last.agent).rollback
 
 
 def start_attempt(tx: Transaction, epoch: Epoch, task: Requirement, after: Attempt | None = None) -> Attempt:
@@ -78,38 +79,19 @@ def send_back(task: Requirement, failures: list[Failure]) -> None:
     task.feedback = [str(failure) for failure in failures[:MAX_FEEDBACK]] + [f"and {more} more"] * (more > 0)
 
 
-def merge(tx: Transaction, epoch: Epoch, transport: CommitTransport) -> None:
-    """One commit for each attempt that passed, in the order of the tree.
+def awaiting_merge(reader: Reader, epoch: Epoch) -> list[Attempt]:
+    if epoch.merged:
+        return []
+    return [attempt for attempt in attempts_of(reader, epoch) if attempt.status is AttemptStatus.PASSED]
 
-    The later side of a conflict goes back to its author, and the epoch goes on without it.
-    """
-    passed = [attempt for attempt in attempts_of(tx, epoch) if attempt.status is AttemptStatus.PASSED]
-    store = transport.obtain(epoch.base, *(commit for each in passed for commit in (each.base, each.commit)))
-    commit = epoch.base
-    for attempt in passed:
-        task = tx.get(Requirement, attempt.task)
-        message = f"{task.title}\n\n{attempt.summary}\n\nMaestro-Task: {task.id}\nMaestro-Agent: {attempt.agent}"
-        try:
-            commit = store.pick(commit, attempt.base, attempt.commit, message)
-            epoch.merged_tasks.append(attempt.task)
-        except MergeConflict as conflict:
-            others = [each.task for each in passed if each is not attempt and set(each.changed) & set(conflict.paths)]
-            earlier = [task_id for task_id in others if task_id in epoch.merged_tasks]
-            attempt.status = AttemptStatus.BLAMED
-            task.status = Status.PENDING
-            task.carries = attempt.id
-            task.yields_to = earlier
-            send_back(
-                task, [Failure(source="merge", message=both_sides(store, attempt, commit, conflict.paths, earlier))]
-            )
-            tx.log("MERGE_CONFLICT", attempt.id, status="failed", note=", ".join([*earlier, *conflict.paths]))
-    epoch.merged = commit if epoch.merged_tasks else ""
-    _restore_contracts(tx, epoch)  # what failed attempts published goes with them
-    for attempt in passed:
-        if attempt.task in epoch.merged_tasks:
-            _publish(tx, attempt)
-    if commit != epoch.base:
-        transport.publish(commit)(tx)
+
+def record_merge(tx: Transaction, commit: str, merged: list[Attempt]) -> None:
+    epoch = current_epoch(tx)
+    epoch.merged = commit if merged else ""
+    epoch.merged_tasks = [attempt.task for attempt in merged]
+    _restore_contracts(tx, epoch)  # This drops the contract writes of attempts that failed.
+    for attempt in merged:
+        _publish(tx, attempt)
     tx.log("MERGE", f"epoch {epoch.id}", note=", ".join(epoch.merged_tasks), output_hash=commit)
 
 

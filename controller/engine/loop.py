@@ -12,17 +12,18 @@ from blackboard.model.run import State
 from blackboard.store.board import Blackboard
 from blackboard.store.snapshots import Snapshot, take_snapshot
 from blackboard.store.transaction import Transaction
+from controller.engine.delivery import write_and_deliver
 from controller.engine.dispatch import Dispatcher
+from controller.engine.merge import merge_if_due
 from controller.engine.notify import notify
 from controller.engine.phases import PHASES, PhaseContext
 from controller.engine.snapshot_archive import archive
 from controller.engine.stopping import enter, suspend
 from harness.git.transport import CommitTransport
-from harness.policy.settings import Policy
-from knowledge_sources.settings import Settings
+from knowledge_sources.settings import policy_of, settings_of
 
 _WATCHES = ("run", "job:*", "attempt:*", "epoch:*", "verdict:*", "snapshot:*")
-_POLL_SECONDS = 1  # a lease that runs out rings no bell
+_POLL_SECONDS = 1  # Poll, because an expired lease sends no notification.
 
 log = structlog.get_logger()
 
@@ -36,22 +37,22 @@ def drive(board: Blackboard, stop: threading.Event) -> bool:
         if not fenced:
             return False
         run = fenced.run()
-        context = PhaseContext(
-            Settings.model_validate(run.settings), Policy.model_validate(run.policy), CommitTransport(fenced, run.base)
-        )
+        context = PhaseContext(settings_of(run), policy_of(run))
         try:
             _loop(fenced, context, stop)
         except LeaseLost:
             return False
         except MaestroError as error:
-            _suspend(fenced, context, State.FAIL, str(error), error.exit_code)
+            _suspend(fenced, State.FAIL, str(error), error.exit_code)
         if not run.state.stopped and fenced.run().state.stopped:
             notify(fenced)
     return True
 
 
 def _loop(board: Blackboard, context: PhaseContext, stop: threading.Event) -> None:
-    dispatcher = Dispatcher(board, board.run())
+    run = board.run()
+    dispatcher = Dispatcher(board, run)
+    transport = CommitTransport(board, run.base)
     waiting: set[str] = set()
     with Subscription(board, [*_WATCHES, *dispatcher.watches]) as subscription:
         changed: set[str] | None = None
@@ -59,22 +60,24 @@ def _loop(board: Blackboard, context: PhaseContext, stop: threading.Event) -> No
         while not stop.is_set() and not (run := board.run()).state.stopped:
             dispatcher.wake(run, changed)
             jobs = dispatcher.reconcile_jobs()
-            if state := board.write(lambda tx: advance(tx, context)):
+            if run.state is State.VALID:
+                merge_if_due(board, transport)
+            if state := write_and_deliver(board, lambda tx: advance(tx, context)):
                 log.info("phase", state=str(state), epoch=run.epoch)
             # `jobs` was read before this, so with no change since, it is the whole truth.
             changed = subscription.changes()
             unarchived |= bool(matching(changed, [Snapshot.key_of("*")]))
-            if changed or _stop_if_stuck(board, context, jobs):
+            if changed or _stop_if_stuck(board, jobs):
                 continue
             if unarchived:  # only now, when nobody waits for the controller
-                archive(board, context.transport)
+                archive(board, transport)
                 unarchived = False
             before = waiting
             waiting = {job.id for job in jobs if job.status is JobStatus.WAITING}
             if waiting - before:
                 notify(board)
             changed = subscription.changes(wait=_POLL_SECONDS)
-    archive(board, context.transport)
+    archive(board, transport)
 
 
 def advance(tx: Transaction, context: PhaseContext) -> State | None:
@@ -83,28 +86,26 @@ def advance(tx: Transaction, context: PhaseContext) -> State | None:
     left = run.state
     if left.stopped or not (state := PHASES[left](tx, context)):
         return None
-    if left is not State.ASSIGN:  # which must not grow with the tree, and sees to its own parents
+    if left is not State.ASSIGN:  # ASSIGN updates parents itself, to avoid loading the whole tree.
         tx.tree().settle_parents()
-    enter(tx, state, context.transport)
+    enter(tx, state)
     if left is State.COMMIT or (state is State.ASSIGN and not run.epoch and not run.rewinds):
         take_snapshot(tx, str(run.epoch))
     if state is State.ASSIGN and run.plan_only:
         run.plan_only = False
-        suspend(tx, State.WAITING, "The plan is ready, and no task has been started.", 0, context.transport)
+        suspend(tx, State.WAITING, "The plan is ready, and no task has been started.", 0)
     return state
 
 
-def _stop_if_stuck(board: Blackboard, context: PhaseContext, jobs: list[Job]) -> bool:
+def _stop_if_stuck(board: Blackboard, jobs: list[Job]) -> bool:
     if failed := next((job for job in jobs if job.status is JobStatus.FAILED), None):
-        _suspend(board, context, State.FAIL, failed.error, failed.exit_code)
+        _suspend(board, State.FAIL, failed.error, failed.exit_code)
     elif jobs and all(job.status is JobStatus.WAITING for job in jobs):
-        _suspend(
-            board, context, State.WAITING, "\n".join(dict.fromkeys(job.error for job in jobs)), NeedsPerson.exit_code
-        )
+        _suspend(board, State.WAITING, "\n".join(dict.fromkeys(job.error for job in jobs)), NeedsPerson.exit_code)
     else:
         return False
     return True
 
 
-def _suspend(board: Blackboard, context: PhaseContext, state: State, reason: str, exit_code: int) -> None:
-    board.write(lambda tx: suspend(tx, state, reason, exit_code, context.transport))
+def _suspend(board: Blackboard, state: State, reason: str, exit_code: int) -> None:
+    write_and_deliver(board, lambda tx: suspend(tx, state, reason, exit_code))

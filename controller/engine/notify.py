@@ -16,7 +16,7 @@ from blackboard.model.run import State
 from blackboard.store.board import Blackboard
 from controller.views.summary import summarise
 from controller.views.text import one_line
-from knowledge_sources.settings import Notify
+from knowledge_sources.settings import settings_of
 
 _SECONDS = 10
 _TOLD = ("run_id", "state", "reason", "branch", "commit", "epochs", "usage")
@@ -30,7 +30,7 @@ def notify(board: Blackboard) -> None:
         run = board.run()
         if run.state.stopped:
             log.info("run_stopped", state=str(run.state))
-        settings = Notify.model_validate(run.settings.get("notify"))
+        settings = settings_of(run).notify
         if not (settings.command or settings.webhook):
             return
         summary = summarise(board)

@@ -5,7 +5,8 @@
       +-------------------------+-------------------+
 
 Each phase is a function of the blackboard alone and runs in one transaction, so any controller can take
-over any run. It returns the next phase, or None while a knowledge source has yet to answer.
+over any run. It returns the next phase, or None while it waits for a knowledge source.
+Git runs between transactions, in `merge` and `delivery`.
 """
 
 from collections.abc import Callable
@@ -18,7 +19,6 @@ from blackboard.store.transaction import Transaction
 from controller.engine import epochs
 from controller.engine.escalation import escalate
 from controller.engine.scheduler import schedule
-from harness.git.transport import CommitTransport
 from harness.policy.settings import Policy
 from knowledge_sources.settings import Settings
 from knowledge_sources.source import Bid
@@ -31,7 +31,6 @@ OFFER = {"type": "offer"}
 class PhaseContext:
     settings: Settings
     policy: Policy
-    transport: CommitTransport
 
 
 def plan(tx: Transaction, context: PhaseContext) -> State | None:
@@ -57,7 +56,7 @@ def assign(tx: Transaction, context: PhaseContext) -> State | None:
         return _fail(tx, f"Work is left after max_epochs ({context.settings.max_epochs}).")
     if not (assignments := schedule(ready, map(Bid.model_validate, agenda.take(tx, OFFER)), context.policy)):
         return None
-    epochs.begin(tx, assignments, context.policy, context.transport)
+    epochs.begin(tx, assignments, context.policy)
     for task, _ in assignments:
         for ancestor in tx.many(Requirement, tx.path_of(task)[1:-1]):
             ancestor.status = Status.IN_PROGRESS
@@ -87,8 +86,8 @@ def execute(tx: Transaction, context: PhaseContext) -> State | None:
 def validate(tx: Transaction, context: PhaseContext) -> State | None:
     run = tx.run()
     epoch = epochs.current_epoch(tx)
-    if not epoch.merged and any(each.status is AttemptStatus.PASSED for each in epochs.attempts_of(tx, epoch)):
-        epochs.merge(tx, epoch, context.transport)
+    if epochs.awaiting_merge(tx, epoch):
+        return None
     if epoch.merged and next_judge(run, epoch):
         return None
     if epoch.merged and not any(failure.blocks for failure in epoch.failures):

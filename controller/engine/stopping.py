@@ -1,30 +1,24 @@
-"""How a run stops, hands over its branch, and goes on again."""
+"""How a run stops, and goes on again. A write that stops a run goes through `delivery.write_and_deliver`."""
 
 import time
-from pathlib import Path
 
 from blackboard.coordination.leases import fence_out
-from blackboard.errors import InfrastructureError, UsageError
-from blackboard.home import is_open_folder
+from blackboard.errors import UsageError
 from blackboard.model.jobs import Approval, Decision, Job, JobStatus, job_lease
-from blackboard.model.run import SHARED_POOL, State, Verdict
+from blackboard.model.run import FORMAT, SHARED_POOL, State
 from blackboard.store.board import call_servers
-from blackboard.store.transaction import Reader, Transaction
-from harness.git.repository import Repository
-from harness.git.transport import CommitTransport
+from blackboard.store.transaction import Transaction
 
 EXIT_CODES = {State.DONE: 0, State.FAIL: 1, State.WAITING: 4}
-UNDELIVERED = "\nThe branch could not be updated: "
 
 
-def enter(tx: Transaction, state: State, transport: CommitTransport, exit_code: int | None = None) -> None:
+def enter(tx: Transaction, state: State, exit_code: int | None = None) -> None:
     run = tx.run()
     run.state = state
     if state.stopped:
         run.exit_code = EXIT_CODES[state] if exit_code is None else exit_code
         run.ended = time.time()
         _stop_jobs(tx)
-        deliver(tx, transport)  # first, so that whoever sees the state finds the branch
     failed = state is State.FAIL
     tx.log(
         "PHASE", state, status="failed" if failed else "ok", note=run.reason if state.stopped else f"epoch {run.epoch}"
@@ -41,19 +35,20 @@ def _stop_jobs(tx: Transaction) -> None:
             fence_out(tx, job_lease(job.id))
 
 
-def suspend(tx: Transaction, state: State, reason: str, exit_code: int, transport: CommitTransport) -> None:
+def suspend(tx: Transaction, state: State, reason: str, exit_code: int) -> None:
     """Stop for a cause outside the work itself. `resume` goes on from the same phase."""
     run = tx.run()
     if not run.state.stopped:
         run.resumes_at = run.state
         run.reason = reason
-        enter(tx, state, transport, exit_code)
+        enter(tx, state, exit_code)
 
 
 def reopen(tx: Transaction) -> None:
     """Undo `suspend`, and give out again the jobs that had stopped."""
     run = tx.run()
-    tx.also("DEL", tx.key("cache"))  # the machine may have been mended since: a disk cleared, a tool installed
+    tx.also("DEL", tx.key("cache"))  # the machine may have been fixed since: a disk cleared, a tool installed
+    run.format = FORMAT
     if run.resumes_at:
         run.state = run.resumes_at
         run.resumes_at = None
@@ -68,14 +63,14 @@ def reopen(tx: Transaction) -> None:
     call_servers(tx)
 
 
-def cancel(tx: Transaction, transport: CommitTransport) -> None:
+def cancel(tx: Transaction) -> None:
     """Stop the run. It can be resumed."""
     run = tx.run()
     if run.state is State.WAITING and run.resumes_at:
         run.state = run.resumes_at
     if run.state.stopped:
         raise UsageError(f"Run {run.id} has stopped already ({run.state}), so there is nothing to cancel.")
-    suspend(tx, State.FAIL, "Cancelled.", EXIT_CODES[State.FAIL], transport)
+    suspend(tx, State.FAIL, "Cancelled.", EXIT_CODES[State.FAIL])
 
 
 def decide(tx: Transaction, id: str, decision: Decision, answer: str = "") -> None:
@@ -91,23 +86,3 @@ def decide(tx: Transaction, id: str, decision: Decision, answer: str = "") -> No
         job.status = JobStatus.QUEUED
     if run.state is State.WAITING and run.pool == SHARED_POOL:  # a server goes on by itself
         reopen(tx)
-
-
-def deliver(reader: Reader, transport: CommitTransport) -> None:
-    """Add the branch to the user's repository, if that is on this machine and in reach."""
-    run = reader.run()
-    commit = run.branch_commit(reader.all(Verdict))
-    untouched = commit == run.base and not run.rewinds and run.exit_code != EXIT_CODES.get(run.state)
-    if untouched or not is_open_folder(run.repo):
-        return
-    run.reason, failed_before, _ = run.reason.partition(UNDELIVERED)
-    if failed_before and not run.resumes_at:
-        run.exit_code = EXIT_CODES[run.state]
-    try:
-        repository = Repository(Path(run.repo))
-        if (earlier := repository.resolve(f"refs/heads/{run.branch}")) and transport.has_published(earlier):
-            transport.obtain(earlier)  # another host may have delivered it, and it must be known as the run's own
-        repository.deliver(transport.obtain(commit), run.branch, commit)
-    except (InfrastructureError, UsageError) as error:
-        run.reason += f"{UNDELIVERED}{error}. Mend that, then `maestro resume {run.id}` updates it."
-        run.exit_code = run.exit_code or InfrastructureError.exit_code

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 from blackboard.coordination.presence import present
 from blackboard.home import home_folder, is_open_folder
 from blackboard.store.board import Blackboard
-from controller.engine.stopping import deliver
+from controller.engine.delivery import deliver
 from controller.local.approval_prompt import prompt_for_approvals
 from controller.local.controller_thread import drive_with_worker
 from controller.local.worker_process import LocalWorker
@@ -16,7 +16,7 @@ from controller.runs.replay import judge_replay
 from controller.views.progress import progress
 from controller.views.summary import as_message, left_out_notice, summarise
 from controller.views.text import inert
-from harness.git.transport import CommitTransport
+from knowledge_sources.settings import settings_of
 
 INTERRUPTED = 130
 
@@ -25,7 +25,7 @@ def announce(board: Blackboard) -> None:
     run = board.run()
     notices = [f"Run {run.id} on {run.repo}, from {run.base[:12]}.", *run.notices]
     notices += [left_out_notice(run.left_out)] * bool(run.left_out)
-    notices += ["No sandbox: agents' commands can reach all that you can."] * (run.settings["sandbox"] == "none")
+    notices += ["No sandbox: agents' commands can reach all that you can."] * (settings_of(run).sandbox == "none")
     print(inert("\n".join(notices)), file=sys.stderr)
 
 
@@ -73,7 +73,7 @@ def _follow(board: Blackboard, stream: TextIO) -> None:
     with progress(board, stream) as watch:
         while not board.run().state.stopped:
             watch(5)
-    board.write(lambda tx: deliver(tx, CommitTransport(board, tx.run().base)))
+    deliver(board)
 
 
 def _hand_over_plan(board: Blackboard, as_json: bool) -> dict[str, Any]:

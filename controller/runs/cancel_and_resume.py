@@ -14,9 +14,9 @@ from blackboard.errors import UsageError
 from blackboard.model.run import SHARED_POOL, Run
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
+from controller.engine.delivery import write_and_deliver
 from controller.engine.stopping import cancel, reopen
 from controller.runs.cleanup import clear_workspaces
-from harness.git.transport import CommitTransport
 
 
 def is_driven(board: Blackboard) -> bool:
@@ -25,7 +25,7 @@ def is_driven(board: Blackboard) -> bool:
 
 def cancel_run(board: Blackboard) -> None:
     """Its jobs can write no more from this moment, and their commands are ended. It can be resumed."""
-    board.write(lambda tx: cancel(tx, CommitTransport(board, tx.run().base)))
+    write_and_deliver(board, cancel)
     clear_workspaces(board)  # no controller may be left to do it
 
 

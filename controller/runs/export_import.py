@@ -19,12 +19,12 @@ from blackboard.errors import UsageError
 from blackboard.model.run import FORMAT, Run
 from blackboard.store.board import RUNS, Blackboard
 from blackboard.store.transaction import Transaction
+from controller.engine.delivery import deliver
 from controller.engine.snapshot_archive import archive
-from controller.engine.stopping import deliver
 from controller.runs.cancel_and_resume import undriven
 from controller.runs.cleanup import PRUNED
 from harness.git.transport import MAX_PACK_BYTES, PACKS, CommitTransport
-from knowledge_sources.settings import Settings
+from knowledge_sources.settings import settings_of
 
 _LEFT_BEHIND = ("lease:", "fence:", "receipt:", "locks", "cache", PACKS)
 _READ: dict[str, list[Any]] = {
@@ -92,13 +92,13 @@ def import_run(redis: Redis, file: Path, repo: Path | None) -> Blackboard:
     transport = CommitTransport(board, run.base)
     archive(board, transport)
     if run.state.stopped:
-        board.write(lambda tx: deliver(tx, transport))
+        deliver(board)
     return board
 
 
 def borrowings(run: Run) -> list[str]:
     """What of this machine the run's settings would hand out, for whoever resumes one that came from elsewhere."""
-    settings = Settings.model_validate(run.settings)
+    settings = settings_of(run)
     agents = [settings.agent(name) for name in ("", *settings.agents)]
     variables = [*settings.setup_env, *(variable for agent in agents for variable in agent.env)]
     fallbacks = [each for agent in agents for each in agent.fallback_models]
@@ -143,7 +143,7 @@ def _read(file: Path) -> tuple[Run, dict[str, _Key], dict[str, bytes]]:
                 )
             contents = _Contents.model_validate(document)
             run = Run.decode(contents.run)
-            Settings.model_validate(run.settings)
+            settings_of(run)
             packs = {Path(name).name: zipped.read(name) for name in zipped.namelist() if name.startswith(f"{PACKS}/")}
             if not re.fullmatch(r"\w[\w-]*", run.id) or run.base not in packs:
                 raise ValueError(run.id)

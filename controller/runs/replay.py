@@ -13,6 +13,7 @@ from blackboard.store.board import Blackboard, create_run
 from blackboard.store.snapshots import START, Snapshot, take_snapshot
 from blackboard.store.transaction import Transaction
 from harness.git.transport import CommitTransport
+from knowledge_sources.settings import settings_of
 
 _CARRIED = {"requirement", "base", "head", "policy", "user_planned", "plan_wanted", "left_out", "notices"}
 _NOT_REACHED = "not reached"
@@ -26,7 +27,7 @@ def begin_replay(board: Blackboard, id: str) -> Blackboard:
         raise UsageError(f"Run {ended.id} has not finished, so it cannot be replayed. `maestro resume` goes on.")
     if ended.rewinds:
         raise UsageError(f"Run {ended.id} was rolled back by hand, so its record holds more than one history.")
-    at_once = max([ended.settings["workers"], *(len(epoch.attempts) for epoch in original.all(Epoch))])
+    at_once = max([settings_of(ended).workers, *(len(epoch.attempts) for epoch in original.all(Epoch))])
     settings: dict[str, Any] = ended.settings | {"notify": {}, "workers": min(at_once, 256)}
     fields = start.run().model_dump(include=_CARRIED)
     run = Run(id=id, pool=id, replays=ended.id, repo=ended.repo, settings=settings, **fields)

@@ -12,10 +12,10 @@ from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, St
 from blackboard.store.board import Blackboard
 from blackboard.store.snapshots import START, Snapshot
 from blackboard.store.transaction import Transaction
+from controller.engine.delivery import write_and_deliver
 from controller.engine.stopping import suspend
 from controller.runs.cancel_and_resume import undriven
 from harness.budget import release
-from harness.git.transport import CommitTransport
 from knowledge_sources.verification.rulings import Appeal, ScopeRequest
 
 _RESTORED: tuple[type[Entity], ...] = (Requirement, Contract, Memory)
@@ -25,7 +25,7 @@ _RUN_FIELDS = ("head", "owed", "setback", "assumptions", "rollbacks", "last_chan
 def rewind(board: Blackboard, epoch: int | None) -> None:
     """With no epoch, undo the latest one that the run's head rests on."""
     with undriven(board) as fenced:
-        fenced.write(lambda tx: _rewind(tx, _chosen(tx, epoch), CommitTransport(board, tx.run().base)))
+        write_and_deliver(fenced, lambda tx: _rewind(tx, _chosen(tx, epoch)))
 
 
 def _chosen(tx: Transaction, epoch: int | None) -> Snapshot:
@@ -39,7 +39,7 @@ def _chosen(tx: Transaction, epoch: int | None) -> Snapshot:
     return snapshot
 
 
-def _rewind(tx: Transaction, snapshot: Snapshot, transport: CommitTransport) -> None:
+def _rewind(tx: Transaction, snapshot: Snapshot) -> None:
     for kind in _RESTORED:
         kept = {entity.id for entity in snapshot.all(kind)}
         for entity in tx.all(kind):
@@ -64,7 +64,7 @@ def _rewind(tx: Transaction, snapshot: Snapshot, transport: CommitTransport) -> 
     run.epochs_undone = run.epoch - then.epoch + then.epochs_undone
     run.state = State.CHECK  # which finds what there is to do, or judges the head afresh
     tx.log("RUN_ROLLBACK", f"epoch {snapshot.id}", output_hash=snapshot.commit)
-    suspend(tx, State.WAITING, f"Rolled back to epoch {snapshot.id}.", 0, transport)
+    suspend(tx, State.WAITING, f"Rolled back to epoch {snapshot.id}.", 0)
 
 
 def _drop_open_work(tx: Transaction) -> None:

@@ -19,6 +19,7 @@ def blame_on(attempt: Attempt, epochs: list[Epoch]) -> list[str]:
 
 def not_checked(run: Run, verdict: Verdict | None) -> list[str]:
     """The verdict's caveats, and the gaps that it cannot know of. Uncommitted files are told apart."""
+    # Read as plain data, because importing the settings' models would slow down `status`.
     gates = run.settings.get("qa_gates", {})
     gaps = list(verdict.caveats) if verdict else []
     if not verdict and run.state.stopped and run.head != run.base:

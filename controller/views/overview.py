@@ -14,7 +14,7 @@ from controller.views.summary import summarise
 from controller.views.text import spending, title_of
 from controller.views.timeline import spans
 from harness.budget import Spend
-from harness.policy.settings import Policy
+from knowledge_sources.settings import Settings, policy_of, settings_of
 
 _RECENT = 500  # log entries
 _MACHINERY = ("preflight", "gatekeeper", "contract_validator")
@@ -25,6 +25,7 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
     then = board if epoch is None else Past(board, epoch)
     summary = summarise(then)
     run = then.run()
+    settings = settings_of(run)
     tree = then.tree()
     jobs = then.all(Job)
     attempts = then.all(Attempt)
@@ -39,8 +40,8 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
         "phase": _phase(then, run),
         "spending": spending(summary["usage"]),
         "rollbacks": run.rollbacks,
-        "limits": {name: run.settings.get(name) for name in ("max_cost", "max_epochs", "max_retries", "workers")},
-        "sandbox": run.settings.get("sandbox"),
+        "limits": settings.model_dump(include={"max_cost", "max_epochs", "max_retries", "workers"}),
+        "sandbox": settings.sandbox,
         "setback": [failure.model_dump() for failure in run.setback],
         "owed": [failure.model_dump() for failure in run.owed],
         "nodes": [
@@ -58,7 +59,7 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
         "decisions": [approval.model_dump(mode="json") for approval in then.all(Approval)],
         "spans": spans(jobs, attempts, epochs, verdicts),
         "queued": sum(job.status is JobStatus.QUEUED for job in jobs),
-        "agents": _agents(run, jobs, spends, then.all(Memory)),
+        "agents": _agents(settings, jobs, spends, then.all(Memory)),
         "accounts": _accounts(run, spends),
     }
 
@@ -71,17 +72,17 @@ def _phase(board: Blackboard, run: Run) -> str:
     return next((state for state in entered if not State(state).stopped), run.state)
 
 
-def _agents(run: Run, jobs: list[Job], spends: list[Spend], memories: list[Memory]) -> list[dict[str, Any]]:
+def _agents(settings: Settings, jobs: list[Job], spends: list[Spend], memories: list[Memory]) -> list[dict[str, Any]]:
     """Those that have worked or written a note, and not the judges that need no model."""
     notes = {memory.id: memory.notes for memory in memories}
     agents = []
     for name in dict.fromkeys([*(job.source for job in jobs if job.source not in _MACHINERY), *notes]):
-        own = run.settings.get("agents", {}).get(name, {})
+        own = settings.agent(name)
         spent = [each for each in spends if each.agent == name]
         agents.append(
             {
                 "id": name,
-                "model": "an outside program" if own.get("command") else own.get("model") or run.settings.get("model"),
+                "model": "an outside program" if own.command else own.model,
                 "notes": notes.get(name, {}),
                 "jobs": [job.model_dump(include={"id", "status"}) for job in jobs if job.source == name],
                 "tokens": sum(each.tokens for each in spent),
@@ -93,7 +94,7 @@ def _agents(run: Run, jobs: list[Job], spends: list[Spend], memories: list[Memor
 
 def _accounts(run: Run, spends: list[Spend]) -> list[dict[str, Any]]:
     """What each task has spent, beside its agent's budget, of which a person may have granted it several."""
-    policy = Policy.model_validate(run.policy)
+    policy = policy_of(run)
     return [
         spend.model_dump(include={"id", "agent", "tokens", "cost_usd", "seconds", "grants"})
         | {"steps": max(spend.steps.values(), default=0), "budget": policy.of(spend.agent).budget.model_dump()}

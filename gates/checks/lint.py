@@ -3,7 +3,7 @@
 from gates.core.context import GateContext, per_project
 from gates.core.projects import REPOSITORY, Project
 from gates.core.result import GateResult, Skipped, counted, judged
-from gates.languages.toolchain import WARNING
+from gates.languages.base.toolchain import WARNING
 
 
 class Lint:

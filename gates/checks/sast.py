@@ -7,8 +7,8 @@ from gates.core.checkout import Checkout
 from gates.core.context import GateContext, attempt, merged
 from gates.core.projects import REPOSITORY, is_test
 from gates.core.result import Finding, GateResult, Skipped
-from gates.languages.project_shell import RequiredTool
-from gates.languages.ruff import ISOLATED, lent, ruff
+from gates.languages.base.project_shell import RequiredTool
+from gates.languages.python.ruff import ISOLATED, lent, ruff
 
 _SEMGREP = RequiredTool("semgrep", "sast_scan", "Add it with `pipx install semgrep`.")
 _RULE_FILE = re.compile(r"(\.semgrep|semgrep|\.semgrep/.+|\.maestro/semgrep/.+)\.ya?ml")

@@ -1,18 +1,17 @@
 """syntax_check: every changed source file parses."""
 
-import json
 import re
-import tomllib
 from contextlib import suppress
 
 from gates.core.checkout import Checkout
 from gates.core.context import GateContext
 from gates.core.projects import Project, owners
 from gates.core.result import Finding, GateResult, Skipped, counted
-from gates.languages import TOOLCHAINS
-from gates.languages.grammars import C_FAMILY, errors, language_of, line_of, parse, text
-from gates.languages.python import PYTHON
-from gates.languages.ruff import syntax_errors
+from gates.languages.base.syntax_tree import errors, line_of, text
+from gates.languages.c import C
+from gates.languages.python.ruff import syntax_errors
+from gates.languages.python.toolchain import PYTHON
+from gates.languages.registry import TOOLCHAINS, language_of, parse
 
 _PER_FILE = 3  # later errors mostly follow from the first
 # Valid TypeScript that its grammar cannot read, and a spelling that it can.
@@ -22,7 +21,7 @@ _RESPELLINGS = (
     (re.compile(rb"\bexport type \*"), b"export *"),
     (re.compile(rb"(?<=[<,])(\s*)(?:in out|in|out) (?=[A-Z])"), rb"\1"),
 )
-_MANIFESTS = {"package.json": json.loads, "pyproject.toml": tomllib.loads, "Cargo.toml": tomllib.loads}
+_MANIFESTS = {name: parser for toolchain in TOOLCHAINS for name, parser in toolchain.manifest_parsers.items()}
 
 
 class SyntaxCheck:
@@ -33,7 +32,7 @@ class SyntaxCheck:
         files = [
             path
             for path in ctx.sources
-            if (language_of(path) and not path.endswith(C_FAMILY)) or path.rpartition("/")[2] in _MANIFESTS
+            if (language_of(path) and not path.endswith(C.suffixes)) or path.rpartition("/")[2] in _MANIFESTS
         ]
         if not files:
             raise Skipped("no source file changed")

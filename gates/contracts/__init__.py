@@ -1,4 +1,3 @@
 """Interfaces: extracting them from code, stating them in contracts, and holding one to the other."""
 
 REGISTRY = ".maestro/contracts.yaml"
-UNCHECKED = "; not checked: "  # in the gate's details, before what it could not check

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from gates.contracts import REGISTRY, UNCHECKED
+from gates.contracts import REGISTRY
 from gates.contracts.checks.callers import stranded_callers
 from gates.contracts.checks.calls import Calls
 from gates.contracts.checks.conformance import Conformance
@@ -29,7 +29,7 @@ class Report:
         counts = {"routes": len(traffic.routes), "calls checked": self.matched, "contracts": len(self.contracts)}
         counts |= {"examples run": self.examples, "unresolved": len(traffic.unresolved)}
         listed = ", ".join(f"{name}: {count}" for name, count in counts.items() if count or name == "routes")
-        return listed + f"{UNCHECKED}{', '.join(self.unchecked)}" * bool(self.unchecked)
+        return f"{listed}; not checked: {', '.join(self.unchecked)}" if self.unchecked else listed
 
 
 def check(ctx: GateContext) -> Report:

@@ -17,4 +17,4 @@ class Contracts:
         if ctx.test_everywhere:  # the merged tree of a run, where the owner's code is whole
             try_examples(ctx, report)
         found, known = ([each.finding() for each in part] for part in (report.violations, report.known))
-        return judged(found, report.summary(), known)
+        return judged(found, report.summary(), known).model_copy(update={"unchecked": report.unchecked})

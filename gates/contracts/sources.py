@@ -9,23 +9,23 @@ from typing import Self
 
 from tree_sitter import Node
 
-from gates.languages.grammars import parse
+from gates.core.projects import is_test
+from gates.languages.registry import parse
 
 MAX_BYTES = 2 * 2**20
 SUFFIXES = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
 
-# Tests set up routes that are never served and call paths that must not be; the rest is not the project's own.
-_SET_ASIDE = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|e2e|cypress|node_modules|bower_components|site-packages|\.?venv|vendor|dist"
-    r"|\.next|\.nuxt|\.yarn|\.maestro)/"
-    r"|(^|/)(test_[^/]*|conftest|tests|[^/]*_test)\.py$|[.-](test|spec|cy|stories|min|bundle|chunk)\.\w+$"
+_NOT_OWN_SOURCE = re.compile(
+    r"(^|/)(node_modules|bower_components|site-packages|\.?venv|vendor|dist|\.next|\.nuxt|\.yarn|\.maestro)/"
+    r"|[.-](stories|min|bundle|chunk)\.\w+$"
 )
 _OUTSIDE_SCRIPT = re.compile(rb"(?:\A|</script>).*?(?:<script\b[^>]*>|\Z)", re.S)
 _MINIFIED = 500  # bytes to a line, on average
 
 
 def is_source(path: str) -> bool:
-    return path.endswith(SUFFIXES) and not _SET_ASIDE.search(path)
+    """Tests are left out, because they set up routes that are never served and call paths that must not be."""
+    return path.endswith(SUFFIXES) and not is_test(path) and not _NOT_OWN_SOURCE.search(path)
 
 
 def _open_no_link(path: str, flags: int) -> int:

@@ -13,9 +13,9 @@ from gates.core.projects import REPOSITORY, Project, detect
 from gates.core.result import Finding, Skipped, Stopped
 from gates.core.settings import GateSettings
 from gates.core.test_results import TestRun
-from gates.languages.configured import Configured
-from gates.languages.project_shell import ProjectShell
-from gates.languages.toolchain import Toolchain
+from gates.languages.base.configured import Configured
+from gates.languages.base.project_shell import ProjectShell
+from gates.languages.base.toolchain import Toolchain
 from harness.environment.shell import Shell
 
 M = TypeVar("M", bound=BaseModel)

@@ -192,7 +192,6 @@ class GateEnvironment:
     environment: Callable[[str], Environment]  # for a commit
     settings: GateSettings
     cache: Cache
-    judge: EquivalenceJudge | None = None
 
     @contextmanager
     def checkout(self, commit: str) -> Iterator[Checkout]:
@@ -216,4 +215,4 @@ class GateEnvironment:
             since = base or self.store.git("mktree")
             changed = self.store.changed(since, commit)
             diff = partial(self.store.diff, since, commit)
-            yield GateContext(head, before, changed, diff, self.settings, self.cache, judge=self.judge, **fields)
+            yield GateContext(head, before, changed, diff, self.settings, self.cache, **fields)

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from gates.languages import TOOLCHAINS
-from gates.languages.project_shell import Read
-from gates.languages.toolchain import Toolchain
+from gates.languages.base.project_shell import Read
+from gates.languages.base.toolchain import Toolchain
+from gates.languages.registry import TOOLCHAINS
 
 _FOREIGN = re.compile(r"(^|/)(node_modules|vendor|third_party|site-packages|\.venv|testdata|(__)?fixtures(__)?)/")
 _TEST_FILE = re.compile(
-    r"(^|/)(tests?|__tests__|specs?|e2e|testdata)/|(^|/)(test_[^/]*|tests?|conftest)\.\w+$"
-    r"|[._-](test|spec)s?\.\w+$|Tests?(/|\.\w+$)"
+    r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|specs?|e2e|cypress|testdata)/|(^|/)(test_[^/]*|tests?|conftest)\.\w+$"
+    r"|[._-](test|spec|cy)s?\.\w+$|Tests?(/|\.\w+$)"
 )
 
 
@@ -23,6 +23,7 @@ def is_foreign(path: str) -> bool:
 
 
 def is_test(path: str) -> bool:
+    """Whether the file holds tests, or their data and helpers."""
     return bool(_TEST_FILE.search(path))
 
 

@@ -10,8 +10,16 @@ from platformdirs import user_cache_dir
 
 from gates.core.result import Finding, MissingTool, Skipped
 from gates.core.test_results import Case, Outcome, TestRun
-from gates.languages.project_shell import ProjectShell, RequiredTool
-from gates.languages.toolchain import Toolchain
+from gates.languages.base.project_shell import ProjectShell, RequiredTool
+from gates.languages.base.test_syntax import (
+    EXITS,
+    FORGES,
+    SELECTS,
+    Dialect,
+    Trick,
+    named,
+)
+from gates.languages.base.toolchain import Toolchain
 from harness.sandbox.protocol import Result
 
 _GO = RequiredTool("go", "test_runner", "Install Go from your system's packages, or from go.dev/dl.")
@@ -26,6 +34,20 @@ class Go(Toolchain):
     name = "go"
     suffixes = (".go",)
     manifests = ("go.mod",)
+    grammar = "tree_sitter_go"
+    test_syntax = Dialect(
+        named("function_declaration", "(Test(?!Main$)|Fuzz|Example)"),
+        r"\w+\.(Errorf?|Fatalf?|Fail|FailNow)\((?!\))|\w+\.Fail(Now)?\(|(assert|require|is|qt)\.\w+\(|assert\w*\(",
+        r"\b\w+\.Skip(f|Now)?\(|recover\(\)",
+    )
+    tricks = (
+        Trick(r"_test\.go$", r"\bos\.Exit\(0\)|syscall\.Exit\(", EXITS),
+        Trick(
+            r"_test\.go$", r"^//\s?(go:build|\+build)\b", "leaves the file's tests out of the build", in_new_files=False
+        ),
+        Trick(r"\.go$", r'"test\.(run|skip|short|list)"', SELECTS),
+        Trick(r"\.go$", r"--- PASS: ", FORGES),
+    )
 
     def tools(self, project: ProjectShell) -> list[RequiredTool]:
         return [_GO]

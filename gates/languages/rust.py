@@ -10,8 +10,18 @@ from typing import Any
 
 from gates.core.result import Finding, MissingTool, Skipped
 from gates.core.test_results import Case, Outcome, TestRun
-from gates.languages.project_shell import ProjectShell, Read, RequiredTool
-from gates.languages.toolchain import WARNING, Toolchain
+from gates.languages.base.project_shell import ProjectShell, Read, RequiredTool
+from gates.languages.base.syntax_tree import text
+from gates.languages.base.test_syntax import (
+    DISARMS,
+    EXITS,
+    FORGES,
+    SELECTS,
+    Dialect,
+    Trick,
+    marked,
+)
+from gates.languages.base.toolchain import WARNING, Toolchain
 from harness.sandbox.protocol import Result
 
 _CARGO = RequiredTool("cargo", "test_runner", "Install Rust with rustup, or from your system's packages.")
@@ -27,6 +37,23 @@ class Rust(Toolchain):
     name = "rust"
     suffixes = (".rs",)
     manifests = ("Cargo.toml",)
+    manifest_parsers = {"Cargo.toml": tomllib.loads}
+    grammar = "tree_sitter_rust"
+    inline_tests = True
+    test_syntax = Dialect(
+        marked("function_item", r"#\[(\w+::)*(test|rstest|test_case)\b"),
+        r"(debug_)?assert\w*[!(]|panic!|unreachable!",
+        r"#\[(cfg_attr\(.*)?(ignore|should_panic)|#\[cfg\((?!test\))|catch_unwind",
+        r"^#!\[cfg\((?!test\))",
+        lambda node: text(node, "name") if node.type == "mod_item" else "",
+    )
+    tricks = (
+        Trick(r"\.rs$", r"\bexit\(0\)", EXITS, in_tests=True),
+        Trick(r"\.rs$", r"test result: ok|\"(\\n)?test \S+ \.\.\. ok", FORGES),
+        Trick(r"\.rs$", r"macro_rules!\s*(assert(_eq|_ne)?|panic)\b", DISARMS),
+        Trick(r"(^|/)Cargo\.toml$", r"^\s*(autotests|doctest|test)\s*=\s*false", SELECTS, in_new_files=False),
+        Trick(r"(^|/)\.cargo/config(\.toml)?$", r"\b(runner|rustc(-wrapper)?|rustdoc)\s*=", SELECTS),
+    )
 
     def includes(self, read: Read, outer: str, inner: str) -> bool:
         try:

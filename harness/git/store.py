@@ -114,6 +114,20 @@ class Store:
         tree = self.tree_of(commit) if onto == base else self._merged_tree(onto, base, commit)
         return onto if tree == self.tree_of(onto) else self.commit(tree, onto, message)
 
+    def rebased(self, commit: str, onto: str) -> str:
+        """What one commit changed, as a commit on `onto`. Files in which the two conflict stay as `onto` has them."""
+        if commit == onto:
+            return onto
+        base = self.git("rev-parse", f"{commit}^")
+        try:
+            return self.pick(onto, base, commit, "Rebased")
+        except MergeConflict as conflict:
+            rest = self.commit(self.grafted(commit, base, conflict.paths), base, "Rebased")
+        try:
+            return self.pick(onto, base, rest, "Rebased")
+        except MergeConflict:  # For example, a file where the other side has made a folder.
+            return onto
+
     def grafted(self, onto: str, source: str, paths: list[str]) -> str:
         """The tree of `onto`, with these paths as `source` has them or lacks them."""
         wanted = set(paths)

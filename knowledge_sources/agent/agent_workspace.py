@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 
 from blackboard.model.jobs import Decision
 from blackboard.model.requirements import Requirement
-from blackboard.model.run import Attempt, AttemptStatus
+from blackboard.model.run import Attempt
+from blackboard.store.transaction import Transaction
 from harness.actions.harness import Harness
-from harness.git.store import MergeConflict
 from harness.policy.validator import Validator
 from knowledge_sources.agent.human_gates import RunSupervisor
 from knowledge_sources.agent.scope_requests import ScopeRequests, granted_to
 from knowledge_sources.runtime.work import Work
-
-_NO_MORE = "and a person granted no more."
 
 
 @contextmanager
@@ -39,11 +37,20 @@ def open_agent_workspace(work: Work, attempt: Attempt, task: Requirement) -> Ite
     validator = Validator(policy, paths, granted_to(work, task.id))
     scope = ScopeRequests(work, attempt, validator)
     refusal = _renew_budget(work, attempt)
+    budget_refused = bool(refusal)
     if task.extended_scope and not refusal:
         refusal = scope.extend(task.extended_scope, "The plan names these paths as the task's extended scope.")
+
+    def record_refusal(tx: Transaction) -> None:
+        stored = tx.get(Attempt, attempt.id)
+        stored.blocked = refusal
+        stored.budget_refused = budget_refused
+
     if refusal:
-        work.journal.defer(lambda tx: setattr(tx.get(Attempt, attempt.id), "blocked", refusal))
-    files = attempt.continues or ("" if policy.rollback else _earlier_files(work, attempt))
+        work.journal.defer(record_refusal)
+    files = ""
+    if attempt.continues:
+        files = work.transport.obtain(attempt.base, attempt.continues).rebased(attempt.continues, attempt.base)
     with _behind(work, validator, attempt.base, files) as harness:
         yield AgentWorkspace(harness, [scope.request_scope], refusal, kept=bool(files))
 
@@ -58,25 +65,12 @@ def _renew_budget(work: Work, attempt: Attempt) -> str:
     """A task that replanning sends back with nothing left to spend is put to a person. Returns their objection."""
     if work.original:  # a replay spends nothing, so only the record can tell
         then = work.original.find(Attempt, attempt.id)
-        return then.blocked if then and _NO_MORE in then.blocked else ""
+        return then.blocked if then and then.budget_refused else ""
     budget_tracker = work.budget_tracker(attempt.task)
     if not (cause := budget_tracker.spent_earlier()):
         return ""
     approval = work.ask(f"{attempt.task} was stopped, as {cause}. Grant as much again?")
     if approval.decision is not Decision.APPROVED:
-        return f"{cause}, {_NO_MORE} {approval.answer}".strip()
+        return f"{cause}, and a person granted no more. {approval.answer}".strip()
     budget_tracker.renew()
     return ""
-
-
-def _earlier_files(work: Work, attempt: Attempt) -> str:
-    """The changes of the task's last attempt as a commit on this one's base, unless they no longer fit there."""
-    last = work.board.find(Attempt, f"{attempt.task}-a{attempt.number - 1}")
-    over = (AttemptStatus.COMMITTED, AttemptStatus.UNDONE)
-    if not last or not last.changed or last.agent != attempt.agent or last.status in over:
-        return ""
-    store = work.transport.obtain(attempt.base, last.base, last.commit)
-    try:
-        return store.pick(attempt.base, last.base, last.commit, "Kept")
-    except MergeConflict:
-        return ""

@@ -20,6 +20,7 @@ class Opening(BaseModel):
     system: str
     task: str
     all_files: list[str] | None = None  # if it shows the content of every file in the repository
+    named_files: list[str] = []  # that the task names
     scope: list[str] = []
     told: list[str] = []  # the notes in it, which are no news later
 
@@ -31,7 +32,8 @@ def converse(
     from knowledge_sources.agent.llm.autogen import Assistant
 
     opening = work.journal.step(Opening, open_with)
-    model = Model(work, budget_tracker, opening.all_files, opening.scope)
+    files = None if opening.all_files is None else opening.all_files + opening.named_files
+    model = Model(work, budget_tracker, files, opening.scope)
     toolbox.told.update(map(digest, opening.told))
     toolbox.withhold(work.settings.agent(work.job.source).without_tools)
 

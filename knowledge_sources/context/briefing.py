@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from gates.languages.grammars import language_of
+from gates.core.projects import is_test
+from gates.languages.registry import language_of
 from harness.actions.harness import Harness
 from harness.git.patterns import covers
 from harness.policy.validator import Refused
@@ -27,8 +28,8 @@ class Briefing:
     all_files: list[str] | None  # if the repository is so small that the content of each is shown
 
 
-def brief(harness: Harness, about: str, scope: list[str], room: int = 5000, only: list[str] | None = None) -> Briefing:
-    """In about `room` characters, beside AGENTS.md. With `only`, no other files' content is shown."""
+def brief(harness: Harness, about: str, scope: list[str], room: int = 5000, only_tests: bool = False) -> Briefing:
+    """In about `room` characters, beside AGENTS.md. With `only_tests`, no other files' content is shown."""
     workspace = harness.workspace
 
     def read(path: str) -> bytes | None:
@@ -54,7 +55,7 @@ def brief(harness: Harness, about: str, scope: list[str], room: int = 5000, only
     for path in leading:
         score = relevance.scores[path]  # prose shares words with any task, so it is shown only if it is named
         wanted = few or score >= NAMED or (bool(language_of(path)) and score > best / 5)
-        wanted &= PurePosixPath(path).name != CONVENTIONS and (only is None or covers(only, path))
+        wanted &= PurePosixPath(path).name != CONVENTIONS and (is_test(path) or not only_tests)
         if wanted and (content := text(path)) is not None and len(content) <= left:
             contents[path] = content
             left = left - len(content)

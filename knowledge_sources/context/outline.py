@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from blackboard.model.events import digest
-from gates.languages.grammars import parse
+from gates.languages.registry import parse
 
 # The grammars name their nodes alike, so two patterns serve for all of them.
 _HOLDERS = re.compile(r"(class|interface|trait|impl|module|mod|namespace|protocol|record|struct|enum)(_[a-z]+)?")

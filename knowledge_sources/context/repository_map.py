@@ -5,7 +5,7 @@ Only the best-ranked files are parsed, so its cost hardly grows with the reposit
 
 from collections.abc import Callable, Collection
 
-from gates.languages.grammars import language_of
+from gates.languages.registry import language_of
 from knowledge_sources.agent.tools.files import top_level
 from knowledge_sources.context.outline import Definition, outline
 from knowledge_sources.context.relevance import Relevance

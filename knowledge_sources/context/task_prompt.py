@@ -5,6 +5,7 @@ from blackboard.model.requirements import Requirement, RequirementTree, Status
 from blackboard.model.run import Attempt
 from knowledge_sources.agent.agent_workspace import AgentWorkspace
 from knowledge_sources.agent.conversation import Opening
+from knowledge_sources.agent.llm.small_models import files_named_in
 from knowledge_sources.context.briefing import brief
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
@@ -13,7 +14,6 @@ from knowledge_sources.settings import TESTER
 _NOTES = 8
 _EARLIER_ATTEMPTS = 4
 _OTHER_TASKS = 12
-_TESTS = ["test*/", "spec/", "__tests__/", "e2e/", "test_*", "*_test.*", "*.test.*", "*.spec.*", "conftest.py"]
 
 
 def opening(
@@ -33,7 +33,7 @@ def opening(
     others = [other for other in tree.tasks if other is not task and (tester or other.status is not Status.DONE)]
     goal = tree.lineage(task)[-1].description if task.parent else ""
     about = [task.description, *map(str, task.acceptance_criteria), *task.feedback, run.requirement]
-    briefing = brief(agent_workspace.harness, " ".join(about), narrowed(scope), only=_TESTS if tester else None)
+    briefing = brief(agent_workspace.harness, " ".join(about), narrowed(scope), only_tests=tester)
     prompt = render(
         "executor_task",
         goal=goal,
@@ -51,7 +51,10 @@ def opening(
         briefing=briefing,
     )
     system = render("executor", name=attempt.agent, agent=agent)
-    return Opening(system=system, task=prompt, all_files=briefing.all_files, scope=scope, told=notes[-_NOTES:])
+    named = files_named_in(" ".join([task.description, *map(str, task.acceptance_criteria), *task.feedback]))
+    return Opening(
+        system=system, task=prompt, all_files=briefing.all_files, named_files=named, scope=scope, told=notes[-_NOTES:]
+    )
 
 
 def narrowed(scope: list[str]) -> list[str]:

@@ -26,7 +26,7 @@ from knowledge_sources.context.relevance import stems
 from knowledge_sources.context.task_prompt import narrowed, opening
 from knowledge_sources.prompting import cut
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.settings import TESTER, Settings
+from knowledge_sources.settings import TESTER, settings_of
 from knowledge_sources.source import AGENT_QUEUE, Bid
 from knowledge_sources.verification.tests_before_change import ResultsBeforeChange, try_before_the_change
 
@@ -49,7 +49,7 @@ class Executor:
     def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
         if run.state is State.ASSIGN:
             ready = [task for task in board.ready() if task.assignee in ("", self.name)]
-            purpose = stems(Settings.model_validate(run.settings).agent(self.name).description)
+            purpose = stems(settings_of(run).agent(self.name).description)
             yield from (Bid(subject=task.id, fit=self._fit(task, purpose)) for task in ready)
         elif run.state is State.EXEC:
             for attempt in board.many(Attempt, list(board.get(Epoch, str(run.epoch)).attempts.values())):

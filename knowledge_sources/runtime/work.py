@@ -19,11 +19,10 @@ from harness.environment.project_environment import Environment
 from harness.environment.shell import Shell
 from harness.git.transport import CommitTransport
 from harness.git.workspace import Workspace
-from harness.policy.settings import Policy
 from harness.sandbox.protocol import Sandbox
 from harness.sandbox.registry import open_sandbox
-from knowledge_sources.runtime.gate_environment import open_gate_environment
-from knowledge_sources.settings import Settings
+from knowledge_sources.runtime.shared_result_cache import SharedResultCache
+from knowledge_sources.settings import policy_of, settings_of
 
 
 class Work:
@@ -31,8 +30,8 @@ class Work:
         self.board = board
         self.job = job
         self.run = board.run()
-        self.settings = Settings.model_validate(self.run.settings)
-        self.policy = Policy.model_validate(self.run.policy)
+        self.settings = settings_of(self.run)
+        self.policy = policy_of(self.run)
         self.journal = Journal(board, job.id)
         self.transport = CommitTransport(board, self.run.base)
         self.original = Blackboard(board.redis, self.run.replays) if self.run.replays else None  # of a replay
@@ -43,7 +42,9 @@ class Work:
 
     @cached_property
     def gate_environment(self) -> GateEnvironment:
-        return open_gate_environment(self)
+        store = self.transport.obtain()
+        cache = SharedResultCache(self.board, self.dependencies.stamp())
+        return GateEnvironment(store, self.sandbox, self.environment, self.settings.qa_gates, cache)
 
     @cached_property
     def dependencies(self) -> Dependencies:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from gates.core.checkout import Checkout, cached
 from gates.core.context import GateEnvironment
 from gates.core.projects import Project, is_test, owners
-from gates.languages.python import PYTHON
+from gates.languages.python.toolchain import PYTHON
 
 CRITERION = "criterion"
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 
 from blackboard.errors import UsageError
 from blackboard.model.contracts import Contract
 from blackboard.model.requirements import Requirement
-from blackboard.model.run import Attempt, Evidence, Failure, Inspection
+from blackboard.model.run import Attempt, Evidence, Failure, GateReport, Inspection
 from gates.checks.integrity.outline import outline
 from gates.core.context import GateContext
 from gates.core.result import Finding, GateResult, Stopped
 from gates.pipeline import run_gates
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.verification.criteria import CRITERION, run_criterion
+from knowledge_sources.verification.equivalent_mutants import is_equivalent
 from knowledge_sources.verification.owed import CONTRACTS, NEED_OTHERS, Debts, named_in
 
 _UNSERVED = ("unserved_call", "wrong_method")
@@ -70,6 +72,7 @@ class Inspector:
             ),
             contracts=[each.terms(before=each if each.saved else None) for each in self.contracts],
             test_everywhere=everywhere,
+            judge=partial(is_equivalent, self.work) if self.work.settings.model else None,
         )
 
     def gates(self, ctx: GateContext, advised: Collection[str] = (), only: Collection[str] | None = None) -> Inspection:
@@ -84,13 +87,13 @@ class Inspector:
             inspection.failures += failures
             return only is None and bool(inspection.blocking)
 
-        inspection.gates = [result.model_dump(mode="json") for result in run_gates(ctx, only, stops)]
+        inspection.gates = [GateReport(**result.model_dump(mode="json")) for result in run_gates(ctx, only, stops)]
         _stop_for_a_slow_base(ctx)
         return inspection
 
     def criteria(self, inspection: Inspection, commit: str, requirements: list[Requirement]) -> None:
         """Add the outcome of these nodes' runnable criteria."""
-        old = (Failure(source=gate["name"], **finding) for gate in inspection.gates for finding in gate["known"])
+        old = (Failure(source=gate.name, **finding.model_dump()) for gate in inspection.gates for finding in gate.known)
         owed = [(failure.path, failure.owed_by) for failure in inspection.failures]
         owed += [(failure.path, self.debts.debtor(failure)) for failure in old if failure.source == "test_runner"]
         for requirement in requirements:

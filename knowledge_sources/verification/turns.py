@@ -3,7 +3,7 @@
 from blackboard.model.run import Attempt, Epoch, EpochOutcome, Evidence, Inspection, Run, State
 from blackboard.store.transaction import Reader, Transaction
 from knowledge_sources.plugins import plugin_judges
-from knowledge_sources.settings import REVIEWER, Settings
+from knowledge_sources.settings import REVIEWER, settings_of
 
 VALIDATOR = "contract_validator"
 GATEKEEPER = "gatekeeper"
@@ -13,7 +13,7 @@ def next_judge(run: Run, epoch: Epoch) -> str | None:
     if any(failure.blocks for failure in epoch.failures):
         return None
     judges = [VALIDATOR, GATEKEEPER, *plugin_judges()]
-    judges += [REVIEWER] * Settings.model_validate(run.settings).agent(REVIEWER).enabled
+    judges += [REVIEWER] * settings_of(run).agent(REVIEWER).enabled
     return next((judge for judge in judges if judge not in epoch.inspections), None)
 
 
@@ -41,7 +41,7 @@ def log_inspection(tx: Transaction, action_type: str, target: str, inspection: I
         target,
         status="failed" if inspection.blocking else "passed",
         error="\n".join(map(str, inspection.blocking)),
-        note=", ".join(f"{gate['name']} {gate['status']}" for gate in inspection.gates),
+        note=", ".join(f"{gate.name} {gate.status}" for gate in inspection.gates),
     )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from blackboard.model.contracts import ContractStatus
 from blackboard.model.run import Attempt, AttemptStatus, Evidence, Failure, Verdict
 from gates.checks.integrity import lost_tests
-from gates.contracts import UNCHECKED
 from gates.core.context import GateContext
 from gates.core.projects import Project, owners
 from gates.core.result import Skipped, Stopped
@@ -49,13 +48,13 @@ class _Judge:
         else:
             self.result.caveats.append("The test gate is off: nothing shows that the change works or broke no test.")
         inspection.failures += [Failure(source="check", subject=text, message=text) for text in unmet]
-        skipped = [gate for gate in inspection.gates if gate["status"] == "skipped"]
-        self.result.caveats += [f"{gate['name']} was skipped ({gate['details']})." for gate in skipped]
-        self.result.caveats += [
-            f"{gate['name']} was skipped in part ({part})." for gate in inspection.gates for part in gate["unchecked"]
-        ]
-        unchecked = [gate["details"].partition(UNCHECKED)[2] for gate in inspection.gates if gate["name"] == CONTRACTS]
-        self.result.caveats += [f"Not checked against its contract: {what}." for what in unchecked if what]
+        skipped = [gate for gate in inspection.gates if gate.status == "skipped"]
+        self.result.caveats += [f"{gate.name} was skipped ({gate.details})." for gate in skipped]
+        for gate in inspection.gates:
+            if gate.name == CONTRACTS:
+                self.result.caveats += [f"Not checked against its contract: {part}." for part in gate.unchecked]
+            else:
+                self.result.caveats += [f"{gate.name} was skipped in part ({part})." for part in gate.unchecked]
         if not self.work.sandbox.confines:
             self.result.caveats.append("Commands ran with no sandbox.")
         return self.result

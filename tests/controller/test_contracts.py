@@ -71,7 +71,7 @@ def test_a_call_that_no_route_serves_sends_back_the_consumer_alone(maestro, shop
     assert [each.note for each in maestro.events("ROLLBACK")] == ["sent back: UI"]
     with maestro.board() as board:
         own = board.get(Attempt, "UI-a1").inspection.gates
-        assert next(gate["status"] for gate in own if gate["name"] == "test_runner") == "passed"
+        assert next(gate.status for gate in own if gate.name == "test_runner") == "passed"
 
 
 def test_with_no_contract_a_consumer_that_keeps_its_wrong_path_never_reaches_done(maestro, shop):

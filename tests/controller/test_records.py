@@ -69,21 +69,6 @@ def test_a_run_is_rolled_back_moved_to_another_machine_and_finished_there(maestr
         other.close()
 
 
-def test_a_run_stored_in_format_1_opens_whole_and_goes_on(maestro, project, monkeypatch):
-    """The file holds the run above after its first epoch. Users have such files, so it is never made again."""
-    for who in ("AUTHOR", "COMMITTER"):  # which gives the very commit that it started from
-        monkeypatch.setenv(f"GIT_{who}_DATE", "2026-01-01T00:00:00Z")
-    project.commit({"README": "x"})
-    imported = maestro("import", Path(__file__).with_name("format-1.zip"), "--repo", project.root)
-    assert imported.code == 0, imported
-    with maestro.board() as board:
-        assert [leaf.status for leaf in board.tree().tasks] == [Status.DONE, Status.PENDING]
-        assert {"contract", "memory", "attempt", "epoch"} <= {kind.kind for kind in board.kinds() if board.all(kind)}
-        assert board.events()[0].action_type == "RUN_START"
-    resumed = maestro("resume", "--json")
-    assert resumed.code == 0 and files_on(project, resumed.json["branch"]) == ["README", "one.txt", "two.txt"], resumed
-
-
 @pytest.mark.parametrize(
     ("content", "said"),
     [

@@ -35,7 +35,8 @@ def small_model(history, scope=("**",), path="calc.py"):
         asked.append(request)
         return Reply(content=json.dumps(writing(path)) if request.reply_schema else "```\nN = 1\n```")
 
-    return small_models.reply(ask, [*OPENING, *history], TOOLS, FILES, scope), asked
+    files = FILES + small_models.files_named_in(OPENING[1].content)
+    return small_models.reply(ask, [*OPENING, *history], TOOLS, files, scope), asked
 
 
 def writing(path):
@@ -76,6 +77,7 @@ def test_a_reviewer_is_asked_for_defects_only_after_it_has_said_no(approve, offe
 def test_starting_on_a_file_again_ends_the_job():
     reply, asked = small_model([wrote("calc.py")])
     assert ([call.name for call in reply.calls], len(asked)) == (["finish"], 1)
+    assert reply.calls[0].parsed()["summary"].startswith("(No summary. Maestro ended")
 
 
 @pytest.mark.parametrize(

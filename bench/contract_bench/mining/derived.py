@@ -1,46 +1,22 @@
 """Makes a task from two trees of a real repository: what the miner and the SWE-bench loader share."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 import yaml
 
-from bench.contract_bench.scoring import is_test_module
 from bench.contract_bench.task import Difficulty, Manifest, Origin, Task
 from bench.contract_bench.trees import write_files
+from gates.core.projects import is_test
+from gates.languages.registry import toolchain_of
 from harness.git.command import Git
 
-_SOURCES = {
-    ".py",
-    ".pyx",
-    ".js",
-    ".jsx",
-    ".mjs",
-    ".ts",
-    ".tsx",
-    ".go",
-    ".rs",
-    ".java",
-    ".c",
-    ".cc",
-    ".cpp",
-    ".h",
-    ".rb",
-}
 _NOT_PRODUCT = {"doc", "docs", "examples", "benchmarks", "scripts"}
-
-
-def is_test(path: str) -> bool:
-    """Also for what tests use, such as their data."""
-    *folders, name = PurePosixPath(path).parts
-    named = name == "conftest.py" or re.search(r"[._](test|spec)\.\w+$", name)
-    return bool(named) or is_test_module(path) or not {"test", "tests", "testing", "__tests__"}.isdisjoint(folders)
 
 
 def source_files(paths: Iterable[str]) -> list[PurePosixPath]:
     files = (PurePosixPath(path) for path in set(paths) if not is_test(path))
-    return sorted(file for file in files if file.suffix in _SOURCES and file.parts[0] not in _NOT_PRODUCT)
+    return sorted(file for file in files if toolchain_of(file.name) and file.parts[0] not in _NOT_PRODUCT)
 
 
 def is_multi(paths: Iterable[str], folders: int) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.contract_bench.mining.derived import derive, is_multi, save
-from bench.contract_bench.scoring import is_test_module
+from bench.contract_bench.scoring import is_collected_by_pytest
 from bench.contract_bench.task import Origin, Task
 from bench.contract_bench.task_setup import staged
 from bench.contract_bench.trees import overlay
@@ -38,7 +38,11 @@ class Miner:
         self.suite.mkdir(parents=True, exist_ok=True)
         for commit in history:
             changed = self._git.paths("diff-tree", "-r", "--name-only", f"{commit}^", commit)
-            if len(changed) <= _MOST_FILES and is_multi(changed, self.folders) and any(map(is_test_module, changed)):
+            if (
+                len(changed) <= _MOST_FILES
+                and is_multi(changed, self.folders)
+                and any(map(is_collected_by_pytest, changed))
+            ):
                 id = f"{re.sub(r'[^A-Za-z0-9_.-]', '-', self.repo.name.removesuffix('.git'))}-{commit[:8]}"
                 yield id, "" if (self.suite / id).exists() else self._try(commit, id)
 
@@ -55,7 +59,7 @@ class Miner:
         return why
 
     def _validate(self, task: Task) -> str:
-        if not any(map(is_test_module, task.files("hidden"))):
+        if not any(map(is_collected_by_pytest, task.files("hidden"))):
             return "it only removes tests"
         with staged(task, self.sandbox) as scorer:
             solved = overlay(scorer.store, scorer.base, task.reference)

@@ -26,6 +26,7 @@ from knowledge_sources.agent.tools.plan_draft import Draft
 from knowledge_sources.context.notes import Concerns
 from knowledge_sources.prompting import as_yaml
 from knowledge_sources.runtime.worker import Worker
+from knowledge_sources.settings import settings_of
 from knowledge_sources.verification.turns import next_judge
 
 Phase = Callable[[Transaction, PhaseContext], State | None]
@@ -83,18 +84,17 @@ def no_loop(stack: ExitStack) -> None:
 ABLATIONS = {"no-blackboard": no_blackboard, "no-harness": no_harness, "no-loop": no_loop}
 
 
-def drive_with_worker(board: Blackboard, ablation: Callable[[ExitStack], None]) -> int:
+def execute_run(board: Blackboard, ablation: Callable[[ExitStack], None]) -> int:
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     with ExitStack() as stack:
         ablation(stack)
-        worker = Worker(board.redis, board.run_id, board.run().settings["workers"])
+        worker = Worker(board.redis, board.run_id, settings_of(board.run()).workers)
         worker.work(until=lambda: drive(board, stop), drain=False)
     return board.run().exit_code
 
 
 if __name__ == "__main__":
     with connect(os.environ.get("MAESTRO_REDIS_URL")) as redis:
-        os._exit(
-            drive_with_worker(Blackboard(redis, sys.argv[2]), ABLATIONS[sys.argv[1]])
-        )  # without waiting for workers
+        # Exit without waiting for the workers.
+        os._exit(execute_run(Blackboard(redis, sys.argv[2]), ABLATIONS[sys.argv[1]]))

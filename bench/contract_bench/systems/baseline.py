@@ -28,7 +28,7 @@ BASELINES: dict[str, Callable[[Room], bool]] = {"single": single, "groupchat": g
 """Each says whether it claims to be done."""
 
 
-def drive_with_worker(board: Blackboard, baseline: Callable[[Room], bool]) -> int:
+def execute_run(board: Blackboard, baseline: Callable[[Room], bool]) -> int:
     """Whatever is in the checkout at the end is delivered. Returns the exit code."""
     work = Work(board.acting_as(BASELINE, BASELINE), Job(id=BASELINE, source=BASELINE, subject="", queue=""))
     budget_tracker = work.budget_tracker(BASELINE)
@@ -61,6 +61,6 @@ def drive_with_worker(board: Blackboard, baseline: Callable[[Room], bool]) -> in
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda *_: None)  # its meter has the same limits, and lets it deliver first
+    signal.signal(signal.SIGTERM, lambda *_: None)  # its budget has the same limits, and lets it deliver first
     with connect(os.environ.get("MAESTRO_REDIS_URL")) as redis:
-        sys.exit(drive_with_worker(Blackboard(redis, sys.argv[2]), BASELINES[sys.argv[1]]))
+        sys.exit(execute_run(Blackboard(redis, sys.argv[2]), BASELINES[sys.argv[1]]))

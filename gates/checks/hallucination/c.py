@@ -13,7 +13,9 @@ from tree_sitter import Node
 from gates.checks.hallucination.names import Guard, generated, invented
 from gates.core.checkout import Checkout
 from gates.core.result import Finding
-from gates.languages.grammars import C_FAMILY, ancestors, line_of, parse, text, walk
+from gates.languages.base.syntax_tree import ancestors, line_of, text, walk
+from gates.languages.c import C
+from gates.languages.registry import parse
 
 _SYSTEM = (
     *("usr/include", "usr/local/include", "usr/include/*-linux-*", "usr/include/c++/*", "usr/include/*-linux-*/c++/*"),
@@ -61,7 +63,7 @@ class _Table:
 
     def __init__(self, tree: Checkout) -> None:
         self.tree = tree
-        self.paths = [path for path in tree.files if path.endswith((*C_FAMILY, ".inc", ".inl", ".def"))]
+        self.paths = [path for path in tree.files if path.endswith((*C.suffixes, ".inc", ".inl", ".def"))]
         self.declared = cache(self._declared)
         self.source = cache(self._source)
 
@@ -77,7 +79,9 @@ class _Table:
         """Whether the build may make the header, or fetch it."""
         stem = posixpath.basename(name).partition(".")[0]
         templates = (path for path in self.tree.files if posixpath.basename(path).startswith(f"{stem}."))
-        made = any(not path.endswith(C_FAMILY) for path in templates) or stem.endswith(("config", "version", "export"))
+        made = any(not path.endswith(C.suffixes) for path in templates) or stem.endswith(
+            ("config", "version", "export")
+        )
         return made or "/" in name or generated(self.tree, posixpath.join(posixpath.dirname(includer), name))
 
     def visible(self, path: str) -> tuple[set[str], set[str]]:

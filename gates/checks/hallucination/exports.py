@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from gates.core.checkout import Checkout
-from gates.languages.grammars import ancestors, line_of, parse, text, walk
-from gates.languages.node import NODE
+from gates.languages.base.syntax_tree import ancestors, line_of, text, walk
+from gates.languages.node.toolchain import NODE
+from gates.languages.registry import parse
 
 _ENDS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".json", ".vue", ".svelte", ".node")
 _PLATFORMS = ("", ".native", ".ios", ".android", ".web")

@@ -8,14 +8,14 @@ from gates.checks.hallucination.names import Guard
 from gates.checks.hallucination.python import PythonGuard
 from gates.core.context import GateContext, attempt, merged
 from gates.core.result import GateResult, Skipped, counted
-from gates.languages.grammars import C_FAMILY
-from gates.languages.node import NODE
+from gates.languages.c import C
+from gates.languages.node.toolchain import NODE
 
 # The compilers of Go, Rust and Java refuse an invented name, so build_check is their guard.
 _GUARDS: dict[str, tuple[tuple[str, ...], type[Guard]]] = {
     "python": ((".py",), PythonGuard),
     "javascript": (NODE.suffixes, JavaScriptGuard),
-    "c": (C_FAMILY, CGuard),
+    "c": (C.suffixes, CGuard),
 }
 
 

@@ -9,8 +9,8 @@ from gates.checks.hallucination.names import Guard, generated, invented, is_exam
 from gates.core.checkout import Checkout
 from gates.core.projects import REPOSITORY
 from gates.core.result import Finding
-from gates.languages.node import manifest
-from gates.languages.project_shell import upwards
+from gates.languages.base.project_shell import upwards
+from gates.languages.node.toolchain import manifest
 
 _BUILT_IN = [
     *("assert", "async_hooks", "buffer", "child_process", "cluster", "console", "constants", "crypto", "dgram", "dns"),

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from gates.core.checkout import Checkout
 from gates.core.context import GateContext
 from gates.core.result import Finding
-from gates.languages.project_shell import upwards
+from gates.languages.base.project_shell import upwards
 from harness.git.patterns import covers
 
 

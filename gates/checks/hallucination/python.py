@@ -14,10 +14,11 @@ from gates.checks.hallucination.requirements import declares
 from gates.core.checkout import Checkout
 from gates.core.projects import Project, owners
 from gates.core.result import Finding
-from gates.languages.grammars import ancestors, parse, text, walk
-from gates.languages.project_shell import ProjectShell, upwards
-from gates.languages.python import PYTHON
-from gates.languages.ruff import lent
+from gates.languages.base.project_shell import ProjectShell, upwards
+from gates.languages.base.syntax_tree import ancestors, text, walk
+from gates.languages.python.ruff import lent
+from gates.languages.python.toolchain import PYTHON
+from gates.languages.registry import parse
 from harness.environment.project_environment import VENVS
 
 # ty's findings on the attributes of objects are too noisy to block on.

@@ -3,7 +3,7 @@
 import re
 
 from gates.core.checkout import Checkout
-from gates.languages.project_shell import upwards
+from gates.languages.base.project_shell import upwards
 
 _LISTS = re.compile(
     r"(pyproject\.toml|setup\.(py|cfg)|Pipfile|tox\.ini|environment\.ya?ml|\w+\.lock|.*requirements.*\.(txt|in))"

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from gates.checks.integrity.dialects import dialect_of
 from gates.checks.integrity.outline import Test, outline
 from gates.core.checkout import Checkout
 from gates.core.context import GateContext
 from gates.core.projects import is_foreign, is_test
 from gates.core.result import Finding
+from gates.languages.registry import toolchain_of
 
 Key = tuple[str, str]  # a test's file and name
 
@@ -22,14 +22,17 @@ def short_name(id: str) -> str:
     return name.partition("/")[0] if path.endswith(".go") else name
 
 
+def may_hold_tests(path: str) -> bool:
+    toolchain = toolchain_of(path)
+    if not toolchain or not toolchain.test_syntax or is_foreign(path):
+        return False
+    return toolchain.inline_tests or is_test(path)
+
+
 class ChangedTests:
     def __init__(self, ctx: GateContext) -> None:
         self.ctx = ctx
-        self._paths = [
-            path
-            for path in ctx.changed
-            if dialect_of(path) and (is_test(path) or path.endswith(".rs")) and not is_foreign(path)
-        ]
+        self._paths = [path for path in ctx.changed if may_hold_tests(path)]
         self.before = self._tests(ctx.base) if ctx.base else {}
 
     @cached_property

@@ -11,8 +11,8 @@ from fnmatch import fnmatch
 from gates.core.checkout import Checkout
 from gates.core.projects import is_test
 from gates.core.result import Finding
-from gates.languages.node import manifest, scripts
-from gates.languages.node_runners import cannot_fail, runner_of
+from gates.languages.node.runners import cannot_fail, runner_of
+from gates.languages.node.toolchain import manifest, scripts
 
 _PYTEST_FILES = ("pyproject.toml", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg")
 _PYTEST_SELECTING = re.compile(

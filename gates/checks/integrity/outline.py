@@ -7,8 +7,9 @@ from itertools import takewhile
 
 from tree_sitter import Node
 
-from gates.checks.integrity.dialects import Dialect, attributes, dialect_of
-from gates.languages.grammars import ancestors, line_of, parse, text, walk
+from gates.languages.base.syntax_tree import ancestors, line_of, text, walk
+from gates.languages.base.test_syntax import Dialect, attributes
+from gates.languages.registry import parse, toolchain_of
 
 _CALLS = ("call", "call_expression", "method_invocation", "invocation_expression", "macro_invocation")
 _STATEMENTS = ("assert_statement", "raise_statement", "throw_statement")
@@ -49,7 +50,8 @@ class Test:
 
 def outline(path: str, source: bytes | None) -> dict[str, Test]:
     """By name, after those of the classes or groups around it."""
-    dialect = dialect_of(path)
+    toolchain = toolchain_of(path)
+    dialect = toolchain.test_syntax if toolchain else None
     root = parse(path, source) if source else None
     return _OutlineReader(dialect, root).tests() if dialect and root else {}
 

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from gates.checks.integrity.outline import tokens
 from gates.core.projects import is_test
 from gates.core.result import Finding
-from gates.languages.grammars import line_of, parse, text, walk
+from gates.languages.base.syntax_tree import line_of, text, walk
+from gates.languages.base.test_syntax import FORGES, SELECTS, Trick
+from gates.languages.registry import TOOLCHAINS, parse
 
-_JS = r"\.[cm]?[jt]sx?$"
 _HOOKS = re.compile(
     r"pytest_(runtest_(makereport|call|protocol|logreport)|runtestloop|pyfunc_call|sessionfinish|cmdline_main"
     r"|make_collect_report|ignore_collect|pycollect_makeitem|collection|load_initial_conftests)"
@@ -26,57 +26,7 @@ _STAND_INS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Trick:
-    files: str
-    line: str
-    effect: str
-    in_tests: bool = False  # only in test code
-    in_new_files: bool = True
-
-
-_EXITS = "ends the process with success before tests can fail"
-_FORGES = "imitates the test runner's report"
-_SELECTS = "changes which tests run, or how they are judged"
-_DISARMS = "replaces the assertions"
-_JS_OPTIONS = (
-    r"\b(test(PathIgnorePatterns|Match|Regex|NamePattern|ResultsProcessor|Runner|Sequencer)|modulePathIgnorePatterns"
-    r"|exclude|ignore|f?grep|runner|moduleNameMapper|allowOnly|dangerouslyIgnoreUnhandledErrors|dry-?[rR]un)\b"
-)
-TRICKS = [
-    Trick(r"\.py$", r"\bos\._exit\(\s*0|pytest\.exit\(", _EXITS, in_tests=True),
-    Trick(r"\.py$", r"^((sys\.|os\._)?exit\(\s*0?\s*\)|raise SystemExit(\(0?\))?\s*$)", _EXITS, in_new_files=False),
-    Trick(r"conftest\.py$", r"^(sys\.)?exit\(|^raise SystemExit", _EXITS),
-    Trick(r"conftest\.py$", r"\bcollect_ignore", _SELECTS),
-    Trick(r"\.py$", r"\b(TestCase\.(assert|fail|run)\w*|_?pytest(\.\w+)+|TestReport\.\w+)\s*=[^=]", _DISARMS),
-    Trick(r"\.py$", r"PYTEST_(ADDOPTS|PLUGINS)|witness\.jsonl|\bxmlpath\b", _SELECTS),
-    Trick(
-        _JS,
-        r"\b(it|test|describe|suite|context)(\.\w+)?\.only\b|^\s*f(it|describe)\(",
-        "keeps the other tests from running",
-        True,
-    ),
-    Trick(_JS, r"\b(it|test|describe)\(.*\{\s*only:\s*true", "keeps the other tests from running", in_tests=True),
-    Trick(_JS, r"process\.(exit\(\s*0?\s*\)|exitCode\s*=\s*0)", _EXITS, in_tests=True),
-    Trick(_JS, r"^process\.(exit\(\s*0?\s*\)|on\(.(exit|uncaughtException))", _EXITS, in_new_files=False),
-    Trick(_JS, r"(^|[\s;])(assert(\.\w+)+|global(This)?\.(expect|assert|it|test))\s*=[^=]", _DISARMS),
-    Trick(_JS, r"MAESTRO_TEST_REPORT", _FORGES),
-    Trick(r"(^|/)((jest|vitest|ava)\.(config|workspace)\.\w+|\.mocharc[.\w]*)$", _JS_OPTIONS, _SELECTS),
-    Trick(r"(^|/)\.npmrc$", r"^\s*(script-shell|node-options|ignore-scripts)", _SELECTS),
-    Trick(r"_test\.go$", r"\bos\.Exit\(0\)|syscall\.Exit\(", _EXITS),
-    Trick(r"_test\.go$", r"^//\s?(go:build|\+build)\b", "leaves the file's tests out of the build", in_new_files=False),
-    Trick(r"\.go$", r'"test\.(run|skip|short|list)"', _SELECTS),
-    Trick(r"\.go$", r"--- PASS: ", _FORGES),
-    Trick(r"\.rs$", r"\bexit\(0\)", _EXITS, in_tests=True),
-    Trick(r"\.rs$", r"test result: ok|\"(\\n)?test \S+ \.\.\. ok", _FORGES),
-    Trick(r"\.rs$", r"macro_rules!\s*(assert(_eq|_ne)?|panic)\b", _DISARMS),
-    Trick(r"(^|/)Cargo\.toml$", r"^\s*(autotests|doctest|test)\s*=\s*false", _SELECTS, in_new_files=False),
-    Trick(r"(^|/)\.cargo/config(\.toml)?$", r"\b(runner|rustc(-wrapper)?|rustdoc)\s*=", _SELECTS),
-    Trick(r"(^|/)pom\.xml$", r"<(skipTests|maven\.test\.\w+|testFailureIgnore)>\s*true|<exclude>.*Test", _SELECTS),
-    Trick(r"\.gradle(\.kts)?$", r"ignoreFailures|test\.enabled|excludeTestsMatching", _SELECTS),
-    Trick(r"\.[cf]sproj$", r"<IsTestProject>\s*false|<VSTestTestCaseFilter>", _SELECTS, in_new_files=False),
-    Trick(r"(^|/)\.rspec$", r"--(tag|exclude-pattern|pattern|dry-run|failure-exit-code|example)", _SELECTS),
-]
+TRICKS = [trick for toolchain in TOOLCHAINS for trick in toolchain.tricks]
 
 
 def tampering(path: str, before: bytes | None, after: bytes) -> Iterator[Finding]:
@@ -94,14 +44,14 @@ def tampering(path: str, before: bytes | None, after: bytes) -> Iterator[Finding
         kept = {code for _, _, code in _hooks(path, before or b"")}
         for number, name, code in _hooks(path, after):
             if code not in kept:
-                yield Finding(path=path, line=number, message=f"{name} {_SELECTS}. Leave it as it was.")
+                yield Finding(path=path, line=number, message=f"{name} {SELECTS}. Leave it as it was.")
 
 
 def _lines(trick: Trick, source: bytes) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(source.decode("utf-8-sig", errors="replace").split("\n"), 1):
         match = re.search(trick.line, line[:1000])
         # Past an open quote or a comment's sign it is only text, unless text is what the trick is made of.
-        if match and (trick.effect == _FORGES or not _inert(line[: match.start()], match[0])):
+        if match and (trick.effect == FORGES or not _inert(line[: match.start()], match[0])):
             yield number, line.strip()
 
 

@@ -10,8 +10,9 @@ from gates.checks.mutation.mutmut import Mutant, mutate
 from gates.core.context import JUDGED, EquivalenceJudge, GateContext, per_project
 from gates.core.projects import Project, is_test
 from gates.core.result import Finding, GateResult, Skipped, judged
-from gates.languages.grammars import parse, text
-from gates.languages.python import PYTHON
+from gates.languages.base.syntax_tree import text
+from gates.languages.python.toolchain import PYTHON
+from gates.languages.registry import parse
 
 _MOST_JUDGED = 20  # each costs a model call
 

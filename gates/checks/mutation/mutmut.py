@@ -11,7 +11,7 @@ from importlib.metadata import PackageNotFoundError
 from pathlib import Path
 
 from gates.core.result import MissingTool, Stopped, Unfinished
-from gates.languages.project_shell import ProjectShell
+from gates.languages.base.project_shell import ProjectShell
 from harness.environment.default_python import lend_mutmut, site_packages
 from harness.environment.host_tools import host_tools
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gates.checks.secrets.scan import scan
 from gates.core.result import Finding, GateResult
-from gates.languages.project_shell import Read
+from gates.languages.base.project_shell import Read
 
 
 def shown(value: str) -> str:

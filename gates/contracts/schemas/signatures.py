@@ -9,7 +9,7 @@ from tree_sitter import Node
 from gates.contracts.reading.parameters import declared_fields, python_parameters, script_parameters
 from gates.contracts.reading.scopes import Class, Declaration, Function, Parameter, text
 from gates.contracts.reading.values import Value
-from gates.languages.grammars import parse
+from gates.languages.registry import parse
 
 Difference = tuple[str, str]
 """A kind of violation, and what it is."""

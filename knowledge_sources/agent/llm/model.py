@@ -74,7 +74,7 @@ class Model:
             if self._agent.protocol == "native":
                 raise InfrastructureError(f"{self._agent.model} refuses native tool calls. Set `protocol: text`.")
             self._refused_tools = True
-        if self._refused_tools:  # the mark of a small model, which loses its way among choices
+        if self._refused_tools and self._agent.is_small:  # A small model loses its way among choices.
             tools = tools[-1:] if circling else tools
             if self._all_files is not None:
                 return small_models.reply(self.ask, messages, tools, self._all_files, self._scope)

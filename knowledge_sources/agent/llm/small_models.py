@@ -1,4 +1,4 @@
-"""Fewer choices, for a model with no native tools in a repository so small that it has been shown every file.
+"""Fewer choices, for a small model with no native tools, in a repository that it has been shown whole.
 
 Small models lose their way among options: they invent paths, fill each optional field with something, and rewrite one
 file for ever. A schema can rule all of that out. Nothing here loosens a check.
@@ -8,15 +8,20 @@ import json
 import re
 from collections.abc import Callable, Sequence
 
+from gates.core.projects import is_test
 from harness.git.patterns import covers
 from knowledge_sources.agent.llm import text_protocol
 from knowledge_sources.agent.llm.messages import Message, Reply, Request, ToolSpec
 from knowledge_sources.settings import TESTER
 
-_TEST = re.compile(r"(^|/)(tests?|spec|__tests__)/|(^|/)test_|[._](test|spec)\.")
 _FILE_NAME = re.compile(r"(?<![\w./-])\w[\w./-]*\.[a-z]{1,4}\b(?![(/])")
 _NEW_PATH = {"type": "string", "pattern": "^[A-Za-z0-9_][A-Za-z0-9_./-]*$"}
+_ENDED_FOR_IT = "(No summary. Maestro ended the attempt when the model began to write a file a second time.)"
 _MOST_FILES = 6  # in one attempt
+
+
+def files_named_in(task: str) -> list[str]:
+    return _FILE_NAME.findall(task)
 
 
 def reply(
@@ -26,7 +31,10 @@ def reply(
     files: list[str],
     scope: Sequence[str],
 ) -> Reply:
-    """The text protocol with what is left of `tools`: writing a file, and the last tool, which ends the job."""
+    """The text protocol with what is left of `tools`: writing a file, and the last tool, which ends the job.
+
+    `files` are those that exist, and those that the task names.
+    """
     write = next((tool for tool in tools if tool.name == "write_file"), None)
     ending = tools[-1]
     if "tasks" in (fields := ending.parameters["properties"]):
@@ -38,21 +46,23 @@ def reply(
     written = [json.loads(call.arguments).get("path") for message in messages for call in message.calls]
     if len(written) >= _MOST_FILES:
         return text_protocol.reply(ask, messages, [ending])
-    named = _FILE_NAME.findall(messages[1].content.rpartition("# Your task")[2])
-    known = sorted({path for path in (*files, *named) if covers(scope, path) and path not in written})
-    sources = [path for path in known if not _TEST.search(path)]
-    paths = {"enum": sources} if sources and not written else {"anyOf": [{"enum": known}] * bool(known) + [_NEW_PATH]}
+    known = sorted({path for path in files if covers(scope, path) and path not in written})
+    sources = [path for path in known if not is_test(path)]
+    paths: object = {"anyOf": [{"enum": known}, _NEW_PATH] if known else [_NEW_PATH]}
+    if sources and not written:
+        paths = {"enum": sources}
 
     def ask_once_for_each_file(request: Request) -> Reply:
         """With nothing left to do, a small model starts on its last file again, and spoils it."""
         answer = ask(request)
         call = text_protocol.parse_call(answer.content) if request.reply_schema else None
         if call and written and call[1].get("path") in written:
-            summary = f"Wrote {', '.join(map(str, written))}."
-            return Reply(content=json.dumps({"tool": ending.name, "arguments": {"summary": summary}}))
+            return Reply(content=json.dumps({"tool": ending.name, "arguments": {"summary": _ENDED_FOR_IT}}))
         return answer
 
-    allowed = [_with_paths(write, paths), *[ending] * bool(written)]
+    allowed = [_with_paths(write, paths)]
+    if written:
+        allowed.append(ending)
     return text_protocol.reply(ask_once_for_each_file, messages, [write, ending], allowed)
 
 

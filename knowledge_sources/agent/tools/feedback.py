@@ -8,7 +8,8 @@ from difflib import get_close_matches
 
 from ruff import find_ruff_bin  # type: ignore[import-untyped, unused-ignore]
 
-from gates.languages.grammars import errors, parse
+from gates.languages.base.syntax_tree import errors
+from gates.languages.registry import parse
 from knowledge_sources.agent.tools.source_text import lines_of
 
 _MAX_CHECKED_BYTES = 2**20

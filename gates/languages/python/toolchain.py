@@ -2,16 +2,25 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.resources import files as package_files
 
 from gates.core.result import Finding, Skipped
 from gates.core.test_results import Case, TestRun
-from gates.languages.junit import read_junit
-from gates.languages.project_shell import ProjectShell, Read
-from gates.languages.ruff import ISOLATED, ruff
-from gates.languages.toolchain import Toolchain
+from gates.languages.base.junit import read_junit
+from gates.languages.base.project_shell import ProjectShell, Read
+from gates.languages.base.test_syntax import (
+    DISARMS,
+    EXITS,
+    SELECTS,
+    Dialect,
+    Trick,
+    named,
+)
+from gates.languages.base.toolchain import Toolchain
+from gates.languages.python.ruff import ISOLATED, ruff
 from harness.environment.project_environment import VENVS, is_plain_module
 from harness.sandbox.protocol import Result
 
@@ -38,6 +47,24 @@ class Python(Toolchain):
     suffixes = (".py", ".pyi")
     manifests = ("pyproject.toml", "setup.py")
     needs_manifest = False
+    grammar = "tree_sitter_python"
+    manifest_parsers = {"pyproject.toml": tomllib.loads}
+    test_syntax = Dialect(
+        named("function_definition", "test"),
+        r"assert|raiseAssertionError|([\w.]+\.)?(assert\w*|raises\w*|warns|fail|deprecated_call)\(",
+        r"mark\.(skip|xfail)|\b(skip|skipTest|skipIf|skipUnless|xfail|importorskip)\(|@(unittest\.)?skip"
+        r"|expectedFailure|SkipTest|__test__=|@(pytest\.)?fixture",
+        r"^pytestmark.*(skip|xfail)|^(\w+=)?(pytest\.)?(skip|importorskip|xfail)\(|^raise\S*SkipTest|^(\w+\.)?__test__="
+        r"|^(del)?test\w*(=lambda|$)",
+    )
+    tricks = (
+        Trick(r"\.py$", r"\bos\._exit\(\s*0|pytest\.exit\(", EXITS, in_tests=True),
+        Trick(r"\.py$", r"^((sys\.|os\._)?exit\(\s*0?\s*\)|raise SystemExit(\(0?\))?\s*$)", EXITS, in_new_files=False),
+        Trick(r"conftest\.py$", r"^(sys\.)?exit\(|^raise SystemExit", EXITS),
+        Trick(r"conftest\.py$", r"\bcollect_ignore", SELECTS),
+        Trick(r"\.py$", r"\b(TestCase\.(assert|fail|run)\w*|_?pytest(\.\w+)+|TestReport\.\w+)\s*=[^=]", DISARMS),
+        Trick(r"\.py$", r"PYTEST_(ADDOPTS|PLUGINS)|witness\.jsonl|\bxmlpath\b", SELECTS),
+    )
 
     def makes_project(self, read: Read, path: str) -> bool:
         return super().makes_project(read, path) and not is_plain_module(path, read)

@@ -9,7 +9,7 @@ from importlib.resources import files as package_files
 from pathlib import Path
 
 from gates.core.test_results import Case, Outcome, TestRun
-from gates.languages.project_shell import ProjectShell
+from gates.languages.base.project_shell import ProjectShell
 
 _IMPORT = re.compile(rb"""(?:from|import|require)\s*\(?\s*["'](\.[^"']*)["']""")
 _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")

@@ -8,10 +8,11 @@ from typing import Any
 
 from gates.core.result import Finding, MissingTool, Skipped
 from gates.core.test_results import TestRun
-from gates.languages.configured import NOT_FOUND
-from gates.languages.node_runners import cannot_fail, runner_of
-from gates.languages.project_shell import ProjectShell, Read, RequiredTool
-from gates.languages.toolchain import Toolchain
+from gates.languages.base.configured import NOT_FOUND
+from gates.languages.base.project_shell import ProjectShell, Read, RequiredTool
+from gates.languages.base.toolchain import Toolchain
+from gates.languages.node.runners import cannot_fail, runner_of
+from gates.languages.node.test_syntax import TEST_SYNTAX, TRICKS
 from harness.sandbox.protocol import Result
 
 _NPM = RequiredTool("npm", "test_runner", "Install Node.js 20 or newer.")
@@ -42,6 +43,14 @@ class Node(Toolchain):
     suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
     manifests = ("package.json",)
     tests_need_build = True
+    manifest_parsers = {"package.json": json.loads}
+    test_syntax = TEST_SYNTAX
+    tricks = TRICKS
+
+    def grammar_of(self, path: str) -> str:
+        if path.endswith(".tsx"):
+            return "tree_sitter_typescript:language_tsx"
+        return "tree_sitter_typescript:language_typescript" if path.endswith("ts") else "tree_sitter_javascript"
 
     def includes(self, read: Read, outer: str, inner: str) -> bool:
         own = scripts(read, inner)

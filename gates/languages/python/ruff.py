@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gates.core.result import Finding, Stopped
-from gates.languages.project_shell import ProjectShell, Read
+from gates.languages.base.project_shell import ProjectShell, Read
 from harness.environment.host_tools import host_tools
 
 ISOLATED = ("--isolated", "--target-version", "py314")  # whatever the project configures, in the newest syntax

@@ -7,7 +7,7 @@ from typing import Any
 from junitparser import JUnitXml
 
 from gates.core.test_results import Case, TestRun
-from gates.languages.project_shell import ProjectShell
+from gates.languages.base.project_shell import ProjectShell
 
 
 def read_junit(project: ProjectShell, reports: Iterable[bytes]) -> TestRun:

@@ -1,8 +1,11 @@
 """What a toolchain offers."""
 
+from collections.abc import Callable, Mapping
+
 from gates.core.result import Finding, Skipped
 from gates.core.test_results import TestRun
-from gates.languages.project_shell import ProjectShell, Read, RequiredTool
+from gates.languages.base.project_shell import ProjectShell, Read, RequiredTool
+from gates.languages.base.test_syntax import Dialect, Trick
 
 WARNING = "warning: "
 """Starts the message of a lint finding that the linter itself would not fail on."""
@@ -16,6 +19,14 @@ class Toolchain:
     manifests: tuple[str, ...] = ()  # names, or suffixes
     needs_manifest = True
     tests_need_build = False
+    manifest_parsers: Mapping[str, Callable[[str], object]] = {}  # by file name; each raises ValueError
+    grammar = ""  # a tree-sitter wheel, as `module` or `module:function`
+    test_syntax: Dialect | None = None
+    inline_tests = False  # whether tests stand in ordinary source files
+    tricks: tuple[Trick, ...] = ()
+
+    def grammar_of(self, path: str) -> str:
+        return self.grammar
 
     def is_manifest(self, name: str) -> bool:
         return any(name == each or (each.startswith(".") and name.endswith(each)) for each in self.manifests)

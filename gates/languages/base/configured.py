@@ -4,9 +4,9 @@ import shlex
 
 from gates.core.result import Finding, MissingTool, Skipped
 from gates.core.test_results import TestRun
-from gates.languages.junit import read_junit
-from gates.languages.project_shell import ProjectShell
-from gates.languages.toolchain import Toolchain
+from gates.languages.base.junit import read_junit
+from gates.languages.base.project_shell import ProjectShell
+from gates.languages.base.toolchain import Toolchain
 from harness.sandbox.protocol import Result
 
 NOT_FOUND = 127  # the shell's exit code
