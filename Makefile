@@ -1,15 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint smoke faults
+.PHONY: install demo test-fast test test-all lint smoke faults
 
 install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/maestro demo
 
+test-fast: .venv/installed-dev
+	$(BIN)/pytest -n 2 -m 'not command and not extended'
+
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 3 -m 'not extended'
+
+test-all: test
+	$(BIN)/pytest -n 3 -m extended
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -25,6 +25,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Sorts the tests into the tiers that pyproject.toml describes."""
+    for item in items:
+        if "maestro" in item.fixturenames:
+            item.add_marker("command")
+        missing = [name for mark in item.iter_markers("extended") for name in mark.kwargs.get("missing", ())]
+        if missing and not os.environ.get("REQUIRE_ALL_TESTS"):
+            item.add_marker(pytest.mark.skip(reason=f"needs {', '.join(missing)}"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def shared_home(tmp_path_factory):
     """Keeps tests away from the user's runs and keys, and fetches missing programs once for all of them."""
@@ -34,6 +45,7 @@ def shared_home(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith("MAESTRO_") or name.endswith(("_API_KEY", "_AUTH_TOKEN")):
                 patch.delenv(name)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Otherwise each new process compiles Maestro again.
         patch.setenv("MAESTRO_HOME", str(home))
         patch.setenv("DOCKER_HOST", f"unix://{home}/no-docker.sock")  # a test that wants a daemon starts its own
         programs = [find_program("redis-server", package="redis-server"), find_program("bwrap", package="bubblewrap")]
@@ -78,9 +90,12 @@ def project(tmp_path):
 
 
 @pytest.fixture
-def maestro(tmp_path, shared_home):
-    """The real command, with a home of its own."""
+def maestro(request, tmp_path, shared_home):
+    """The real command, with a home of its own. It uses the tests' Redis unless the test is marked `private_redis`."""
     command = Maestro(tmp_path / "home")
+    if not request.node.get_closest_marker("private_redis"):
+        request.getfixturevalue("redis")
+        command.env["MAESTRO_REDIS_URL"] = request.getfixturevalue("redis_url")
     (command.home / "toolbox").symlink_to(shared_home / "toolbox")
     yield command
     command.close()

@@ -20,6 +20,7 @@ from blackboard.server.connection import connect
 from blackboard.store.board import Blackboard
 from controller.demo.scripted_model import call
 from harness.git.command import ISOLATED
+from tests.preloaded import run_preloaded
 
 MAESTRO = str(Path(sys.executable).with_name("maestro"))
 
@@ -37,9 +38,11 @@ NO_TOOLS = dict.fromkeys(["lint", "build_check", "test_runner", "hallucination_g
 
 
 def needs(*programs, root=False):
-    """Skips a test by name where it cannot run. CI has everything, so there it fails instead."""
-    missing = [name for name in programs if not shutil.which(name)] + ["root"] * (root and os.geteuid() != 0)
-    return pytest.mark.skipif(bool(missing) and not os.environ.get("REQUIRE_ALL_TESTS"), reason=f"needs {missing}")
+    """Leaves a test to `make test-all`, which skips it where it cannot run. CI has everything, and skips nothing."""
+    missing = [name for name in programs if not shutil.which(name)]
+    if root and os.geteuid() != 0:
+        missing.append("root")
+    return pytest.mark.extended(missing=missing)
 
 
 def wait_until(condition, seconds=120):
@@ -122,8 +125,8 @@ class Project:
 
 
 class Ran:
-    def __init__(self, process, out, err):
-        self.code, self.out, self.err = process.returncode, out, err
+    def __init__(self, code, out, err):
+        self.code, self.out, self.err = code, out, err
         assert "Traceback" not in err, err
 
     @property
@@ -150,10 +153,13 @@ class Maestro:
         return self._started[-1]
 
     def finish(self, process):
-        return Ran(process, *process.communicate(timeout=400))
+        out, err = process.communicate(timeout=400)
+        return Ran(process.returncode, out, err)
 
     def __call__(self, *arguments):
-        return self.finish(self.start(*arguments))
+        if any(name.startswith("PYTHON") for name in self.env):  # Only a new interpreter reads these.
+            return self.finish(self.start(*arguments))
+        return Ran(*run_preloaded(list(map(str, arguments)), dict(os.environ | self.env), self.home, timeout=400))
 
     def flags(self, project, tasks=None, contracts=(), agents=None, policy=None, **config):
         """The flags of a run. The reviewer and the critic are off unless `agents` names them."""
@@ -168,7 +174,7 @@ class Maestro:
         return flags
 
     def run(self, project, tasks=None, text=None, **options):
-        return self("run", *[text] * bool(text), *self.flags(project, tasks, **options))
+        return self("run", *([text] if text else []), *self.flags(project, tasks, **options))
 
     @contextmanager
     def board(self, run=None):

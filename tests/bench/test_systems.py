@@ -75,6 +75,7 @@ def campaign(tmp_path_factory, shared_home):
     maestro.close()
 
 
+@pytest.mark.extended
 def test_the_systems_differ_as_they_should(campaign):
     """One test, so that the campaign runs once however the tests are spread over processes."""
     trials, maestro = campaign

@@ -4,7 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from blackboard.model.jobs import Job
+
+pytestmark = pytest.mark.private_redis
 
 README = (Path(__file__).parents[2] / "README.md").read_text()
 

@@ -15,6 +15,8 @@ from controller.runs.export_import import import_run
 from harness.git.command import Git
 from tests.kit import FINISH, NO_TOOLS, Maestro, Project, task, writes
 
+pytestmark = pytest.mark.private_redis
+
 TASKS = [
     task("T1", scope=["one.txt"], run="test -s one.txt"),
     task("T2", "frontend_agent", scope=["two.txt"], run="test -s two.txt", dependencies=["T1"]),

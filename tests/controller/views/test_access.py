@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+pytestmark = pytest.mark.private_redis
+
 SECRET = "Do it"  # the requirement of the `board` fixture
 
 

@@ -150,6 +150,7 @@ def test_each_recipe_loads_and_its_program_is_lent_and_no_argument_is():
 
 
 @needs(str(MINI))
+@pytest.mark.extended
 def test_mini_swe_agent_does_a_task_by_its_recipe(project, maestro, scripted):
     commands = ["sed -i 's/raise NotImplementedError/return n * 2/' calc.py", "python -m pytest -q"]
     commands.append("echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
