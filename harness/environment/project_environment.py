@@ -11,6 +11,7 @@ from typing import Self
 from urllib.parse import unquote
 
 from blackboard.home import is_open_folder
+from harness.environment.declared.description import DeclaredEnvironment
 from harness.environment.host_tools import interpreter_folders
 
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
@@ -26,6 +27,7 @@ class Environment:
     imports: dict[str, list[str]] = field(default_factory=dict)  # for each venv, where its own project's code lies
     interpreters: list[Path] = field(default_factory=list)  # the Python installations that the venvs link to
     generated: dict[str, Path] = field(default_factory=dict)  # what else an install made, such as `_version.py`
+    declared: DeclaredEnvironment = field(default_factory=DeclaredEnvironment)
     problem: str = ""  # why the dependencies that this tree asks for could not be installed
 
     @classmethod

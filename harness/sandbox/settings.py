@@ -1,8 +1,8 @@
 """The config's keys for what runs in a sandbox."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from blackboard.documents import Document
 from harness.egress.rules import HostPattern
@@ -26,12 +26,36 @@ class Limits(Document):
         return f"stopped at {getattr(self, limit)} {unit[limit]} (limits.{limit})"
 
 
+class ServiceSettings(Document):
+    """A database or cache for the project's commands. `postgresql=16` is short for a block with a name and version."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    version: str = ""
+    port: int | None = Field(default=None, ge=1, le=65535)  # by default the service's usual one
+    user: str = ""
+    password: str = ""
+    database: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any) -> Any:
+        if not isinstance(data, str):
+            return data
+        name, _, version = data.partition("=")
+        return {"name": name, "version": version}
+
+
 class SandboxSettings(Document):
     """At the top level."""
 
     sandbox: str = "auto"
     limits: Limits = Limits()
     command_timeout: float = Field(default=120, gt=0)
+    tools: list[str] = []  # conda-forge packages, such as `nodejs=24`
+    services: list[ServiceSettings] | None = None  # detected if absent
+    env: dict[str, str] = {}  # for the project's commands
     install: bool = True  # whether dependencies are detected and installed
     setup: list[str] = []  # commands that install them instead
     setup_hosts: list[HostPattern] = []  # beside the package index

@@ -1,0 +1,30 @@
+"""One description of a project's environment, with the source of each fact."""
+
+from pydantic import BaseModel
+
+from harness.sandbox.settings import ServiceSettings
+
+
+class Fact(BaseModel, frozen=True):
+    value: str
+    source: str  # a file, such as `.nvmrc`, or `config`
+
+
+class DeclaredService(BaseModel, frozen=True):
+    settings: ServiceSettings
+    source: str
+
+
+class DeclaredCommand(BaseModel, frozen=True):
+    command: str  # for a shell
+    folder: str = "."
+    source: str
+
+
+class DeclaredEnvironment(BaseModel, frozen=True):
+    tools: dict[str, Fact] = {}  # by conda-forge package, such as `nodejs`; the value is a version, or empty
+    services: list[DeclaredService] = []
+    env: dict[str, Fact] = {}  # variables for the project's commands
+    migrations: list[DeclaredCommand] = []  # prepare the services' empty databases
+    before_tests: list[DeclaredCommand] = []  # other steps that the tests need, such as `collectstatic`
+    tests: list[DeclaredCommand] = []  # as its CI runs them
