@@ -1,8 +1,11 @@
 """A tree that gates can read and run."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -106,41 +109,55 @@ class Checkout:
                 return True
         return False
 
-    def tests(self, project: Project) -> TestRun:
-        """Raises Skipped or Stopped where there is no result."""
-        return cached(self._cache, self._key(project), TestRun, lambda: self._test(project))
+    def tests(self, project: Project, only: Collection[str] = ()) -> TestRun:
+        """The results of the project's tests. Raises Skipped or Stopped where there are none.
 
-    def retest(self, project: Project) -> TestRun:
+        `only` holds test ids or test files. Those run, with as few others as the runner allows, and those that
+        this checkout lacks are absent from the result.
+        """
+        only = self._selection(project, only)
+        return cached(self._cache, self._key(project, only), TestRun, lambda: self._test(project, only))
+
+    def retest(self, project: Project, only: Collection[str] = ()) -> TestRun:
         """Run the tests once more, and mark as flaky those that failed only the first time.
 
-        All of them run again, on a clean checkout: a test that fails because of an earlier one would pass by
+        The same tests run again, on a clean checkout: a test that fails because of an earlier one would pass by
         itself, and one that lacks a file would find what the first run left.
         """
-        run = self.tests(project)
+        key = self._key(project, tuple(sorted(set(only))))
+        run = cached(self._cache, key, TestRun, lambda: self.tests(project, only))
         if not run.repeated:
             self._start_afresh()
-            run = run.after_rerun(self._test(project))
-            self._cache[self._key(project)] = run.model_dump_json()
+            run = run.after_rerun(self._test(project, tuple(sorted(set(only)))))
+            self._cache[key] = run.model_dump_json()
         return run
 
     def tests_were_stopped(self, project: Project) -> bool:
         return self._key(project) in self._stopped
 
-    def _key(self, project: Project) -> str:
-        return f"tests {self.id} {self._tested(project)}"
+    def _selection(self, project: Project, only: Collection[str]) -> tuple[str, ...]:
+        """The tests to ask for. Empty, which means all, where a whole run is cached and this selection is not."""
+        selection = tuple(sorted(set(only)))
+        if selection and not self._cache.get(self._key(project, selection)) and self._cache.get(self._key(project)):
+            return ()
+        return selection
+
+    def _key(self, project: Project, only: tuple[str, ...] = ()) -> str:
+        whole = f"tests {self.id} {self._tested(project)}"
+        return f"{whole} {sha256(json.dumps(only).encode()).hexdigest()[:16]}" if only else whole
 
     def _tested(self, project: Project) -> Project:
         return REPOSITORY if self._settings.has_one_command("test_runner") else project
 
-    def _test(self, project: Project) -> TestRun:
-        key = self._key(project)
+    def _test(self, project: Project, only: tuple[str, ...]) -> TestRun:
+        key = self._key(project, only)
         tested = self._tested(project)
         if key in self._stopped:
             raise self._stopped[key]
 
         def test() -> TestRun:
             self.prepare(project)
-            return self.tools(tested, "test_runner").test(self.project_shell(tested, "test_runner"))
+            return self.tools(tested, "test_runner").test(replace(self.project_shell(tested, "test_runner"), only=only))
 
         try:
             run = test()

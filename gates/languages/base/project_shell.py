@@ -33,6 +33,12 @@ class ProjectShell:
     read: Read
     nested: list[str]  # the folders of projects of the same language inside this one
     timeout: float
+    only: tuple[str, ...] = ()  # the ids or files of the tests to run; empty for all
+
+    @property
+    def selected_files(self) -> list[str]:
+        """The files of `only` that this checkout has."""
+        return sorted({id.partition("::")[0] for id in self.only} & self.files)
 
     @property
     def where(self) -> str:
@@ -106,6 +112,8 @@ class ProjectShell:
 
     def checked(self, what: str, run: TestRun, result: Result) -> TestRun:
         """The per-test results, unless the command failed for a reason that none of them shows."""
+        if self.only and run.cases:  # a part of the tests need not meet a coverage threshold
+            return run
         return run if result.ok or run.having("failed") else self.as_one_test(what, result)
 
 

@@ -128,6 +128,11 @@ class Node(Toolchain):
             return project.as_one_test("npm test", _npm(project, ["test", "--silent"]))
         report = project.shell.scratch / "tests.json"
         arguments, env = runner.options(project, report)
+        if project.only and not project.selected_files:
+            return TestRun()
+        if project.only and re.search(r"\b(jest|vitest)\b", script):
+            paths = [project.local(path)[2:] for path in project.selected_files]
+            arguments += ["--passWithNoTests", *(paths if "vitest" in script else map(re.escape, paths))]
         result = _npm(project, ["test", "--silent", "--", *arguments], env)
         written = project.shell.collect(report)
         if written is None and result.ok and runner.always_reports:

@@ -28,6 +28,36 @@ def pytest_runtest_call(item: Any) -> Generator[None, Any, None]:
     _note("raised" if outcome.excinfo else "returned", item.nodeid)
 
 
+_SELECTION = json.loads(Path(__file__).with_name("selection.json").read_text())
+_FILES = [Path(id.partition("::")[0]).absolute() for id in _SELECTION]
+
+
+def _is_unwanted(path: Path) -> bool | None:
+    if _FILES and path.name != "__init__.py" and not any(path in (file, *file.parents) for file in _FILES):
+        return True
+    return None
+
+
+if int(pytest.__version__.split(".")[0]) >= 7:
+
+    def pytest_ignore_collect(collection_path: Path) -> bool | None:
+        return _is_unwanted(collection_path)
+
+
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    wanted = {
+        id if "::" not in id else id.partition("::")[0] + "::" + id.partition("::")[2].partition("[")[0]
+        for id in _SELECTION
+    }
+
+    def is_wanted(id: str) -> bool:
+        path, _, name = id.partition("::")
+        return path in wanted or not path.endswith(".py") or f"{path}::{name.partition('[')[0]}" in wanted
+
+    if wanted:
+        items[:] = [item for item in items if is_wanted(item.nodeid)]
+
+
 def pytest_collection_finish(session: Any) -> None:
     for item in session.items:
         _note("chosen", item.nodeid)

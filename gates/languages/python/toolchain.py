@@ -92,6 +92,7 @@ class Python(Toolchain):
         shell = project.shell
         report = project.shell.scratch / "pytest.xml"
         witness = shell.give("pytest_witness.py", package_files(__package__).joinpath("pytest_witness.py").read_text())
+        shell.give("selection.json", json.dumps([id.removeprefix(f"{project.folder}/") for id in project.only]))
         result = project.run(
             ["python", str(witness), "-p", witness.stem, "-q", "--tb=short", "--maxfail=0", "--rootdir=."]
             + ["--continue-on-collection-errors", f"--junitxml={report}", "-o", "junit_family=xunit1"]
