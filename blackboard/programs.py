@@ -1,6 +1,8 @@
 """Finds a program on PATH, or fetches conda-forge's build of it once."""
 
+import hashlib
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -14,10 +16,23 @@ def find_program(*names: str, package: str) -> Path:
     for name in names:
         if found := shutil.which(name):
             return Path(found)
-    prefix = home() / "programs" / package.split()[0]
+    return fetch_package(package, package.split()[0]) / "bin" / names[0]
+
+
+def fetch_package(package: str, folder: str = "") -> Path:
+    """The installation of a conda-forge package, such as `nodejs=24`. It is fetched the first time."""
+    prefix = package_prefix(folder or package)
     if not (prefix / "complete").exists():
         _fetch(package, prefix)
-    return prefix / "bin" / names[0]
+    return prefix
+
+
+def package_prefix(package: str) -> Path:
+    """Where a package is or would be installed. The name must be fit for PATH and for a script's first line."""
+    if re.fullmatch(r"[\w=.-]+", package):
+        return home() / "programs" / package
+    name = re.split(r"[^\w-]", package)[0]
+    return home() / "programs" / f"{name}-{hashlib.sha256(package.encode()).hexdigest()[:12]}"
 
 
 def _fetch(package: str, prefix: Path) -> None:

@@ -25,8 +25,10 @@ class Environment:
     dependencies: dict[str, Path] = field(default_factory=dict)  # each .venv and node_modules, by place in the tree
     sources: list[str] = field(default_factory=list)  # the `src` folders of Python projects
     imports: dict[str, list[str]] = field(default_factory=dict)  # for each venv, where its own project's code lies
-    interpreters: list[Path] = field(default_factory=list)  # the Python installations that the venvs link to
+    interpreters: list[Path] = field(default_factory=list)  # installations that the venvs and programs need
     generated: dict[str, Path] = field(default_factory=dict)  # what else an install made, such as `_version.py`
+    programs: list[Path] = field(default_factory=list)  # folders for PATH, with runtimes and package managers
+    variables: dict[str, str] = field(default_factory=dict)  # that these programs need
     declared: DeclaredEnvironment = field(default_factory=DeclaredEnvironment)
     problem: str = ""  # why the dependencies that this tree asks for could not be installed
 

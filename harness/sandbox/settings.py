@@ -37,6 +37,7 @@ class ServiceSettings(Document):
     user: str = ""
     password: str = ""
     database: str = ""
+    aliases: list[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")]] = []  # its host names beside localhost
 
     @model_validator(mode="before")
     @classmethod

@@ -22,9 +22,12 @@ class DeclaredCommand(BaseModel, frozen=True):
 
 
 class DeclaredEnvironment(BaseModel, frozen=True):
-    tools: dict[str, Fact] = {}  # by conda-forge package, such as `nodejs`; the value is a version, or empty
+    tools: dict[str, Fact] = {}  # by package, such as `nodejs`; the value is a range of versions, or empty
+    linters: dict[str, Fact] = {}  # the pinned version, by Python package
     services: list[DeclaredService] = []
     env: dict[str, Fact] = {}  # variables for the project's commands
+    installs: list[DeclaredCommand] = []  # how its CI installs Python packages; read for their options, never run
     migrations: list[DeclaredCommand] = []  # prepare the services' empty databases
     before_tests: list[DeclaredCommand] = []  # other steps that the tests need, such as `collectstatic`
     tests: list[DeclaredCommand] = []  # as its CI runs them
+    problems: list[str] = []  # files that could not be read, each with the cause and the setting that replaces it
