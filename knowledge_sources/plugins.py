@@ -7,13 +7,13 @@ from pydantic import TypeAdapter
 
 from blackboard.errors import UsageError
 from blackboard.model.entity import Name
-from knowledge_sources.settings import BUILT_IN_EXECUTORS, CRITIC, PLANNER, REVIEWER
+from knowledge_sources.settings import BUILT_IN_EXECUTORS, CRITIC, MODEL_FREE_SOURCES, PLANNER, REVIEWER, SETUP
 from knowledge_sources.source import AGENT_QUEUE, GATE_QUEUE, KnowledgeSource
 
 GROUP = "maestro.sources"
 
 _MEMBERS = ("name", "queue", "watches", "precondition", "act")
-_BUILT_IN = (*BUILT_IN_EXECUTORS, PLANNER, REVIEWER, CRITIC, "preflight", "gatekeeper", "contract_validator")
+_BUILT_IN = (*BUILT_IN_EXECUTORS, PLANNER, REVIEWER, CRITIC, SETUP, *MODEL_FREE_SOURCES)
 
 
 @cache
@@ -27,7 +27,7 @@ def plugin_sources() -> tuple[KnowledgeSource, ...]:
                 raise ValueError(f"the name {source.name!r} is taken")
         except Exception as error:
             raise UsageError(
-                f"The knowledge source {entry.value} ({GROUP}) cannot be used: {error}. Mend or uninstall its package."
+                f"The knowledge source {entry.value} ({GROUP}) cannot be used: {error}. Fix or uninstall its package."
             ) from error
         sources[source.name] = source
     return tuple(sources.values())

@@ -16,7 +16,13 @@ PLANNER = "planning_agent"
 REVIEWER = "review_agent"
 CRITIC = "critic_agent"
 TESTER = "test_agent"
+SETUP = "setup_agent"
 BUILT_IN_EXECUTORS = ("backend_agent", "frontend_agent", TESTER)
+
+PREFLIGHT = "preflight"
+GATEKEEPER = "gatekeeper"
+VALIDATOR = "contract_validator"
+MODEL_FREE_SOURCES = (PREFLIGHT, GATEKEEPER, VALIDATOR)
 
 ToolProtocol = Literal["auto", "native", "text"]
 WorkingTool = Literal["write_file", "edit_file", "delete_file", "move_file", "run", "write_note", "ask_user"]
@@ -99,7 +105,7 @@ class Settings(SandboxSettings):
     def executors(self, policy: Policy) -> list[str]:
         """The agents that can be given a task: the built-in ones, and any that the config or policy names."""
         names = dict.fromkeys([*BUILT_IN_EXECUTORS, *self.agents, *policy.agents])
-        return [name for name in names if name not in (PLANNER, REVIEWER, CRITIC) and self.agent(name).enabled]
+        return [name for name in names if name not in (PLANNER, REVIEWER, CRITIC, SETUP) and self.agent(name).enabled]
 
 
 def settings_of(run: Run) -> Settings:

@@ -164,7 +164,12 @@ class Maestro:
     def flags(self, project, tasks=None, contracts=(), agents=None, policy=None, **config):
         """The flags of a run. The reviewer and the critic are off unless `agents` names them."""
         off = {"enabled": False}
-        files = {"config": {"agents": {"review_agent": off, "critic_agent": off, **(agents or {})}, **config}}
+        files = {
+            "config": {
+                "agents": {"review_agent": off, "critic_agent": off, "setup_agent": off, **(agents or {})},
+                **config,
+            }
+        }
         files |= {"plan": {"requirements": tasks, "contracts": list(contracts)}} if tasks else {}
         files |= {"policy": {"agents": policy}} if policy else {}
         flags = ["--repo", project.root, "--json"]

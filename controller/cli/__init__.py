@@ -13,7 +13,7 @@ import pkgutil
 import sys
 import traceback
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
@@ -54,6 +54,22 @@ class _Sectioned(TyperGroup):
                     formatter.write_dl([(f"{name:<10}", left.pop(name).get_short_help_str(100)) for name in listed])
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"maestro {version('maestro-blackboard')}")
+        raise typer.Exit
+
+
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def build_app(command: str = "") -> typer.Typer:
     """The whole command line, or as much of it as `command` needs."""
     app = typer.Typer(
@@ -66,6 +82,7 @@ def build_app(command: str = "") -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
+    app.callback()(_global_options)
     for module in pkgutil.iter_modules(__path__):
         if commands := getattr(import_module(f"{__name__}.{module.name}"), "app", None):
             app.add_typer(commands)
@@ -87,10 +104,11 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     for name in _GIT_VARIABLES:
         os.environ.pop(name, None)
     interrupt_on_termination()
+    command = arguments[0] if arguments else ""
     try:
-        build_app(arguments[0] if arguments else "")(arguments, prog_name="maestro")
+        build_app(command)(arguments, prog_name="maestro")
     except Exception as error:
-        cause = _explained(error)
+        cause = _explained(error, command)
         if "--json" in arguments:
             print(json.dumps({"error": str(cause), "exit_code": cause.exit_code}))
         from controller.views.text import inert
@@ -100,14 +118,18 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     sys.exit(0)
 
 
-def _explained(error: Exception) -> MaestroError:
+def _next_step(command: str) -> str:
+    return "go on with `maestro resume`" if command in ("run", "resume", "demo") else "run the command again"
+
+
+def _explained(error: Exception, command: str) -> MaestroError:
     from redis import RedisError
 
     if isinstance(error, MaestroError):
         return error
     if isinstance(error, RedisError):
-        return InfrastructureError(f"Redis failed: {error} Once it works again, `maestro resume` goes on.")
+        return InfrastructureError(f"Redis failed: {error} Once it works again, {_next_step(command)}.")
     if isinstance(error, OSError):
-        return InfrastructureError(f"{error}. Once that is mended, `maestro resume` goes on.")
+        return InfrastructureError(f"{error}. Fix that, and {_next_step(command)}.")
     traceback.print_exception(error)
     return MaestroError(f"This is a fault in Maestro: {error!r}. Please report it with the trace above.")

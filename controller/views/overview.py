@@ -14,10 +14,9 @@ from controller.views.summary import summarise
 from controller.views.text import spending, title_of
 from controller.views.timeline import spans
 from harness.budget import Spend
-from knowledge_sources.settings import Settings, policy_of, settings_of
+from knowledge_sources.settings import MODEL_FREE_SOURCES, Settings, policy_of, settings_of
 
 _RECENT = 500  # log entries
-_MACHINERY = ("preflight", "gatekeeper", "contract_validator")
 
 
 def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
@@ -76,7 +75,7 @@ def _agents(settings: Settings, jobs: list[Job], spends: list[Spend], memories: 
     """Those that have worked or written a note, and not the judges that need no model."""
     notes = {memory.id: memory.notes for memory in memories}
     agents = []
-    for name in dict.fromkeys([*(job.source for job in jobs if job.source not in _MACHINERY), *notes]):
+    for name in dict.fromkeys([*(job.source for job in jobs if job.source not in MODEL_FREE_SOURCES), *notes]):
         own = settings.agent(name)
         spent = [each for each in spends if each.agent == name]
         agents.append(

@@ -7,8 +7,9 @@ from blackboard.model.requirements import RequirementTree
 from blackboard.model.run import Attempt, Failure, Inspection, Run
 from blackboard.store.transaction import Change, Reader, Transaction
 from knowledge_sources.runtime.work import Work
+from knowledge_sources.settings import VALIDATOR
 from knowledge_sources.source import GATE_QUEUE, Bid
-from knowledge_sources.verification.turns import VALIDATOR, awaiting, merged_attempts, record
+from knowledge_sources.verification.turns import awaiting, merged_attempts, record
 
 
 class ContractValidator:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from blackboard.model.run import Attempt, AttemptStatus, Epoch, Run, State, Verdict
 from blackboard.store.transaction import Change, Reader, Transaction
 from knowledge_sources.runtime.work import Work
+from knowledge_sources.settings import GATEKEEPER
 from knowledge_sources.source import GATE_QUEUE, Bid
 from knowledge_sources.verification.baseline import examine_base
 from knowledge_sources.verification.blame import assign_blame
 from knowledge_sources.verification.coverage import report_coverage
 from knowledge_sources.verification.inspector import Inspector
-from knowledge_sources.verification.turns import GATEKEEPER, awaiting, log_inspection, merged_attempts, record
+from knowledge_sources.verification.turns import awaiting, log_inspection, merged_attempts, record
 from knowledge_sources.verification.verdict import judge_run
 
 

@@ -6,9 +6,8 @@ from blackboard.model.run import Attempt
 from blackboard.store.rights import Rights
 from blackboard.store.transaction import Reader
 from knowledge_sources.roles.executor import Executor
-from knowledge_sources.settings import CRITIC, PLANNER, REVIEWER
+from knowledge_sources.settings import CRITIC, GATEKEEPER, PLANNER, REVIEWER, VALIDATOR
 from knowledge_sources.source import KnowledgeSource
-from knowledge_sources.verification.turns import GATEKEEPER, VALIDATOR
 
 _EVERYONE = ("job:{job}", "memory:{agent}", "approval:* * decision=PENDING answer=")
 _EXECUTOR = (
@@ -18,7 +17,7 @@ _EXECUTOR = (
 )
 _REPLAY = "approval:*"  # a replay copies the decisions on record
 _ROLES = {
-    "preflight": ("run prepared",),
+    "preflight": ("run prepared settings notices",),
     PLANNER: ("req:* * status=PENDING", "contract:*", "run plans plan_wanted assumptions reason"),
     GATEKEEPER: ("attempt:{subject} status inspection", "epoch:* inspections", "verdict:*", "contract:* status"),
     VALIDATOR: ("epoch:* inspections", "contract:* status"),

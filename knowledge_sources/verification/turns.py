@@ -3,17 +3,15 @@
 from blackboard.model.run import Attempt, Epoch, EpochOutcome, Evidence, Inspection, Run, State
 from blackboard.store.transaction import Reader, Transaction
 from knowledge_sources.plugins import plugin_judges
-from knowledge_sources.settings import REVIEWER, settings_of
-
-VALIDATOR = "contract_validator"
-GATEKEEPER = "gatekeeper"
+from knowledge_sources.settings import GATEKEEPER, REVIEWER, VALIDATOR, settings_of
 
 
 def next_judge(run: Run, epoch: Epoch) -> str | None:
     if any(failure.blocks for failure in epoch.failures):
         return None
     judges = [VALIDATOR, GATEKEEPER, *plugin_judges()]
-    judges += [REVIEWER] * settings_of(run).agent(REVIEWER).enabled
+    if settings_of(run).agent(REVIEWER).enabled:
+        judges.append(REVIEWER)
     return next((judge for judge in judges if judge not in epoch.inspections), None)
 
 
