@@ -109,7 +109,7 @@ class Proxy:
             raise _Refused("that host and port are not listed")
         upstream = not proxy_bypass(host) and port not in self.rules.loopback() and getproxies().get(url.scheme)
         addresses = await self._addresses(host, port, required=not upstream)
-        path = (url.path or "/") + f"?{url.query}" * bool(url.query)
+        path = (url.path or "/") + (f"?{url.query}" if url.query else "")
         if upstream:
             far, added = await _dial_proxy(upstream)
             path = request.target if tunnel else f"http://{request.target}{path}"
@@ -119,7 +119,9 @@ class Proxy:
         if tunnel and not upstream:
             writer.write(b"HTTP/1.1 200 Connection established" + _END)
         else:
-            added += [f"Host: {authority}" + f":{port}" * (port != 80), *["Connection: close"] * (not tunnel)]
+            added.append(f"Host: {authority}" if port == 80 else f"Host: {authority}:{port}")
+            if not tunnel:
+                added.append("Connection: close")
             kept = [header for header in headers if header.partition(":")[0].lower() not in _REPLACED]
             far[1].write("\r\n".join([f"{method} {path} {version}", *added, *kept]).encode("latin-1") + _END)
         request.status = "ok"

@@ -7,6 +7,7 @@ import shutil
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -17,6 +18,7 @@ from harness.environment.default_python import site_packages
 from harness.environment.dependency_mounts import DependencyMounts
 from harness.environment.host_tools import host_tools
 from harness.environment.project_environment import MODULES, VENVS, Environment
+from harness.environment.services.shell_services import ShellServices
 from harness.git.workspace import Workspace
 from harness.sandbox.protocol import Command, Mount, Result, Sandbox
 
@@ -38,6 +40,9 @@ class Shell:
         self.visible = list(visible)
         self.network = Network()
         self.renew: Callable[[], Environment] | None = None  # for a tree that an agent is changing
+        self.services_at_once = False  # whether they are up before a command starts, or start at its first connection
+        self.before_next_command: Callable[[], str] | None = None  # returns a note for that command's output
+        self._migration: Result | None = None
         self._added = scratch / "programs"
         self._dependency_mounts = DependencyMounts(tree, self.root)
         self._lending = threading.Lock()
@@ -46,19 +51,64 @@ class Shell:
     def on(cls, workspace: Workspace, sandbox: Sandbox, environment: Environment) -> Self:
         return cls(sandbox, environment, workspace.root, workspace.scratch, workspace.git_folders)
 
+    @cached_property
+    def services(self) -> ShellServices:
+        return ShellServices(self.environment.declared.services, self.sandbox, self.scratch)
+
     def run(
-        self, command: str | Sequence[str], *, timeout: float, cwd: str = ".", env: Mapping[str, str] | None = None
+        self,
+        command: str | Sequence[str],
+        *,
+        timeout: float,
+        cwd: str = ".",
+        env: Mapping[str, str] | None = None,
+        on_output: Callable[[bytes], None] | None = None,
     ) -> Result:
         """A string goes through a shell; a list is a program and its arguments. A full disk raises DiskFull."""
+        prepare = self.before_next_command
+        self.before_next_command = None
+        note = prepare() if prepare else ""
+        result = self._run(command, timeout, cwd, env or {}, on_output)
+        return replace(result, output=f"[{note}]\n{result.output}") if note else result
+
+    def migrate(self, timeout: float) -> Result:
+        """Run the project's migration step, once. From then on the services are up before each command starts.
+
+        The step reaches only the services that Maestro started: it gets no port and no variable of the user's.
+        """
+        self.services_at_once = True
+        if self._migration is None:
+            self._migration = self._migrate(timeout)
+        return self._migration
+
+    def _migrate(self, timeout: float) -> Result:
+        for step in self.environment.declared.migrations if self.services.supplied else ():
+            result = self._run(step.command, timeout, step.folder, {}, sealed=True)
+            if not result.ok:
+                heading = f"The migration step `{step.command}` ({step.source}) ended with {result.ending}:"
+                return replace(result, output=f"{heading}\n{result.tail(1200)}")
+        return Result(0, "")
+
+    def _run(
+        self,
+        command: str | Sequence[str],
+        timeout: float,
+        cwd: str,
+        env: Mapping[str, str],
+        on_output: Callable[[bytes], None] | None = None,
+        sealed: bool = False,
+    ) -> Result:
         if self.renew:
             self.environment = self.renew()
         elif self.environment.problem:  # a check must not pass on other dependencies than the tree asks for
             return Result(1, "", stopped=f"was not run. {self.environment.problem}")
         argv = [self.which("bash") or "sh", "-c", command] if isinstance(command, str) else list(command)
-        variables = self._variables(self._entered(command, cwd)) | dict(env or {})
-        result = self.network.run(self.sandbox, Command(argv, self.root / cwd, variables, self._mounts(), timeout))
+        variables = self._variables(self._entered(command, cwd)) | dict(env)
+        plain = Command(argv, self.root / cwd, variables, self._mounts(), timeout, on_output, sealed)
+        with self.services.around(plain, self.services_at_once) as served:
+            result = self.network.run(self.sandbox, served)
         need_room(self.scratch.parent)
-        problem = f"\n[{self.environment.problem}]" * bool(self.environment.problem)
+        problem = f"\n[{self.environment.problem}]" if self.environment.problem else ""
         return replace(result, output=_COLOUR.sub("", result.output) + problem)
 
     def which(self, program: str, cwd: str = ".") -> str | None:
@@ -111,13 +161,17 @@ class Shell:
             iter(self.environment.nearest(cwd, VENVS) or (every if cwd == "." and len(every) == 1 else [])), None
         )
 
+    def _venv_as_seen(self, venv: str) -> Path:
+        return self.root / venv if self.sandbox.confines else self.environment.dependencies[venv]
+
     def _path(self, cwd: str) -> list[tuple[str, str]]:
         """Each folder of PATH, as it is seen outside the sandbox and inside."""
         lent = self.environment.dependencies
         own = [(lent[place] / ".bin", self.root / place / ".bin") for place in self.environment.nearest(cwd, [MODULES])]
         if venv := self._venv(cwd):
-            own.append((lent[venv] / "bin", (self.root / venv if self.sandbox.confines else lent[venv]) / "bin"))
-        rest = [*host_tools().path, str(self._added), *([] if self.sandbox.confines else os.get_exec_path())]
+            own.append((lent[venv] / "bin", self._venv_as_seen(venv) / "bin"))
+        rest = [*map(str, self.environment.programs), *self.services.client_folders, *host_tools().path]
+        rest += [str(self._added), *([] if self.sandbox.confines else os.get_exec_path())]
         return [(str(outside), str(inside)) for outside, inside in own] + [(each, each) for each in dict.fromkeys(rest)]
 
     def _variables(self, cwd: str) -> dict[str, str]:
@@ -128,6 +182,9 @@ class Shell:
         python_path = [self.root / folder for folder in dict.fromkeys([*(own or sources), *installed])]
         if venv and not any(self.environment.dependencies[venv].glob("lib/*/site-packages/pytest")):
             python_path.append(site_packages(host_tools().default_python))
+        declared = {name: fact.value for name, fact in self.environment.declared.env.items()}
+        if declared_path := declared.pop("PYTHONPATH", ""):
+            python_path[:0] = [self.root / cwd / folder for folder in declared_path.split(os.pathsep) if folder]
         return {
             "PATH": self.search_path(cwd),
             "HOME": str(self.scratch),
@@ -140,7 +197,11 @@ class Shell:
             "NPM_CONFIG_UPDATE_NOTIFIER": "false",
             "UV_NO_SYNC": "1",  # `uv run` would try to write the environment
             **({"PYTHONPATH": os.pathsep.join(map(str, python_path))} if python_path else {}),
+            **({"VIRTUAL_ENV": str(self._venv_as_seen(venv))} if venv else {}),
             **host_tools().env,
+            **self.environment.variables,
+            **self.services.variables,
+            **declared,
         }
 
     def _mounts(self) -> list[Mount]:

@@ -58,12 +58,12 @@ class Docker:
             try:
                 with _attached(api, container) as stream:
                     api.start(container)
-                    capture = Capture()
+                    capture = Capture(command.on_output)
                     if stopped := self._follow(stream, command, capture):
                         return Result(137, capture.text(), stopped)
                 code = api.wait(container, timeout=60)["StatusCode"]
                 killed = api.inspect_container(container)["State"]["OOMKilled"]
-                return Result(code, capture.text(), self._limits.past("memory_mb") * killed)
+                return Result(code, capture.text(), self._limits.past("memory_mb") if killed else "")
             finally:
                 api.remove_container(container, force=True)
 

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from harness.sandbox.cancellation import on_cancel
@@ -20,7 +20,8 @@ _POLL_SECONDS = 0.1
 class Capture:
     """Keeps both ends of a stream of any length."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_output: Callable[[bytes], None] | None = None) -> None:
+        self._on_output = on_output
         self._head = b""
         self._tail = b""
         self.total = 0
@@ -30,6 +31,8 @@ class Capture:
         self._head += chunk[:room]
         self._tail = (self._tail + chunk[room:])[-KEPT_BYTES:]
         self.total += len(chunk)
+        if self._on_output:
+            self._on_output(chunk)
 
     def text(self) -> str:
         cut = self.total - len(self._head) - len(self._tail)
@@ -53,7 +56,7 @@ def run_process(
         )
     except (OSError, ValueError) as error:
         return Result(127, f"The command could not be started: {error}")
-    capture = Capture()
+    capture = Capture(command.on_output)
     process_tree = ProcessTree(process.pid, in_memory, mark)
     ended = threading.Event()
     reasons = []
@@ -76,8 +79,10 @@ def run_process(
     def watch() -> None:
         deadline = time.monotonic() + command.timeout
         while not ended.wait(_POLL_SECONDS):
-            if reason := process_tree.excess(limits) or command.overdue * (time.monotonic() > deadline):
+            if reason := process_tree.excess(limits):
                 stop(reason)
+            elif time.monotonic() > deadline:
+                stop(command.overdue)
 
     threads = [threading.Thread(target=task, daemon=True) for task in (drain, watch)]
     for thread in threads:

@@ -1,5 +1,6 @@
 """What every sandbox takes and gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -19,6 +20,8 @@ class Command:
     env: dict[str, str]  # the whole environment
     mounts: list[Mount]  # beside the system's own programs and libraries
     timeout: float
+    on_output: Callable[[bytes], None] | None = None  # given each piece as it comes, in another thread
+    sealed: bool = False  # it gets none of the ports and variables that the user has opened or passed
 
     @property
     def overdue(self) -> str:

@@ -7,6 +7,7 @@ from harness.sandbox.protocol import Mount
 
 # Never all of / or /etc: a unix socket on a read-only mount can still be connected to.
 _ROOTS = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
+_PROCESSORS = Path("/sys/devices/system/cpu")  # without it tcmalloc aborts, and so MongoDB 8
 _ETC = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "passwd", "group", "hosts"),
     *("nsswitch.conf", "os-release", "mime.types", "protocols", "services", "fonts", "java-*", "maven", "python3*"),
@@ -23,7 +24,7 @@ def system_links() -> dict[Path, Path]:
 @cache
 def _system_mounts() -> list[Mount]:
     paths = [*(Path("/", name) for name in _ROOTS), *(path for name in _ETC for path in Path("/etc").glob(name))]
-    return [Mount(path, path) for path in paths if path.exists() and path not in system_links()]
+    return [Mount(path, path) for path in (*paths, _PROCESSORS) if path.exists() and path not in system_links()]
 
 
 @lru_cache(maxsize=256)
@@ -36,4 +37,4 @@ def with_system(*mounts: Mount) -> tuple[Mount, ...]:
         linked = any(map(mount.target.is_relative_to, system_links()))
         if mount.writable or mount.source != mount.target or not (shown or linked):
             kept[mount.target] = mount
-    return tuple(dict.fromkeys([*_system_mounts(), *kept.values()]))
+    return tuple(kept.values())

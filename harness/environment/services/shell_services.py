@@ -1,0 +1,111 @@
+"""The services of one shell. Their data lies in its scratch folder, and so lasts as long as its workspace."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from blackboard.errors import UsageError
+from blackboard.home import home_folder
+from blackboard.model.events import digest
+from harness.environment.declared.description import DeclaredEnvironment, DeclaredService
+from harness.environment.services.catalog import kind_of, port_of
+from harness.environment.services.supervisor import is_taken
+from harness.environment.services.supply import SuppliedService, supply
+from harness.sandbox.protocol import Command, Mount, Sandbox
+
+_HOSTS = Path("/etc/hosts")
+
+
+class ShellServices:
+    def __init__(self, declared: Iterable[DeclaredService], sandbox: Sandbox, scratch: Path) -> None:
+        self.supplied = supply(declared, sandbox).services
+        self._confined = sandbox.confines
+        self._data = scratch / ".services"
+
+    @property
+    def client_folders(self) -> list[str]:
+        return [str(service.folder / "clients") for service in self.supplied]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Of two services of one kind, clients find the first."""
+        every = [service.kind.variables(service.settings) for service in reversed(self.supplied)]
+        return {name: value for variables in every for name, value in variables.items()}
+
+    @contextmanager
+    def around(self, command: Command, at_once: bool) -> Iterator[Command]:
+        """The command with its services: up before it starts if `at_once`, and else at their first connection."""
+        if not self.supplied:
+            yield command
+            return
+        plan = json.dumps({"at_once": at_once, "servers": [self._plan(service) for service in self.supplied]})
+        folders = [folder for service in self.supplied for folder in (service.prefix, service.folder)]
+        mounts = [*(Mount(folder, folder) for folder in folders), Mount(self._hosts_file(), _HOSTS), *command.mounts]
+        with ExitStack() as stack:
+            if not self._confined:  # The ports are this machine's, so commands take turns.
+                for port in sorted(service.settings.port or 0 for service in self.supplied):
+                    stack.enter_context(_port_lock(port))
+                    if is_taken(port):
+                        raise UsageError(_taken(port))
+            yield replace(command, argv=[*self.supplied[0].supervisor, plan, *command.argv], mounts=mounts)
+
+    def _plan(self, service: SuppliedService) -> dict[str, Any]:
+        kind = service.kind
+        return {
+            "name": service.settings.name,
+            "port": service.settings.port,
+            "argv": [str(service.prefix / "bin" / kind.program), *kind.arguments(service.settings)],
+            "env": service.server_env,
+            "template": str(service.folder / "data"),
+            "data": str(self._data / str(service.settings.port)),
+            "ready": kind.ready,
+            "stop_signal": int(kind.stop_signal),
+            "stale_files": kind.stale_files,
+            "refuses_root": kind.refuses_root,
+        }
+
+    def _hosts_file(self) -> Path:
+        """An /etc/hosts in which names such as `db` lead to the sandbox's own loopback."""
+        names = dict.fromkeys(name for each in self.supplied for name in (*each.settings.aliases, *each.kind.hosts))
+        own = _HOSTS.read_text(errors="replace") if _HOSTS.exists() else ""
+        text = f"127.0.0.1 localhost {' '.join(names)}\n{own}"
+        file = home_folder("services") / f"hosts-{digest(text)}"
+        with FileLock(file.with_suffix(".lock")):
+            if not file.exists() or file.read_text() != text:
+                file.write_text(text)
+        return file
+
+
+def apart_from(declared: DeclaredEnvironment, opened: Iterable[int]) -> DeclaredEnvironment:
+    """The environment without the services that the user runs on `opened` ports. With one, nothing is migrated."""
+    ports = set(opened)
+    ours = [service for service in declared.services if port_of(service.settings) not in ports]
+    if ours == declared.services:
+        return declared
+    return declared.model_copy(update={"services": ours, "migrations": []})
+
+
+def taken_ports(declared: Iterable[DeclaredService]) -> list[int]:
+    """The services' ports on which another program of this machine listens. That matters only with no sandbox."""
+    taken = []
+    for port in (port_of(each.settings) or 0 for each in declared if kind_of(each.settings)):
+        with _port_lock(port):
+            if is_taken(port):
+                taken.append(port)
+    return taken
+
+
+def _port_lock(port: int) -> FileLock:
+    return FileLock(home_folder("services") / f"port-{port}.lock")
+
+
+def _taken(port: int) -> str:
+    return (
+        f"The project's service needs port {port}, on which another program of this machine listens. Give --sandbox "
+        "auto, where it has a network of its own, or set `services: []` in the config to let tests use that program."
+    )
