@@ -4,7 +4,7 @@ from typing import Any
 
 from blackboard.model.jobs import Job, JobStatus
 from blackboard.model.run import Attempt, AttemptStatus, Epoch, Inspection, Verdict
-from knowledge_sources.verification.turns import GATEKEEPER
+from knowledge_sources.settings import GATEKEEPER
 
 _OUTCOMES = {AttemptStatus.BLAMED: "blamed", AttemptStatus.REJECTED: "rejected", AttemptStatus.STOPPED: "stopped"}
 _UNFINISHED = {JobStatus.RUNNING: "running", JobStatus.WAITING: "waiting", JobStatus.FAILED: "failed"}
