@@ -28,7 +28,7 @@ def test_the_private_server_is_shared_outlives_a_kill_and_stops_with_its_last_us
 @pytest.mark.parametrize("up", [True, False], ids=["later", "while it starts"])
 def test_the_private_server_stops_when_its_last_user_is_killed(tmp_path, monkeypatch, up):
     monkeypatch.setenv("MAESTRO_HOME", str(tmp_path))
-    script = "from blackboard.connection import connect\nwith connect():\n    print(flush=True)\n    input()"
+    script = "from blackboard import connect\nwith connect():\n    print(flush=True)\n    input()"
     with psutil.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as user:
         if up:
             assert user.stdout.readline()

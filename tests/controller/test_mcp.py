@@ -55,6 +55,7 @@ def test_a_client_submits_a_run_that_outlives_it_then_reads_the_blackboard_and_r
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.private_redis
 def test_a_signal_ends_it_and_the_private_server_while_its_input_is_open(maestro, number):
     server, pid_file = maestro.start("mcp", stdin=subprocess.PIPE), maestro.home / "redis" / "redis.pid"
     print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=server.stdin, flush=True)

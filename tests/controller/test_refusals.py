@@ -62,6 +62,7 @@ def test_a_money_cap_needs_a_known_price(maestro, project, scripted):
     assert ran.code == 2 and "price" in ran.err and not model.requests, ran
 
 
+@pytest.mark.private_redis
 def test_a_missing_program_is_not_fetched_where_that_is_forbidden(maestro, tmp_path):
     maestro.env |= {"PATH": str(tmp_path), "MAESTRO_NO_DOWNLOAD": "1"}
     ran = maestro("status")

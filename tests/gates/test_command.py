@@ -12,7 +12,7 @@ from tests.kit import CALC, Project, wait_until
 PLUGINS = """
 import subprocess, time
 from gates import Finding, GateResult
-from harness.sandbox.shell import DiskFull
+from harness.environment.shell import DiskFull
 
 class NoTodo:
     name = "no_todo"

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from controller.demo.scripted_model import call
 from tests.kit import CALC, RIGHT, needs, task, writes
 
-pytestmark = needs("chromium")
+pytestmark = [needs("chromium"), pytest.mark.private_redis]
 
 HOSTILE = "Double <script>document.title='owned'</script><img src=x onerror=alert(1)> \x1b[31mred"
 AS_TEXT = HOSTILE.replace("\x1b", "\\x1b")

@@ -59,6 +59,7 @@ def test_doctor_does_not_miss_what_a_run_will_install(maestro, project, manifest
     assert [check["status"] for check in checks if check["name"] == "toolchain"] == [status]
 
 
+@pytest.mark.private_redis
 def test_doctor_gives_the_fix_for_each_fault(maestro, project, scripted, tmp_path):
     def doctor(*flags):
         ran = maestro("doctor", "--repo", project.root, "--json", *flags)

@@ -91,7 +91,7 @@ def test_the_proxy_passes_only_the_listed_port_under_the_listed_name(serve):
     assert answers[0].endswith("hello") and all(answer.startswith("HTTP/1.1 403") for answer in answers[1:])
     sent = {"Host": f"localhost:{listed.port}", "Connection": "close", "X-Kept": "1"}
     assert listed.seen == [("/page?token=hidden", sent)] and not other.seen
-    assert log[0] == proxy.Request(f"localhost:{listed.port}", "GET /page", "ok")
+    assert log[0] == proxy.ProxyRequest(f"localhost:{listed.port}", "GET /page", "ok")
     assert [each.status for each in log[1:]] == ["refused"] * 6
 
 

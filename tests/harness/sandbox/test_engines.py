@@ -109,7 +109,7 @@ def killed_worker(engine, script, **variables):
     """A process that runs the shell script in a sandbox, and is killed on leaving."""
     program = f"""
 import os, pathlib
-from harness.sandbox.kinds import open_sandbox
+from harness.sandbox.registry import open_sandbox
 from harness.sandbox.protocol import Command
 argv, env = ["/bin/sh", "-c", os.environ["SCRIPT"]], {{name: os.environ[name] for name in {[*variables, "PATH"]}}}
 open_sandbox("{engine}").run(Command(argv, pathlib.Path("/"), env, [], 600))
