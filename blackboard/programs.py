@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from blackboard.errors import InfrastructureError
@@ -16,31 +17,31 @@ def find_program(*names: str, package: str) -> Path:
     for name in names:
         if found := shutil.which(name):
             return Path(found)
-    return fetch_package(package, package.split()[0]) / "bin" / names[0]
-
-
-def fetch_package(package: str, folder: str = "") -> Path:
-    """The installation of a conda-forge package, such as `nodejs=24`. It is fetched the first time."""
-    prefix = package_prefix(folder or package)
+    prefix = home() / "programs" / package.split()[0]
     if not (prefix / "complete").exists():
-        _fetch(package, prefix)
+        _fetch([package], prefix)
+    return prefix / "bin" / names[0]
+
+
+def fetch_package(*packages: str) -> Path:
+    """One installation of these conda-forge packages, such as `nodejs=24`. It is fetched the first time."""
+    wanted = " ".join(packages)
+    if not re.fullmatch(r"\w[\w=.-]*", wanted):  # the name must be fit for PATH and for a script's first line
+        name = re.split(r"[^\w-]", wanted)[0]
+        wanted = f"{name}-{hashlib.sha256(wanted.encode()).hexdigest()[:12]}"
+    prefix = home() / "programs" / wanted
+    if not (prefix / "complete").exists():
+        _fetch(packages, prefix)
     return prefix
 
 
-def package_prefix(package: str) -> Path:
-    """Where a package is or would be installed. The name must be fit for PATH and for a script's first line."""
-    if re.fullmatch(r"[\w=.-]+", package):
-        return home() / "programs" / package
-    name = re.split(r"[^\w-]", package)[0]
-    return home() / "programs" / f"{name}-{hashlib.sha256(package.encode()).hexdigest()[:12]}"
-
-
-def _fetch(package: str, prefix: Path) -> None:
+def _fetch(packages: Sequence[str], prefix: Path) -> None:
     import asyncio
 
     import rattler
     from filelock import FileLock
 
+    package = " and ".join(packages)
     if os.environ.get("MAESTRO_NO_DOWNLOAD", "").lower() not in ("", "0", "false"):
         raise InfrastructureError(f"{package} is not on PATH, and MAESTRO_NO_DOWNLOAD forbids fetching it. Install it.")
     cache = home_folder("programs", "cache")
@@ -48,7 +49,7 @@ def _fetch(package: str, prefix: Path) -> None:
     async def install() -> None:
         records = await rattler.solve(
             ["conda-forge"],
-            [package],
+            list(packages),
             gateway=rattler.Gateway(cache_dir=cache / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
