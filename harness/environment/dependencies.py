@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
 from uuid import uuid4
 
@@ -15,10 +15,13 @@ from blackboard.errors import UsageError
 from blackboard.home import home_folder
 from blackboard.model.events import digest
 from harness.egress.network import Log, unlogged
+from harness.environment.declared.description import DeclaredEnvironment
+from harness.environment.declared.detection import describe_commit
+from harness.environment.declared.source_tree import SourceTree
 from harness.environment.host_tools import host_tools
 from harness.environment.installation import Installed, Installer
 from harness.environment.installers import node, python, setup
-from harness.environment.installers.recipe import Recipe, SourceTree
+from harness.environment.installers.recipe import Recipe
 from harness.environment.project_environment import MODULES, PYTHON_MANIFESTS, VENVS, Environment
 from harness.git.store import Store
 from harness.git.workspace import Workspace, remove_tree
@@ -56,6 +59,10 @@ class Dependencies:
         self._round = round or uuid4().hex
         self.environment = cache(self._environment)
         self._survey = cache(self._surveyed)
+
+    @cached_property
+    def declared(self) -> DeclaredEnvironment:
+        return describe_commit(self._store, self._base, self._origin, self._settings)
 
     def prepare(self) -> None:
         """Install the base's."""
@@ -112,7 +119,7 @@ class Dependencies:
             recipes = [setup.recipe(tree, self._settings.setup)]
         else:
             recipes = [*python.recipes(tree), *node.recipes(tree)] if self._settings.install else []
-        return Environment.discover(self._origin, files), recipes
+        return replace(Environment.discover(self._origin, files), declared=self.declared), recipes
 
     def _on_base(self, recipe: Recipe) -> Recipe | None:
         same = (each for each in self._survey(self._base)[1] if each.folder == recipe.folder)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from harness.environment.installers.recipe import Recipe, SourceTree
+from harness.environment.declared.source_tree import SourceTree
+from harness.environment.installers.recipe import Recipe
 
 _NPM = "npm install --no-save --no-audit --no-fund"
 _NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "workspaces")

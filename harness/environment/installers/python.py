@@ -13,7 +13,8 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from harness.environment.installers.recipe import Recipe, SourceTree
+from harness.environment.declared.source_tree import SourceTree
+from harness.environment.installers.recipe import Recipe
 from harness.environment.project_environment import PYTHON_MANIFESTS, is_plain_module
 
 _PIP = "python -m pip install --no-input"

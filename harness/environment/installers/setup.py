@@ -3,8 +3,9 @@
 import posixpath
 import re
 
+from harness.environment.declared.source_tree import SourceTree
 from harness.environment.installers import node, python
-from harness.environment.installers.recipe import Recipe, SourceTree
+from harness.environment.installers.recipe import Recipe
 
 _LOCK_STATE = re.compile(
     r"(^|/)([^/]*\.lock|[^/]*-lock\.\w+|[^/]*requirements[^/]*\.txt|setup\.py|pyproject\.toml|package\.json"

@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
+from harness.environment.declared.source_tree import SourceTree
 from harness.environment.installers import indexes, node, python, setup
-from harness.environment.installers.recipe import SourceTree
 from tests.kit import needs
 
 PROJECT = '[project]\nname = "mine"\n'

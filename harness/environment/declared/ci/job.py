@@ -1,0 +1,23 @@
+"""One job of any CI system, with one choice made from its matrix."""
+
+from dataclasses import dataclass, field
+
+from harness.environment.declared.description import DeclaredService
+
+
+@dataclass(frozen=True)
+class Step:
+    script: str
+    folder: str = "."
+    env: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Job:
+    source: str  # its file
+    name: str
+    steps: list[Step] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    services: list[DeclaredService] = field(default_factory=list)
+    tools: dict[str, str] = field(default_factory=dict)  # the range of versions that it is run on
+    routine: bool = True  # whether it runs for each push or pull request

@@ -1,0 +1,35 @@
+"""Steps that a project's tests need by its framework's convention, where no CI job spells them out."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from harness.environment.declared.description import DeclaredCommand
+from harness.environment.declared.source_tree import SourceTree, Unreadable, mapping
+
+_MIGRATION_SCRIPT = re.compile(r"(db[:-])?migrat(e|ions?)([:-](test|run|up|latest|deploy))?")
+
+
+def migrations(tree: SourceTree) -> Iterator[DeclaredCommand]:
+    """Django is absent because its test runner migrates a database of its own."""
+    for folder in tree.folders_with("alembic.ini"):
+        if folder.name != "migrations":  # Flask-Migrate's, which works only inside the application
+            yield DeclaredCommand(
+                command="alembic upgrade head", folder=str(folder), source=str(folder / "alembic.ini")
+            )
+    for folder in tree.folders_with("package.json"):
+        with suppress(Unreadable):
+            file = str(folder / "package.json")
+            for name in list(filter(_MIGRATION_SCRIPT.fullmatch, mapping(tree.json(file).get("scripts"))))[:1]:
+                yield DeclaredCommand(command=f"npm run {name}", folder=str(folder), source=file)
+
+
+def before_tests(tree: SourceTree) -> Iterator[DeclaredCommand]:
+    """With a manifest storage, Django renders no page until the static files have been collected."""
+    for folder in tree.folders_with("manage.py"):
+        inside = "" if str(folder) == "." else re.escape(f"{folder}/")
+        for file in tree.matching(rf"{inside}[\w/]*settings(/(base|common|tests?|__init__))?\.py"):
+            if re.search(r"^[^#\n]*ManifestStaticFilesStorage", tree.text(file), re.M):
+                command = "python manage.py collectstatic --noinput"
+                yield DeclaredCommand(command=command, folder=str(folder), source=file)
+                break

@@ -1,0 +1,210 @@
+"""Makes the description of a project's environment. Where sources differ, the first in this order wins:
+
+the config, the CI's test jobs, compose files, devcontainer.json, version files, then manifests and locks.
+"""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
+
+from harness.environment.declared import conventions, services, tox, variables, versions
+from harness.environment.declared.ci import circleci, github, gitlab, steps, travis
+from harness.environment.declared.ci.job import Job, Step
+from harness.environment.declared.compose import Compose, usual_files
+from harness.environment.declared.description import DeclaredCommand, DeclaredEnvironment, DeclaredService, Fact
+from harness.environment.declared.source_tree import SourceTree, Unreadable, listed
+from harness.git.command import Git, GitError
+from harness.git.store import Store
+from harness.sandbox.settings import SandboxSettings
+
+CONFIG = "config"
+_CI_SYSTEMS = [(system.FILES, system.jobs) for system in (github, gitlab, circleci, travis)]
+_PYTHON_FILES = ("pyproject.toml", "setup.py", "requirements.txt", "Pipfile", "manage.py", "tox.ini")
+_DEVCONTAINERS = (".devcontainer/devcontainer.json", ".devcontainer.json")
+_ROOT = PurePosixPath()
+
+
+def describe_commit(store: Store, commit: str, origin: Path, settings: SandboxSettings) -> DeclaredEnvironment:
+    """`commit` is the user's own. It may be a snapshot of their work tree, whose new env files are not read."""
+    files = frozenset(store.files(commit))
+    uncommitted = _uncommitted(origin, [file for file in files if variables.is_env_file(file)])
+    return describe(SourceTree(files - uncommitted, cache(partial(store.read, commit))), settings)
+
+
+def _uncommitted(origin: Path, files: list[str]) -> set[str]:
+    """Those that the user has and their HEAD has not. A remote worker has no copy of their repository, and none."""
+    there = {file for file in files if os.path.lexists(origin / file)}
+    with suppress(GitError):
+        return there - set(Git(origin).paths("ls-tree", "-r", "--name-only", "HEAD")) if there else set()
+    return there
+
+
+def describe(tree: SourceTree, settings: SandboxSettings) -> DeclaredEnvironment:
+    return _Detection(tree, settings).description()
+
+
+class _Detection:
+    def __init__(self, tree: SourceTree, settings: SandboxSettings) -> None:
+        self._tree = tree
+        self._settings = settings
+        self._problems: list[str] = []
+        self._python_folders = tree.folders_with(*_PYTHON_FILES)
+        self._node_folders = tree.folders_with("package.json")
+        self._folders = list(dict.fromkeys([_ROOT, *self._python_folders, *self._node_folders]))[:20]
+        self._jobs = self._test_jobs()
+
+    def description(self) -> DeclaredEnvironment:
+        found, env = self._from_ci() if self._jobs else self._from_development_files()
+        env |= {name: Fact(value=value, source=CONFIG) for name, value in self._settings.env.items()}
+        found = services.completed(found, self._committed_env() | env)
+        if self._settings.services is not None:
+            found = [DeclaredService(settings=each, source=CONFIG) for each in self._settings.services]
+        tests = [command for job in self._jobs for command in job.tests]
+        installs = [command for job in self._jobs for command in job.installs]
+        migrations = [command for job in self._jobs for command in job.migrations]
+        before_tests = [command for job in self._jobs for command in job.before_tests]
+        if not self._jobs:
+            migrations = list(conventions.migrations(self._tree))
+        if not any(language == "python" for job in self._jobs for _, language in job.languages):
+            before_tests += conventions.before_tests(self._tree)
+            for job in self._tox_jobs():
+                tests += job.tests
+                installs += job.installs
+                env = job.env | env
+        if not any(services.family(each.settings.name) in ("postgresql", "mysql", "mongodb") for each in found):
+            # With no server the database is a file, which is prepared like any other.
+            before_tests = before_tests + migrations if self._jobs else before_tests
+            migrations = []
+        return DeclaredEnvironment(
+            tools=self._tools(),
+            linters=self._linters(),
+            services=found,
+            env=env,
+            installs=_once(installs),
+            migrations=_once(migrations),
+            before_tests=_once(before_tests),
+            tests=_once(tests),
+            problems=list(dict.fromkeys(self._problems)),
+        )
+
+    @contextmanager
+    def _reading(self, replacement: str) -> Iterator[None]:
+        """A file that cannot be read is reported, and detection goes on without it."""
+        try:
+            yield
+        except Unreadable as error:
+            self._problems.append(f"{error}. It is left out. Fix it, or set {replacement} in the config instead.")
+
+    def _test_jobs(self) -> list[steps.TestJob]:
+        found = []
+        for pattern, read_jobs in _CI_SYSTEMS:
+            for file in self._tree.matching(pattern):
+                with self._reading("`tools`, `services`, `env` and `qa_gates.commands`"):
+                    found += [steps.read_job(self._tree, job) for job in read_jobs(self._tree, file)]
+        return steps.choose(found)
+
+    def _tox_jobs(self) -> Iterator[steps.TestJob]:
+        for folder in self._python_folders:
+            if script := tox.as_script(self._tree, folder):
+                source = self._tree.present(folder, ["tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"])[0]
+                yield steps.read_job(self._tree, Job(source, "tox", [Step(script, str(folder))]))
+
+    def _from_ci(self) -> tuple[list[DeclaredService], dict[str, Fact]]:
+        env: dict[str, Fact] = {}
+        for job in self._jobs:
+            env = job.env | env
+        found = services.combined(service for job in self._jobs for service in job.services)
+        # A job may use a server that its machine has, or that a step starts in a way that is not understood.
+        families = {services.family(each.settings.name) for each in found}
+        found += [each for each in services.of_urls(env) if services.family(each.settings.name) not in families]
+        if any(not each.settings.version for each in found):
+            known = {each.settings.name: each.settings.version for each in self._compose().services()}
+            found = [_with_version(each, known.get(each.settings.name, "")) for each in found]
+        return found, env
+
+    def _from_development_files(self) -> tuple[list[DeclaredService], dict[str, Fact]]:
+        """With no test job, the tests get what a developer has who follows the compose and example files."""
+        compose = self._compose()
+        found = compose.services()
+        env = compose.env() if found else {}
+        for file in self._tree.present(_ROOT, _DEVCONTAINERS)[:1]:
+            with self._reading("`tools` and `env`"):
+                for key in ("containerEnv", "remoteEnv"):
+                    values = variables.read_block(self._tree.json(file).get(key))
+                    env = variables.as_facts({k: v for k, v in values.items() if "${" not in v}, file) | env
+        for folder in self._folders:
+            if not self._tree.present(folder, [".env"]):
+                for file in self._tree.present(folder, variables.EXAMPLE_FILES)[:1]:
+                    env |= variables.of_example(self._tree, file)
+        committed = self._committed_env()
+        env = {name: fact for name, fact in env.items() if name not in committed or fact == committed[name]}
+        families = {services.family(each.settings.name) for each in found}
+        implied = services.of_urls(committed | env)
+        return found + [each for each in implied if services.family(each.settings.name) not in families], env
+
+    def _committed_env(self) -> dict[str, Fact]:
+        """What the project's own env files hold. It loads them itself, so they are not given to its commands."""
+        env: dict[str, Fact] = {}
+        for folder in self._folders:
+            for file in self._tree.present(folder, [".env", *variables.TEST_FILES]):
+                env |= variables.as_facts(variables.read_env_file(self._tree, file), file)
+        return env
+
+    def _compose(self) -> Compose:
+        with self._reading("`services` and `env`"):
+            for folder in [*self._folders, PurePosixPath("docker")]:
+                if files := usual_files(self._tree, folder):
+                    return Compose(self._tree, files)
+            for file in self._tree.present(_ROOT, _DEVCONTAINERS)[:1]:
+                named = listed(self._tree.json(file).get("dockerComposeFile"))
+                folder = PurePosixPath(file).parent
+                return Compose(self._tree, [posixpath.normpath(folder / str(name)) for name in named])
+        return Compose(self._tree, [])
+
+    def _tools(self) -> dict[str, Fact]:
+        tools: dict[str, Fact] = {}
+        for name, fact in self._named_tools():
+            used = self._python_folders if name == "python" else self._node_folders
+            if used or fact.source == CONFIG:
+                tools.setdefault(name, fact)
+        return tools
+
+    def _named_tools(self) -> versions.Found:
+        tree = self._tree
+        for entry in self._settings.tools:
+            name, *rest = re.split(r"(?=[=<>! ])", entry, maxsplit=1)
+            yield "nodejs" if name == "node" else name, Fact(value="".join(rest).lstrip("= "), source=CONFIG)
+        manifests = [each for folder in self._node_folders[:20] for each in versions.of_package_json(tree, folder)]
+        yield from (each for each in manifests if each[0] != "nodejs")  # the package manager refuses another version
+        for each in self._jobs:
+            yield from ((name, Fact(value=wanted, source=each.job.source)) for name, wanted in each.job.tools.items())
+        for file in tree.present(_ROOT, _DEVCONTAINERS)[:1]:
+            with self._reading("`tools` and `env`"):
+                yield from versions.of_devcontainer(tree, file)
+        for folder in self._folders:
+            yield from versions.of_version_files(tree, folder)
+        yield from manifests
+        for folder in self._python_folders[:20]:
+            if fact := versions.required_python(tree, folder):
+                yield "python", fact
+        for folder in self._folders:
+            yield from versions.of_deployment(tree, folder)
+
+    def _linters(self) -> dict[str, Fact]:
+        with self._reading("`qa_gates.commands.lint`"):
+            if self._python_folders and (ruff := versions.pinned_ruff(self._tree, self._python_folders)):
+                return {"ruff": ruff}
+        return {}
+
+
+def _with_version(service: DeclaredService, version: str) -> DeclaredService:
+    settings = service.settings.model_copy(update={"version": service.settings.version or version})
+    return service.model_copy(update={"settings": settings})
+
+
+def _once(commands: list[DeclaredCommand]) -> list[DeclaredCommand]:
+    return list(dict.fromkeys(commands))

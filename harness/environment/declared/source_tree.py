@@ -1,0 +1,124 @@
+"""The files of one commit, as detection reads them."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+import yaml
+
+from blackboard.documents import MAX_DEPTH, MAX_VALUES
+
+# Their manifests belong to samples and test data. `setup` can install them.
+_ASIDE = re.compile(
+    r"(^|/)(node_modules|site-packages|vendor|third_party|docs?|website|examples?|samples?|templates?|playgrounds?"
+    r"|bench|benchmarks?|perf[\w-]*|(__)?(tests?|fixtures?)(__)?|testdata|\.[^/]+|[^/]*\{\{[^/]*)/"
+)
+_JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.S)
+_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
+
+
+class Unreadable(Exception):
+    """A file is not in its format. The message has the file and the cause."""
+
+
+@dataclass(frozen=True)
+class SourceTree:
+    files: frozenset[str]
+    read: Callable[[str], bytes | None]
+
+    def text(self, path: PurePosixPath | str) -> str:
+        """The file's text, or nothing if it is absent. PowerShell writes `pip freeze > file` as UTF-16."""
+        data = (str(path) in self.files and self.read(str(path))) or b""
+        wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return data.decode("utf-16" if wide else "utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+    def folders_with(self, *names: str) -> list[PurePosixPath]:
+        """The projects' folders, the outer ones first."""
+        paths = (PurePosixPath(file) for file in self.files if file.endswith(names) and not _ASIDE.search(file))
+        return sorted({path.parent for path in paths if path.name in names}, key=lambda folder: folder.parts)
+
+    def present(self, folder: PurePosixPath, names: Iterable[str]) -> list[str]:
+        return [str(folder / name) for name in names if str(folder / name) in self.files]
+
+    def matching(self, pattern: str) -> list[str]:
+        return sorted(filter(re.compile(pattern).fullmatch, self.files))
+
+    def yaml(self, path: PurePosixPath | str) -> dict[str, Any]:
+        return mapping(_parsed(path, parse_yaml, self.text(path)), strict=str(path))
+
+    def toml(self, path: PurePosixPath | str) -> dict[str, Any]:
+        return mapping(_parsed(path, tomllib.loads, self.text(path)))
+
+    def json(self, path: PurePosixPath | str) -> dict[str, Any]:
+        return mapping(_parsed(path, parse_json, self.text(path) or "{}"), strict=str(path))
+
+
+def parse_json(text: str) -> Any:
+    """JSON that may have comments and trailing commas, as devcontainer.json and bun.lock do."""
+    for extra in (_JSON_EXTRAS, _TRAILING_COMMA):
+        text = extra.sub(lambda found: found[1] or "", text)
+    return json.loads(text)
+
+
+def parse_yaml(text: str) -> Any:
+    """The first document. Every scalar stays text, so that 3.10 is not 3.1 and `on` is not true."""
+    _check_size(text)
+    return _merged(next(iter(yaml.load_all(text, yaml.CBaseLoader)), None))
+
+
+def mapping(value: Any, strict: str = "") -> dict[str, Any]:
+    """The value if it is a block, else an empty one. With `strict`, a file's name, any other value is a fault."""
+    if strict and value and not isinstance(value, dict):
+        raise Unreadable(f"{strict} cannot be read: it holds no block of keys and values")
+    return value if isinstance(value, dict) else {}
+
+
+def listed(value: Any) -> list[Any]:
+    """A list from a key that takes one value or several."""
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
+
+
+def _parsed(path: PurePosixPath | str, parse: Callable[[str], Any], text: str) -> Any:
+    try:
+        return parse(text)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise Unreadable(f"{path}:{line} cannot be read: {error.problem}") from error
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        raise Unreadable(f"{path} cannot be read: {str(error).splitlines()[0]}") from error
+
+
+def _check_size(text: str) -> None:
+    """Refuse deep nesting, and aliases that expand without bound, before anything is built."""
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    count = 0
+    for event in yaml.parse(text, yaml.CBaseLoader):
+        if isinstance(event, yaml.AliasEvent):
+            count += sizes.get(event.anchor, 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = count - before
+        count += 1
+        if len(opened) > MAX_DEPTH or count > MAX_VALUES:
+            raise ValueError("it is nested too deeply, or too large with its aliases expanded")
+
+
+def _merged(value: Any) -> Any:
+    """The value with each `<<` key replaced by the blocks that it names."""
+    if isinstance(value, list):
+        return [_merged(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    own = {key: _merged(each) for key, each in value.items()}
+    for block in listed(own.pop("<<", None)):
+        own = mapping(block) | own
+    return own
