@@ -1,33 +1,30 @@
 """Gates on the user's own work tree, as `maestro gates` runs them."""
 
+import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from gates.core.checkout import Cache
 from gates.core.context import GateContext, GateEnvironment
 from gates.core.result_cache import ResultCache
 from gates.core.settings import GateSettings
+from harness.egress.network import Network, OpenedSandbox
+from harness.egress.rules import EgressRules
+from harness.environment.declared.description import DeclaredEnvironment, DeclaredService, Fact
 from harness.environment.dependencies import Dependencies
 from harness.environment.project_environment import Environment
+from harness.environment.services.shell_services import apart_from, sandbox_for
+from harness.environment.services.supply import supply
 from harness.environment.shell import Shell
+from harness.git.lending import lend_in_place
 from harness.git.repository import Repository
 from harness.git.store import Store
-from harness.sandbox.protocol import Command, Result, Sandbox
+from harness.sandbox.protocol import Sandbox
 from harness.sandbox.settings import SandboxSettings
-
-
-class _WithVariables:
-    def __init__(self, sandbox: Sandbox, variables: Mapping[str, str]) -> None:
-        self.name = sandbox.name
-        self.confines = sandbox.confines
-        self._sandbox = sandbox
-        self._variables = dict(variables)
-
-    def run(self, command: Command) -> Result:
-        return self._sandbox.run(replace(command, env=command.env | self._variables))
 
 
 @contextmanager
@@ -39,26 +36,63 @@ def worktree_context(
     remember: Path | None = None,
     variables: Mapping[str, str] = {},
     install: SandboxSettings | None = None,
+    *,
+    config: SandboxSettings | None = None,
+    hosts: Sequence[str] = (),
+    staged: bool = False,
 ) -> Iterator[GateContext]:
-    """With no sandbox the files are checked where they lie, untracked ones too, and only the base is checked out.
+    """The work tree, untracked files included, or if `staged` the index.
 
-    What passed is kept in the folder `remember`, for later commands. The project's commands are given `variables`.
-    With `install`, dependencies that the user lacks are installed as for a run, and a copy of the tree is checked.
+    With no sandbox the files are checked where they lie, unless the work tree differs from what is judged or the
+    project has services. With `install`, dependencies that the user lacks are installed as for a run, and a copy is
+    checked. Without it, `config` gives the services and variables. The project's commands are given `variables`,
+    and may reach `hosts`. What passed is kept in the folder `remember`, for later commands.
     """
-    sandbox = _WithVariables(sandbox, variables)
     with tempfile.TemporaryDirectory(prefix="maestro-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         store = Store(folder)
-        repository.lend_objects(store)
-        commit = repository.snapshot(store)
+        commit = _lend(repository, store, base, staged)
+        rules = EgressRules(hosts)
+        declared = apart_from(_declared(install or config or SandboxSettings()), rules.loopback())
+        sandbox = sandbox_for(declared.services, sandbox)
         if install:
-            (dependencies := Dependencies(store, repository.root, commit, sandbox, install)).prepare()
-            own = dependencies.environment(commit)
+            installing = OpenedSandbox(sandbox, Network(), variables)
+            own = Dependencies(store, repository.root, commit, installing, install).environment(commit)
+            for notice in supply(declared.services, sandbox).notices:
+                print(notice, file=sys.stderr)
         else:
             own = Environment.discover(repository.root, store.files(commit))
-        results: Cache = ResultCache(remember, own, settings, [sandbox.name, dict(variables)]) if remember else {}
-        with GateEnvironment(store, sandbox, lambda _: own, settings, results).context(commit, base) as ctx:
-            if not sandbox.confines and not install:
+        own = replace(own, declared=declared)
+        conditions = [sandbox.name, dict(variables), list(hosts), declared.model_dump()]
+        results: Cache = ResultCache(remember, own, settings, conditions) if remember else {}
+        opened = OpenedSandbox(sandbox, Network(rules), variables)
+        with GateEnvironment(store, opened, lambda _: own, settings, results).context(commit, base) as ctx:
+            needs_copy = sandbox.confines or install or declared.services
+            if not needs_copy and _lies_in_place(repository, store, commit, staged):
                 (folder / "scratch").mkdir()
-                ctx.head.open_shell = lambda: Shell(sandbox, own, repository.root, folder / "scratch")
+                ctx.head.open_shell = lambda: Shell(opened, own, repository.root, folder / "scratch")
             yield ctx
+
+
+def _lend(repository: Repository, store: Store, base: str | None, staged: bool) -> str:
+    """Let the store read the repository. Returns the commit that holds what is to be judged."""
+    repository.lend_objects(store)
+    existing = [commit for commit in (repository.resolve("HEAD"), base) if commit]
+    for commit in existing:
+        repository.download(commit)
+    store.before_workspace = cache(lambda: lend_in_place(repository, store, existing))
+    return repository.staged(store) if staged else repository.snapshot(store)
+
+
+def _lies_in_place(repository: Repository, store: Store, commit: str, staged: bool) -> bool:
+    """Whether the work tree holds exactly the commit's files."""
+    if repository.left_out():
+        return False
+    return not staged or store.tree_of(repository.snapshot(store)) == store.tree_of(commit)
+
+
+def _declared(config: SandboxSettings) -> DeclaredEnvironment:
+    return DeclaredEnvironment(
+        services=[DeclaredService(settings=each, source="config") for each in config.services or ()],
+        env={name: Fact(value=value, source="config") for name, value in config.env.items()},
+    )

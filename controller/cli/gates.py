@@ -27,6 +27,7 @@ _SHOWN = 20
 def gates(
     repo: o.Repo = Path(),
     base: Base = None,
+    staged: Annotated[bool, typer.Option("--staged", help="Judge the index, by default against HEAD.")] = False,
     only: Annotated[str | None, typer.Option(metavar="a,b", help="Run just these gates, even if they are off.")] = None,
     changes_tests: Annotated[str, typer.Option(metavar="a,b", help="Tests or files that may be weakened.")] = "",
     sandbox: Annotated[str, typer.Option(metavar="auto|bwrap|docker|none", help="What confines commands.")] = "none",
@@ -39,18 +40,19 @@ def gates(
     as_json: o.AsJson = False,
     as_sarif: Annotated[bool, typer.Option("--sarif", help="Print one SARIF 2.1.0 document.")] = False,
 ) -> None:
-    """Check the work tree, untracked files included.
+    """Check the work tree, untracked files included, or with --staged what is about to be committed.
 
     Example: maestro gates --base origin/main --only lint,secretscan
     """
     from blackboard.home import home_folder
-    from controller.config import check_gates, load_settings
+    from controller.config import check_gates, load_policy, load_settings
     from controller.runs.plan_input import registry_terms
     from gates.pipeline import run_gates
     from gates.sarif import sarif
     from gates.worktree import worktree_context
     from harness.git.patterns import valid_pattern
     from harness.git.repository import Repository
+    from harness.policy.gate_network import hosts_for_gates
     from harness.sandbox.registry import open_sandbox
 
     if as_json and as_sarif:
@@ -65,12 +67,24 @@ def gates(
     if unset := [name for name in _names(env) if name not in os.environ]:
         raise UsageError(f"--env takes the names of variables that are set, and {unset[0].partition('=')[0]} is not.")
     variables = {name: os.environ[name] for name in _names(env)}
-    commit = _base_commit(repository, base)
+    commit = _base_commit(repository, "HEAD" if staged and base is None else base)
     settings = load_settings(repository.root, config)
     remember = None if no_cache else home_folder("gates")
     confinement = open_sandbox(sandbox)
     wanted = settings if install else None
-    with worktree_context(repository, commit, settings.qa_gates, confinement, remember, variables, wanted) as ctx:
+    policy = load_policy(repository.root, None)
+    with worktree_context(
+        repository,
+        commit,
+        settings.qa_gates,
+        confinement,
+        remember,
+        variables,
+        wanted,
+        config=settings,
+        hosts=hosts_for_gates(policy, settings.executors(policy)),
+        staged=staged,
+    ) as ctx:
         ctx.changes_tests = allowed
         ctx.contracts = registry_terms(repository, commit)
         results = run_gates(ctx, chosen)

@@ -15,12 +15,14 @@ from blackboard.store.board import Blackboard, create_run
 from blackboard.store.snapshots import START, take_snapshot
 from blackboard.store.transaction import Transaction
 from controller.config import FOLDER
+from harness.git.lending import lend_repository
 from harness.git.repository import Repository
 from harness.git.transport import CommitTransport, checkout_cache_of, store_of
 from harness.git.workspace import remove_tree
 from harness.policy.settings import Policy
+from knowledge_sources.plugins import plugin_sources
 from knowledge_sources.roles.preflight import agents_with_models
-from knowledge_sources.settings import PLANNER, REVIEWER, Settings
+from knowledge_sources.settings import MODEL_FREE_SOURCES, PLANNER, REVIEWER, Settings
 
 MAX_REQUIREMENT = 200_000  # characters
 
@@ -48,13 +50,16 @@ class Submission:
             raise UsageError(f"The requirement is longer than the limit of {MAX_REQUIREMENT:,} characters.")
         if not self.requirement.strip():
             raise UsageError("Say what to build: give the requirement as TEXT, as -f FILE or as --plan FILE.")
+        taken = {*MODEL_FREE_SOURCES, *(source.name for source in plugin_sources())}
+        if clash := sorted(taken.intersection([*self.settings.agents, *self.policy.agents])):
+            raise UsageError(f"An agent cannot be named {clash[0]}, as a knowledge source is. Give it another name.")
         if not self.settings.executors(self.policy):
             raise UsageError("Every execution agent is disabled. Enable one under `agents` in the config.")
         if not self.requirements and not self.settings.agent(PLANNER).enabled:
             raise UsageError(f"{PLANNER} is disabled, so the run needs --plan FILE.")
         for agent in self.agents_with_models():
             if not self.settings.agent(agent).model:
-                other = f", or turn it off with `agents: {{{agent}: {{enabled: false}}}}`" * (agent == REVIEWER)
+                other = f", or turn it off with `agents: {{{agent}: {{enabled: false}}}}`" if agent == REVIEWER else ""
                 raise UsageError(
                     f"No model is set for {agent}. Give --model any litellm name, such as anthropic/NAME or "
                     f"ollama_chat/NAME, or set MAESTRO_MODEL, or `model` in {FOLDER}/config.yaml{other}."
@@ -82,9 +87,10 @@ class Submission:
         store.use_checkout_cache(checkout_cache_of(str(repository.root)))
         if not store.borrow_base(base):
             store.add_base(base, repository.git.pack_without_history(base))
+        notices = lend_repository(repository, store, base, remote=pool == SHARED_POOL)
         if self.include_dirty and dirty:
             base = repository.snapshot(store)
-            dirty = []
+            dirty = sorted(set(repository.filtered(dirty)) - set(store.changed(repository.head(), base)))
         run = Run(
             id=id,
             requirement=self.requirement,
@@ -98,7 +104,7 @@ class Submission:
             user_planned=bool(self.requirements),
             plan_wanted=not self.requirements,
             plan_only=self.plan_only,
-            notices=repository.caveats(),
+            notices=notices,
         )
         board = Blackboard(redis, id)
         share_base = CommitTransport(board, base).publish(base) if pool == SHARED_POOL else None

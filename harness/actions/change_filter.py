@@ -15,6 +15,13 @@ MAX_CHANGE_BYTES = 100 * 2**20  # of one command: each change is stored on the b
 def check_entry(workspace: Workspace, validator: Validator, path: str, size: int, link: bytes | None = None) -> None:
     """Raise Refused unless a file of this size, or this link, may stand at the path."""
     validator.check_write(path)
+    if submodule := workspace.submodule_of(path):
+        raise Refused(f"{submodule} is a submodule: another repository, whose files cannot be changed here.")
+    if size and link is None and (name := workspace.required_filter_of(path)):
+        raise Refused(
+            f"git stores {path} through the filter {name!r}, which Maestro never runs, so it cannot be written. "
+            "Do without it, and say in your summary what a person should put there."
+        )
     if size > MAX_FILE_BYTES:
         raise Refused(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB for one file.")
     if link is not None:

@@ -56,7 +56,8 @@ class Edit:
         new = "/dev/null" if self.after is None else f"b/{self.path}"
         lines = [f"diff --git a/{self.path} b/{self.path}\n"]
         if self.after is not None and (self.before in (None, self.after) or self.kind != "file"):
-            lines.append(f"new {'file ' * (self.before is None)}mode {_MODES[self.kind]}\n")
+            heading = "new file mode" if self.before is None else "new mode"
+            lines.append(f"{heading} {_MODES[self.kind]}\n")
         before = self.before or b""
         after = self.after or b""
         if b"\0" in before[:8000] + after[:8000]:
@@ -68,7 +69,7 @@ class Edit:
 
 def _split(content: bytes) -> list[str]:
     *whole, last = content.decode(errors="backslashreplace").split("\n")
-    return [f"{line}\n" for line in whole] + [last] * bool(last)
+    return [f"{line}\n" for line in whole] + ([last] if last else [])
 
 
 def lines_of(contents: Iterable[bytes | None]) -> Counter[bytes]:

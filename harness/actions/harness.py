@@ -167,7 +167,7 @@ class Harness:
 
     def _objection(self, gated: dict[str, list[str]], edits: list[Edit]) -> str:
         paths = {path for each in gated.values() for path in each}
-        named = ", ".join(sorted(paths)[:3]) + f" and {len(paths) - 3} more" * (len(paths) > 3)
+        named = ", ".join(sorted(paths)[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
         diff = "".join(edit.diff() for edit in edits if edit.path in paths)
         objection = self._supervisor.objection(f"Change {named}? ({'; '.join(gated)})", diff)
         return objection and f"The change to {named} met a human gate ({'; '.join(gated)}). {objection}"
@@ -199,4 +199,6 @@ class Harness:
 
 def _some(reasons: list[str]) -> list[str]:
     more = len(reasons) - _MAX_REASONS
-    return reasons[:_MAX_REASONS] + [f"and {more:,} more. Put build output in .gitignore, or under /tmp."] * (more > 0)
+    if more <= 0:
+        return reasons
+    return [*reasons[:_MAX_REASONS], f"and {more:,} more. Put build output in .gitignore, or under /tmp."]

@@ -1,9 +1,11 @@
 """What the runs of one large repository keep for each other on a machine, so that its size is paid for once."""
 
 import os
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from harness.git.history import History
 from harness.git.workspace import Workspace, remove_tree
 
 MAX_SPARES = 8
@@ -11,7 +13,7 @@ _LARGE_INDEX_BYTES = 64 * 2**10  # about 700 files; fewer are checked out as fas
 
 
 class CheckoutCache:
-    """Spare checkouts and the latest base's pack. Things come and go by atomic renames, so it needs no lock."""
+    """Spare checkouts, and the latest base's pack and history. Atomic renames take the place of a lock."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -48,6 +50,21 @@ class CheckoutCache:
         with suppress(OSError):
             kept.mkdir()
             _link(packs, kept)
+
+    def lend_history(self, key: str, draft: History) -> bool:
+        """Hard-link the history that was kept under `key` into `draft`, if it is here."""
+        try:
+            draft.link_from(History(self._folder / f"history-{key}"))
+        except (OSError, ValueError):
+            return False
+        return True
+
+    def keep_history(self, key: str, history: History) -> None:
+        with suppress(OSError), tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as aside:
+            for older in self._folder.glob("history-*"):
+                older.rename(Path(aside, older.name))
+            History(Path(aside, "new")).link_from(history)
+            Path(aside, "new").rename(self._folder / f"history-{key}")
 
 
 def _link(source: Path, target: Path) -> None:

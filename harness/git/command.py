@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
 
@@ -69,6 +70,26 @@ class Git:
     def submodules(self, commit: str) -> list[str]:
         entries = self.paths("ls-tree", "-r", "-d", commit)
         return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+
+    def filters(self, paths: Iterable[str], *options: str) -> dict[str, str]:
+        """The name of the filter of each path that has one."""
+        said = self.raw("check-attr", "-z", "--stdin", *options, "filter", input=nul_separated(paths))
+        fields = os.fsdecode(said).split("\0")
+        named = zip(fields[::3], fields[2::3], strict=False)
+        return {path: name for path, name in named if name not in ("unspecified", "unset", "set")}
+
+    def blobs(self, ids: Iterable[str], max_bytes: int = 2**20) -> dict[str, bytes]:
+        """The content of those that are no larger."""
+        if not (names := "".join(f"{id}\n" for id in ids)):
+            return {}
+        sizes = [line.split() for line in self("cat-file", "--batch-check", input=names.encode()).splitlines()]
+        small = {line[0]: int(line[2]) for line in sizes if line[1] == "blob" and int(line[2]) <= max_bytes}
+        stream = BytesIO(self.raw("cat-file", "--batch", input="".join(f"{id}\n" for id in small).encode()))
+        contents = {}
+        for id, size in small.items():
+            stream.readline()
+            contents[id] = stream.read(size + 1)[:-1]
+        return contents
 
     def pack(self, commit: str, since: str) -> bytes:
         """The objects that `commit` adds to `since`."""

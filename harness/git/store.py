@@ -2,13 +2,14 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
 from harness.git.checkout_cache import CheckoutCache
 from harness.git.command import ISOLATED, Git, GitError, nul_separated
+from harness.git.history import History
 from harness.git.workspace import Workspace, remove_tree
 
 _NEVER_COMMITTED = [
@@ -35,7 +36,9 @@ class Store:
         self.folder = folder
         self.path = folder / "code.git"
         self.git = Git(folder, ISOLATED).using(GIT_DIR=self.path)
-        self._checkout_cache = CheckoutCache(folder / "shelf")
+        self.checkout_cache = CheckoutCache(folder / "shelf")
+        self.history = History(folder / "history.git")
+        self.before_workspace: Callable[[], None] = lambda: None  # for a store that makes its history on demand
         if not self.path.exists():
             self._create()
 
@@ -55,18 +58,28 @@ class Store:
         with suppress(FileExistsError):
             (self.folder / "shelf").symlink_to(checkout_cache)
 
+    def borrow_objects(self, objects: Path) -> None:
+        """Read those of another repository. A sandbox hides its place, but is lent the link that is made here."""
+        (self.folder / "borrowed").symlink_to(objects)
+        (self.path / "objects" / "info" / "alternates").write_text("../../borrowed\n")
+
+    def history_stamp(self) -> str:
+        """Changes with the base's tags, and so with a version that is taken from them."""
+        manifest = self.history.manifest()
+        return repr([manifest.base, manifest.tags]) if manifest and manifest.tags else ""
+
     def use_sha256(self) -> None:
         _write_whole(self.path / "config", _LAYOUT["config"] + _SHA256)
 
     def add_base(self, commit: str, pack: bytes) -> None:
         self._start_at(commit)
         self.git.unpack(pack)
-        self._checkout_cache.keep_base(commit, self.path / "objects" / "pack")
+        self.checkout_cache.keep_base(commit, self.path / "objects" / "pack")
 
     def borrow_base(self, commit: str) -> bool:
         """As `add_base`, from the checkout cache. False if it is not there."""
         self._start_at(commit)
-        return self._checkout_cache.lend_base(commit, self.path / "objects" / "pack")
+        return self.checkout_cache.lend_base(commit, self.path / "objects" / "pack")
 
     def _start_at(self, commit: str) -> None:
         if len(commit) > 40:
@@ -155,13 +168,16 @@ class Store:
     @contextmanager
     def workspace(self, base: str, files: str | None = None) -> Iterator[Workspace]:
         """A checkout whose HEAD is `base`. With `files`, it holds that commit's files as uncommitted changes."""
+        self.before_workspace()
         (self.folder / "workspaces").mkdir(exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=self.folder / "workspaces"))
         try:
-            self._checkout_cache.take_spare(folder)
-            workspace = Workspace(self.path, folder, base, files or base)
+            self.checkout_cache.take_spare(folder)
+            workspace = Workspace(self.path, self.history, folder, base, files or base)
+            if (self.folder / "borrowed").exists():
+                workspace.git_folders.append(self.folder / "borrowed")
             yield workspace
-            self._checkout_cache.keep_spare(workspace)
+            self.checkout_cache.keep_spare(workspace)
         finally:
             remove_tree(folder)
 

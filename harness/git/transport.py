@@ -15,6 +15,7 @@ PACKS = "packs"
 MAX_PACK_BYTES = 500 * 2**20  # Redis refuses a value above 512 MiB
 
 _OLDEST = "oldest"
+_HISTORY = "history"
 _DOWNLOADING = threading.Lock()  # so that the agents of one worker fetch a large base once
 
 
@@ -54,6 +55,8 @@ class CommitTransport:
         packs = {commit: git.pack(commit, since=oldest)}
         if commit == self._base:  # a snapshot of uncommitted files lies on top of the user's HEAD
             packs |= {_OLDEST: oldest.encode(), oldest: git.pack_without_history(oldest)}
+            if self.store.history.manifest():
+                packs[_HISTORY] = self.store.history.archive()
         return packs
 
     def obtain(self, *commits: str) -> Store:
@@ -73,9 +76,17 @@ class CommitTransport:
         if commit == self._base:
             oldest = self._stored(_OLDEST).decode()
             self.store.use_checkout_cache(checkout_cache_of(self._board.run().repo))
+            self._download_history(oldest)  # first, since whoever finds the base in the store goes on to use it
             if not self.store.borrow_base(oldest):
                 self.store.add_base(oldest, self._stored(oldest))
         self.store.git.unpack(self._stored(commit))
+
+    def _download_history(self, oldest: str) -> None:
+        if archive := cast(bytes | None, self._board.redis.hget(self._board.key(PACKS), _HISTORY)):
+            if len(oldest) > 40:
+                self.store.use_sha256()
+            with self.store.history.drafting(self.store.path) as draft:
+                draft.unarchive(archive)
 
     def _stored(self, name: str) -> bytes:
         if value := cast(bytes | None, self._board.redis.hget(self._board.key(PACKS), name)):

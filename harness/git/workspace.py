@@ -4,54 +4,95 @@ import os
 import shutil
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from blackboard.home import need_room
 from harness.git.command import ISOLATED, Git, GitError, nul_separated
+from harness.git.history import History
 
 
 class Workspace:
     """A linked work tree of the store, laid out by hand because concurrent `git worktree add` calls race.
 
     Maestro keeps an index of its own, the checkpoint: the files as they last passed the harness.
+    Commands see the store through its history, if it has one.
     """
 
-    def __init__(self, store: Path, folder: Path, base: str, files: str) -> None:
+    def __init__(self, store: Path, history: History, folder: Path, base: str, files: str) -> None:
         self.base = base
         self.root = folder / "tree"
         self.scratch = folder / "scratch"
+        self._history = history
+        self._manifest = history.manifest()
         git_folder = folder / "git"
+        self._commands_index = git_folder / "index"
+        self._lfs_list = git_folder / "lfs-files"
         need_room(folder)
         for path in (self.root, self.scratch, git_folder):
             path.mkdir(exist_ok=True)  # the folder may hold a spare checkout
         self.root.chmod(0o755)
         _remove(self.root / ".git")
         (git_folder / "HEAD").write_text(f"{base}\n")
-        (git_folder / "commondir").write_text(f"{store}\n")
+        (git_folder / "commondir").write_text(f"{history.path if self._manifest else store}\n")
         (self.root / ".git").write_text(f"gitdir: {git_folder}\n")
-        self.git_folders = [store, git_folder]
+        self.git_folders = [store, history.path, git_folder] if self._manifest else [store, git_folder]
         self.index = git_folder / "checkpoint"
         self.git = Git(self.root, ISOLATED).using(
-            GIT_DIR=git_folder, GIT_WORK_TREE=self.root, GIT_INDEX_FILE=self.index
+            GIT_DIR=git_folder, GIT_COMMON_DIR=store, GIT_WORK_TREE=self.root, GIT_INDEX_FILE=self.index
         )
         try:
             self.reset(files)
         except GitError:  # a power cut can leave a spare with half an index
             self.index.unlink(missing_ok=True)
+            self._lfs_list.unlink(missing_ok=True)
             self.reset(files)
-        shutil.copy2(self.index, git_folder / "index")
+        shutil.copy2(self.index, self._commands_index)
         if files != base:
-            self.git.using(GIT_INDEX_FILE=git_folder / "index")("read-tree", "--reset", base)
+            self.git.using(GIT_INDEX_FILE=self._commands_index)("read-tree", "--reset", base)
 
     def reset(self, commit: str) -> None:
-        """Hold exactly the files of `commit`."""
+        """Hold exactly the files of `commit`, with those of its submodules and of Git LFS."""
+        if self._lfs_list.exists():
+            self.git.raw("update-index", "--no-skip-worktree", "-z", "--stdin", input=self._lfs_list.read_bytes())
+            self._lfs_list.unlink()
         if any(path.name != ".git" for path in self.root.iterdir()):
             wanted = self.git.raw("ls-tree", "-r", "-t", "-z", "--name-only", commit).split(b"\0")
             _sweep(os.fsencode(self.root), b"", {b".git", *wanted})
         self.git("read-tree", "--reset", "-u", commit)
+        if self._manifest and (tree := self._manifest.overlay_of(commit)):
+            self._lay_overlay(tree)
+
+    def _lay_overlay(self, tree: str) -> None:
+        """git is told not to look at an LFS file, which differs from the pointer that is committed."""
+        index = self.index.with_name("overlay")
+        git = self._history.git.using(GIT_INDEX_FILE=index, GIT_WORK_TREE=self.root)
+        git("read-tree", tree)
+        tracked = set(self.files())
+        every = git.paths("ls-files")
+        in_submodules = [path for path in every if any(str(each) in tracked for each in PurePosixPath(path).parents)]
+        lfs = nul_separated(tracked.intersection(every))
+        git.raw("checkout-index", "--force", "-z", "--stdin", input=nul_separated(in_submodules) + lfs)
+        index.unlink()
+        if lfs:
+            self._lfs_list.write_bytes(lfs)
+            self.git.raw("update-index", "--skip-worktree", "-z", "--stdin", input=lfs)
+
+    def required_filter_of(self, path: str) -> str | None:
+        """The filter, such as git-crypt's, through which the user's git would store a file at `path`."""
+        if self._manifest and self._may_have_filters:
+            name = self._history.git.using(GIT_INDEX_FILE=self._commands_index).filters([path], "--cached").get(path)
+            if name and self._manifest.requires(name):
+                return name
+        return None
+
+    @cached_property
+    def _may_have_filters(self) -> bool:
+        git = self.git.using(GIT_INDEX_FILE=self._commands_index, GIT_LITERAL_PATHSPECS="0")
+        in_tree = git.succeeds("grep", "--cached", "-q", "filter=", "--", ":(glob)**/.gitattributes")
+        return in_tree or bool(self._manifest and "filter=" in self._manifest.attributes)
 
     def submodule_of(self, path: str) -> str | None:
-        """The submodule that `path` lies in. Its folder is empty here, and a file in it cannot be committed."""
+        """The submodule that `path` lies in. A file in it cannot be committed."""
         return next((name for name in self._submodules if f"{path}/".startswith(f"{name}/")), None)
 
     @cached_property

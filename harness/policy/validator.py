@@ -10,11 +10,12 @@ from typing import Literal
 
 from harness.actions.edits import Edit
 from harness.git.patterns import covers
+from harness.git.test_paths import is_test
 from harness.policy.commands.calls import CommandLine, Needs, ProgramCall
 from harness.policy.commands.harmless import is_harmless
 from harness.policy.commands.rules import allowing, catching
 from harness.policy.commands.syntax import UNKNOWN, OpaqueCommand
-from harness.policy.dangerous_code import added_dangers
+from harness.policy.dangerous_code import Danger, added_dangers
 from harness.policy.human_gates import Originals
 from harness.policy.settings import AgentPolicy
 
@@ -120,14 +121,14 @@ class Validator:
 
     def refused_code(self, edits: Sequence[Edit]) -> dict[str, str]:
         """Why, for each path to which one action may not add the code that it does."""
-        dangers = added_dangers(edits) if self.policy.dangerous_code == "refuse" else []
+        dangers = _dangers_outside_tests(edits) if self.policy.dangerous_code == "refuse" else []
         return {danger.path: str(danger) for danger in reversed(dangers)}
 
     def gated(self, edits: Sequence[Edit], originals: Originals) -> dict[str, list[str]]:
         """The paths of one action that need approval, by the rule that asks for it."""
         stopped = {gate.action_pattern: [e.path for e in gate.stops(edits, originals)] for gate in self.policy.gates}
         if self.policy.dangerous_code == "ask":
-            stopped["dangerous code"] = [danger.path for danger in added_dangers(edits)]
+            stopped["dangerous code"] = [danger.path for danger in _dangers_outside_tests(edits)]
         return {rule: paths for rule, paths in stopped.items() if paths}
 
     def _unlisted(self, call: ProgramCall) -> ProgramCall | None:
@@ -139,6 +140,11 @@ class Validator:
         if call.needs is Needs.EITHER:
             return None if listed or (call.inner and not inner) else call
         return inner if listed else call
+
+
+def _dangers_outside_tests(edits: Sequence[Edit]) -> list[Danger]:
+    """In a test, such code is only a note for the reviewer. Moving it out of a test adds it."""
+    return added_dangers([edit for edit in edits if not is_test(edit.path)])
 
 
 def _plain_targets(line: CommandLine) -> list[str]:

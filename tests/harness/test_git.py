@@ -55,7 +55,6 @@ def test_a_branch_is_delivered_whatever_the_names_and_the_users_settings(tmp_pat
         commit = store.commit(workspace.tree(), repository.head(), "Change")
     repository.deliver(store, "maestro/run", commit)
     assert sorted(repository.git.paths("diff-tree", "-r", "--name-only", "HEAD", "maestro/run")) == sorted(ODD)
-    assert repository.caveats() == ["Submodules stay as they are, and are empty for agents and gates: lib."]
 
 
 def test_a_later_run_reuses_a_large_checkout_and_sees_nothing_of_its_last_user(project, tmp_path):

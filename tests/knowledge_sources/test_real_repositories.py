@@ -33,7 +33,7 @@ def test_awkward_files_in_an_awkward_repository(maestro, project, scripted, tmp_
         (call("read_file", path="huge.log"), "52,428,800 bytes"),
         (call("read_file", path="logo.png"), "binary (600 bytes)"),
         (call("run", command="python -c 'input()'"), "EOFError"),
-        (call("read_file", path="vendor/library/lib.py"), "submodule"),
+        (call("read_file", path="vendor/library/lib.py"), "X = 1"),
         (call("write_file", path="vendor/library/lib.py", content="X = 2\n"), "submodule"),
         *((call("edit_file", path=path, old="old", new="new"), "Edited") for path in odd),
         (call("search", pattern="new", folder="-rf"), "-rf\n1: new"),

@@ -1,6 +1,7 @@
 """The services of one shell. Their data lies in its scratch folder, and so lasts as long as its workspace."""
 
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -17,6 +18,7 @@ from harness.environment.services.catalog import kind_of, port_of
 from harness.environment.services.supervisor import is_taken
 from harness.environment.services.supply import SuppliedService, supply
 from harness.sandbox.protocol import Command, Mount, Sandbox
+from harness.sandbox.registry import open_sandbox
 
 _HOSTS = Path("/etc/hosts")
 
@@ -90,14 +92,20 @@ def apart_from(declared: DeclaredEnvironment, opened: Iterable[int]) -> Declared
     return declared.model_copy(update={"services": ours, "migrations": []})
 
 
-def taken_ports(declared: Iterable[DeclaredService]) -> list[int]:
-    """The services' ports on which another program of this machine listens. That matters only with no sandbox."""
-    taken = []
-    for port in (port_of(each.settings) or 0 for each in declared if kind_of(each.settings)):
+def sandbox_for(declared: Iterable[DeclaredService], chosen: Sandbox) -> Sandbox:
+    """The chosen sandbox, unless that is none and another program has a service's port. Tests must not reach it."""
+    ports = [port_of(each.settings) or 0 for each in declared if kind_of(each.settings)]
+    for port in [] if chosen.confines else ports:
         with _port_lock(port):
-            if is_taken(port):
-                taken.append(port)
-    return taken
+            taken = is_taken(port)
+        if taken:
+            try:
+                sandbox = open_sandbox("auto")
+            except UsageError as error:
+                raise UsageError(f"{_taken(port)}\n{error}") from error
+            print(f"Port {port} is in use, so the tests and their own service run in a sandbox.", file=sys.stderr)
+            return sandbox
+    return chosen
 
 
 def _port_lock(port: int) -> FileLock:
