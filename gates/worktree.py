@@ -14,7 +14,8 @@ from gates.core.result_cache import ResultCache
 from gates.core.settings import GateSettings
 from harness.egress.network import Network, OpenedSandbox
 from harness.egress.rules import EgressRules
-from harness.environment.declared.description import DeclaredEnvironment, DeclaredService, Fact
+from harness.environment.declared.description import DeclaredEnvironment
+from harness.environment.declared.detection import CONFIG, describe_commit
 from harness.environment.dependencies import Dependencies
 from harness.environment.project_environment import Environment
 from harness.environment.services.shell_services import apart_from, sandbox_for
@@ -45,23 +46,28 @@ def worktree_context(
 
     With no sandbox the files are checked where they lie, unless the work tree differs from what is judged or the
     project has services. With `install`, dependencies that the user lacks are installed as for a run, and a copy is
-    checked. Without it, `config` gives the services and variables. The project's commands are given `variables`,
-    and may reach `hosts`. What passed is kept in the folder `remember`, for later commands.
+    checked. With neither that nor a sandbox, only the services that `config` names are supplied.
+
+    The project's commands are given `variables`, and may reach `hosts`. What passed is kept in the folder `remember`.
     """
     with tempfile.TemporaryDirectory(prefix="maestro-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         store = Store(folder)
         commit = _lend(repository, store, base, staged)
         rules = EgressRules(hosts)
-        declared = apart_from(_declared(install or config or SandboxSettings()), rules.loopback())
+        declared = describe_commit(store, commit, repository.root, install or config or SandboxSettings())
+        if not install and not sandbox.confines:
+            declared = _without_detected_services(declared)
+        declared = apart_from(declared, rules.loopback())
         sandbox = sandbox_for(declared.services, sandbox)
         if install:
             installing = OpenedSandbox(sandbox, Network(), variables)
             own = Dependencies(store, repository.root, commit, installing, install).environment(commit)
-            for notice in supply(declared.services, sandbox).notices:
-                print(notice, file=sys.stderr)
         else:
             own = Environment.discover(repository.root, store.files(commit))
+        if install or declared.services:
+            for notice in (*declared.problems, *supply(declared.services, sandbox).notices):
+                print(notice, file=sys.stderr)
         own = replace(own, declared=declared)
         conditions = [sandbox.name, dict(variables), list(hosts), declared.model_dump()]
         results: Cache = ResultCache(remember, own, settings, conditions) if remember else {}
@@ -91,8 +97,9 @@ def _lies_in_place(repository: Repository, store: Store, commit: str, staged: bo
     return not staged or store.tree_of(repository.snapshot(store)) == store.tree_of(commit)
 
 
-def _declared(config: SandboxSettings) -> DeclaredEnvironment:
-    return DeclaredEnvironment(
-        services=[DeclaredService(settings=each, source="config") for each in config.services or ()],
-        env={name: Fact(value=value, source="config") for name, value in config.env.items()},
-    )
+def _without_detected_services(declared: DeclaredEnvironment) -> DeclaredEnvironment:
+    """For tests that run as the user runs them: against their own servers, so with none of the CI's variables."""
+    if all(service.source == CONFIG for service in declared.services):
+        return declared
+    env = {name: fact for name, fact in declared.env.items() if fact.source == CONFIG}
+    return declared.model_copy(update={"services": [], "migrations": [], "env": env})

@@ -16,10 +16,6 @@ from harness.git.store import Store
 
 HOOK_INDEX = "MAESTRO_HOOK_INDEX"
 """The variable that names the index which git gave a hook. For `git commit -a` that is a temporary one."""
-    "git-crypt",
-    "crypt",
-    "lfs",
-)  # a clone that is locked, or lacks the program, has no setting for them
 
 
 class Repository:

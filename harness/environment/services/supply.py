@@ -15,6 +15,7 @@ from blackboard.home import home_folder
 from blackboard.model.events import digest
 from blackboard.programs import fetch_package
 from harness.environment.declared.description import DeclaredService
+from harness.environment.declared.detection import CONFIG
 from harness.environment.host_tools import host_tools, interpreter_folders
 from harness.environment.services import supervisor
 from harness.environment.services.catalog import declared_version, kind_of, port_of, unsupported
@@ -59,7 +60,7 @@ def supply(declared: Iterable[DeclaredService], sandbox: Sandbox) -> Supply:
         try:
             service = _supply_one(each, sandbox, result.services)
         except UsageError as error:
-            if each.source == "config":
+            if each.source == CONFIG:
                 raise
             result.notices.append(str(error))
             continue
@@ -108,7 +109,7 @@ def _prepared(kind: ServiceKind, settings: ServiceSettings, sandbox: Sandbox) ->
 def _installation(kind: ServiceKind, version: str) -> Path:
     """conda-forge's. If that cannot be fetched, this machine's own will do where its major version is the same."""
     try:
-        return fetch_package(kind.packages(version)[0])
+        return fetch_package(*kind.packages(version))
     except InfrastructureError:
         if found := shutil.which(kind.program):
             program = Path(found).resolve()
