@@ -18,6 +18,7 @@ from harness.sandbox.registry import SANDBOXES
 from knowledge_sources.settings import Settings
 
 FOLDER = ".maestro"
+_OLD_DEFAULT_TIMEOUT = 60
 
 
 class _Variables(BaseSettings, Settings):  # type: ignore[misc]
@@ -27,6 +28,7 @@ class _Variables(BaseSettings, Settings):  # type: ignore[misc]
 def load_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
     """With the secret scan's baseline, which is read here so that no agent can add to it. A missing one is empty."""
     settings = read_settings(repo, file, **flags)
+    settings.qa_gates.limits_file = str(file.absolute()) if file else ""
     baseline = _if_present(repo / BASELINE_FILE)
     if baseline and settings.qa_gates.secretscan_baseline_enabled:
         settings.qa_gates.secretscan_accepted += [
@@ -49,13 +51,29 @@ def read_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
 
 
 def changes_on_resume(run: Run, **flags: Any) -> dict[str, Any]:
-    """A run keeps its settings, but for these flags and for the prices that a cap needs and it lacks."""
+    """A run keeps its settings, but for these flags, its time limits, and the prices that a cap needs and it lacks."""
     given = {name: value for name, value in flags.items() if value is not None}
     with _flags_checked():
         settings = Settings.model_validate(run.settings | given)
     if settings.max_cost is not None:
         settings.prices = read_settings(Path(run.repo), None).prices | settings.prices
-    return settings.model_dump(mode="json", include={*given, "prices"})
+    _read_time_limits_again(settings.qa_gates, Path(run.repo))
+    return settings.model_dump(mode="json", include={*given, "prices", "qa_gates"})
+
+
+def _read_time_limits_again(gates: GateSettings, repo: Path) -> None:
+    """Take them from the file that the run was started with, or from the repository's own if that one has gone."""
+    file = _if_present(Path(gates.limits_file)) if gates.limits_file else None
+    now = read_settings(repo, file).qa_gates
+    if gates.limits_file == "" or file:
+        gates.timeout = now.timeout
+        gates.timeouts = now.timeouts
+        return
+    # Version 0.1.0 did not store the file, and stored its default as though the user had set it.
+    if gates.limits_file is None and gates.timeout == _OLD_DEFAULT_TIMEOUT:
+        gates.timeout = None
+    gates.timeout = now.timeout or gates.timeout
+    gates.timeouts |= now.timeouts
 
 
 def check_gates(names: Iterable[str], where: str) -> None:

@@ -1,46 +1,36 @@
 """A tree that gates can read and run."""
 
 import json
-from collections.abc import Callable, Collection
-from contextlib import suppress
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 from pydantic import BaseModel
 
+from gates.core import time_limits
 from gates.core.blobs import Blobs
+from gates.core.cache import Cache as Cache
+from gates.core.cache import cached as cached
 from gates.core.projects import REPOSITORY, Project, detect
 from gates.core.result import Finding, Skipped, Stopped
-from gates.core.settings import GateSettings
-from gates.core.test_results import TestRun
+from gates.core.settings import TIMED, GateSettings
+from gates.core.test_results import Case, TestRun
 from gates.languages.base.configured import Configured
 from gates.languages.base.project_shell import ProjectShell
 from gates.languages.base.toolchain import Toolchain
+from gates.suites.diagnosis import lacks_a_file, why_nothing_ran
+from gates.suites.preparation import prepare_for_tests
+from gates.suites.test_files import candidates, holding_tests
 from harness.environment.shell import Shell
 
-M = TypeVar("M", bound=BaseModel)
 
-
-class Cache(Protocol):
-    """Results by tree. A dict will do."""
-
-    def get(self, key: str, /) -> str | None: ...
-    def __setitem__(self, key: str, value: str, /) -> None: ...
-
-
-def cached(
-    cache: Cache, key: str, kind: type[M], produce: Callable[[], M], keep: Callable[[M], bool] = lambda _: True
-) -> M:
-    """What raises is not kept, so a time-out or a missing tool is tried again."""
-    if stored := cache.get(key):
-        return kind.model_validate_json(stored)
-    value = produce()
-    if keep(value):
-        cache[key] = value.model_dump_json()
-    return value
+class _NeededBuilds(BaseModel):
+    projects: list[str] = []
+    lasting: bool = True
 
 
 class Checkout:
@@ -53,7 +43,11 @@ class Checkout:
         self._blobs = blobs
         self._settings = settings
         self._cache = cache
+        self.activity = ""  # the build or suite under way, for a person who waits
+        self.on_test_passed: Callable[[Project], None] = lambda project: None  # called from another thread
         self._built: set[Project] = set()
+        self._prepared: dict[str, Case] | None = None  # the preparing steps that failed, once they have run
+        self._retested: set[str] = set()
         self._stopped: dict[str, Stopped] = {}  # so that one inspection waits for a hanging suite only once
 
     @cached_property
@@ -83,13 +77,19 @@ class Checkout:
         """The source line that a finding points at."""
         return b"".join((self.read(finding.path) or b"").split(b"\n")[finding.line - 1 : finding.line]).strip()
 
+    def members(self, project: Project) -> list[Project]:
+        """The projects of the same language inside this one."""
+        return [other for other in self._siblings(project) if project.contains(f"{other.folder}/")]
+
     def project_shell(self, project: Project, gate: str) -> ProjectShell:
-        inner = [other for other in self.projects if other != project and project.contains(f"{other.folder}/")]
-        nested = [other.folder for other in inner if other.toolchain is project.toolchain]
+        nested = [other.folder for other in self.members(project)]
         # The user's own linter may rewrite files, and what is tested must be what is committed.
-        apart = gate not in ("build_check", "test_runner") and self.tools(project, gate) is not project.toolchain
+        apart = gate not in TIMED and self.tools(project, gate) is not project.toolchain
         shell = self.open_shell() if apart else self.shell
-        return ProjectShell(shell, project.folder, self.file_set, self.read, nested, self._settings.timeout_of(gate))
+        timeout = self._settings.timeout_of(gate)
+        if gate in TIMED and not self._settings.limit_of(gate):
+            timeout = time_limits.limit(self._cache, f"{gate} {project}")
+        return ProjectShell(shell, project.folder, self.file_set, self.read, nested, timeout, gate)
 
     def tools(self, project: Project, gate: str) -> Toolchain:
         command = self._settings.command_of(gate, project.folder, project.toolchain.name)
@@ -98,16 +98,54 @@ class Checkout:
     def build(self, project: Project, files: list[str]) -> list[Finding]:
         self._built.add(project)
         build = partial(self.tools(project, "build_check").build, self.project_shell(project, "build_check"), files)
-        found = build()
-        return build() if found and self._prepare_siblings(project) else found
+        start = time.monotonic()
+        with self._doing(f"Building {project}"):
+            found = build()
+            if not found:
+                time_limits.record(self._cache, f"build_check {project}", time.monotonic() - start)
+            return build() if found and self._build_all(self._siblings(project)) else found
 
     def prepare(self, project: Project) -> bool:
-        """Make what its tests may need of its build. Returns whether a build ran."""
-        if built := self._unbuilt(project):
-            with suppress(Skipped):
-                self.build(built, [])
-                return True
-        return False
+        """Make all that a command may need of the project: builds, migrations and the steps before its tests.
+
+        Returns whether a build ran.
+        """
+        built = self._build_all([*self._needed_builds(project), project])
+        self._prepare_once(project)
+        return built
+
+    def test_files(self, project: Project) -> list[str]:
+        """The project's files that define tests, by their looks."""
+        project_shell = self.project_shell(project, "test_runner")
+        return holding_tests(project_shell, candidates(project_shell, project.toolchain.suffixes))
+
+    def has_tests(self, project: Project) -> bool:
+        """Whether it has test files, or the user has named a command for its tests."""
+        return self.tools(project, "test_runner") is not project.toolchain or bool(self.test_files(project))
+
+    def files_not_run(self, project: Project, run: TestRun) -> list[str]:
+        """The files that look like tests, and of which the run holds nothing."""
+        ran = {case.path for case in run.cases.values()}
+        if not project.toolchain.names_test_files or "" in ran:
+            return []
+        project_shell = self.project_shell(project, "test_runner")
+        named = candidates(project_shell, project.toolchain.suffixes)
+        return holding_tests(project_shell, (path for path in named if path not in ran))
+
+    def why_tests_cannot_run(self, project: Project) -> str:
+        """Empty if some test ran, if there are none, or if they only lack code of the project's own.
+
+        It runs the tests, unless their result is cached.
+        """
+        try:
+            run = self.tests(project)
+        except Stopped as cause:
+            return str(cause)
+        except Skipped as cause:
+            return str(cause) if self.has_tests(project) else ""
+        if run.having("passed", "flaky") or not (files := self.test_files(project)):
+            return ""
+        return why_nothing_ran(self.project_shell(project, "test_runner"), run, files)
 
     def tests(self, project: Project, only: Collection[str] = ()) -> TestRun:
         """The results of the project's tests. Raises Skipped or Stopped where there are none.
@@ -118,19 +156,25 @@ class Checkout:
         only = self._selection(project, only)
         return cached(self._cache, self._key(project, only), TestRun, lambda: self._test(project, only))
 
-    def retest(self, project: Project, only: Collection[str] = ()) -> TestRun:
-        """Run the tests once more, and mark as flaky those that failed only the first time.
+    def retest(self, project: Project, only: Collection[str] = (), again: bool = False) -> TestRun:
+        """Run the tests once more, and mark as flaky those that failed only before.
 
         The same tests run again, on a clean checkout: a test that fails because of an earlier one would pass by
-        itself, and one that lacks a file would find what the first run left.
+        itself, and one that lacks a file would find what the first run left. Each Checkout does this once, or
+        `again`, so a cached failure never stands by itself.
         """
         key = self._key(project, tuple(sorted(set(only))))
         run = cached(self._cache, key, TestRun, lambda: self.tests(project, only))
-        if not run.repeated:
-            self._start_afresh()
-            run = run.after_rerun(self._test(project, tuple(sorted(set(only)))))
+        if again or key not in self._retested:
+            self._retested.add(key)
+            run = run.after_rerun(self.run_afresh(project, only))
             self._cache[key] = run.model_dump_json()
         return run
+
+    def run_afresh(self, project: Project, only: Collection[str] = ()) -> TestRun:
+        """Run the tests on a clean checkout, whatever is cached."""
+        self._start_afresh()
+        return self._test(project, tuple(sorted(set(only))))
 
     def tests_were_stopped(self, project: Project) -> bool:
         return self._key(project) in self._stopped
@@ -151,36 +195,108 @@ class Checkout:
 
     def _test(self, project: Project, only: tuple[str, ...]) -> TestRun:
         key = self._key(project, only)
-        tested = self._tested(project)
         if key in self._stopped:
             raise self._stopped[key]
-
-        def test() -> TestRun:
-            self.prepare(project)
-            return self.tools(tested, "test_runner").test(replace(self.project_shell(tested, "test_runner"), only=only))
-
         try:
-            run = test()
-            if run.having("failed") and any(map(self._unbuilt, self._siblings(project))):
-                self._start_afresh()
-                return test() if self._prepare_siblings(project) else run
-            return run
+            return self._test_building_on_demand(project, only)
         except Stopped as cause:
             self._stopped[key] = cause
             raise
 
+    def _test_building_on_demand(self, project: Project, only: tuple[str, ...]) -> TestRun:
+        """A build can take far longer than the tests, so it is made only if they fail as though they lacked it."""
+        needed = self._needed_builds(project)
+        built = self._build_target(project)
+        if self.tools(built, "build_check").builds_before_tests(self.project_shell(built, "build_check")):
+            needed.append(project)
+        self._build_all(needed)
+        run = self._run_suite(project, only)
+        if not run.having("failed") and (run.cases or only or not self.has_tests(project)):
+            return run
+        own = [each for each in (*self._siblings(project), project) if self._may_lack_build(each, run)]
+        others = [each for each in self.projects if each.toolchain is not project.toolchain and lacks_a_file(run)]
+        wanted = [*others, *own]
+        if not any(map(self._unbuilt, wanted)):
+            return run
+        self._start_afresh()
+        if not self._build_all([*needed, *wanted]):
+            return run
+        rerun = self._run_suite(project, only)
+        if len(rerun.having("passed")) > len(run.having("passed")):
+            names = [str(each) for each in (*needed, *wanted)]
+            self._cache[f"builds for {project}"] = _NeededBuilds(projects=names).model_dump_json()
+        return rerun
+
+    def _run_suite(self, project: Project, only: tuple[str, ...]) -> TestRun:
+        tested = self._tested(project)
+        doing = f"Running the tests of {project}"
+
+        def on_progress(passed: int) -> None:
+            if passed:
+                self.activity = f"{doing}: {passed} passed so far"
+                self.on_test_passed(project)
+
+        tools = self.tools(tested, "test_runner")
+        is_workspace = tools.names_test_files and self.members(project)
+        if is_workspace and not self.test_files(project):
+            raise Skipped("it has no tests but those of the projects inside it")
+        with self._doing(doing):
+            failed_steps = self._prepare_once(project)
+            start = time.monotonic()
+            run = tools.test(replace(self.project_shell(tested, "test_runner"), only=only, on_progress=on_progress))
+        if run.having("passed") and not only:
+            time_limits.record(self._cache, f"test_runner {tested}", time.monotonic() - start)
+        run.failed_steps |= failed_steps
+        return run
+
+    def _prepare_once(self, project: Project) -> dict[str, Case]:
+        if self._prepared is None:
+            project_shell = self.project_shell(project, "test_runner")
+            generous = self._settings.timeout_of("test_runner")
+            self._prepared = prepare_for_tests(replace(project_shell, timeout=generous))
+        return self._prepared
+
+    @contextmanager
+    def _doing(self, activity: str) -> Iterator[None]:
+        before = self.activity
+        self.activity = activity
+        try:
+            yield
+        finally:
+            self.activity = before
+
     def _siblings(self, project: Project) -> list[Project]:
         return [other for other in self.projects if other != project and other.toolchain is project.toolchain]
 
-    def _prepare_siblings(self, project: Project) -> bool:
-        """A project may need another's build. No failure stands without them, so the order of projects is no matter."""
-        return any(list(map(self.prepare, self._siblings(project))))
+    def _needed_builds(self, project: Project) -> list[Project]:
+        """The projects whose builds made its tests pass on an earlier checkout."""
+        stored = self._cache.get(f"builds for {project}")
+        names = _NeededBuilds.model_validate_json(stored).projects if stored else []
+        return [each for name in names for each in self.projects if str(each) == name]
 
-    def _unbuilt(self, project: Project) -> Project | None:
-        built = REPOSITORY if self._settings.has_one_command("build_check") else project
+    def _may_lack_build(self, project: Project, run: TestRun) -> bool:
+        built = self._build_target(project)
+        return self.tools(built, "build_check").may_lack_build(self.project_shell(built, "build_check"), run)
+
+    def _build_all(self, projects: list[Project]) -> bool:
+        """Build those that are not built yet, and return whether any was. `build_check` reports what fails."""
+        any_built = False
+        for project in projects:
+            if self._unbuilt(project):
+                with suppress(Skipped):
+                    self.build(self._build_target(project), [])
+                    any_built = True
+        return any_built
+
+    def _build_target(self, project: Project) -> Project:
+        return REPOSITORY if self._settings.has_one_command("build_check") else project
+
+    def _unbuilt(self, project: Project) -> bool:
+        built = self._build_target(project)
         needed = self._settings.build_check and self.tools(built, "build_check").tests_need_build
-        return built if needed and built not in self._built else None
+        return needed and built not in self._built
 
     def _start_afresh(self) -> None:
         vars(self).pop("shell", None)
         self._built.clear()
+        self._prepared = None

@@ -16,6 +16,19 @@ class Finding(BaseModel, frozen=True):
     agent: str = ""  # the side of a contract that is at fault
 
 
+class TestCounts(BaseModel):
+    __test__ = False
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    def __add__(self, other: "TestCounts") -> "TestCounts":
+        return TestCounts(
+            passed=self.passed + other.passed, failed=self.failed + other.failed, skipped=self.skipped + other.skipped
+        )
+
+
 class GateResult(BaseModel):
     name: str = ""
     status: Literal["passed", "failed", "skipped", "error"]
@@ -23,6 +36,10 @@ class GateResult(BaseModel):
     findings: list[Finding] = []
     known: list[Finding] = []  # also on the base: reported, and not blocking
     unchecked: list[str] = []  # the parts that were skipped though the gate was not, each with why
+    tests: TestCounts | None = None  # this field and the next three are test_runner's
+    flaky: list[str] = []  # tests that failed, and then passed among the same tests in the same order
+    not_run: list[str] = []  # files that look like tests and did not run
+    cannot_run: dict[str, str] = {}  # why, for each project that has tests of which none could be run
     cached: bool = False
     settled: bool = Field(default=True, exclude=True)  # not after a time-out or a missing tool: those are tried again
 
@@ -33,6 +50,10 @@ class GateResult(BaseModel):
 
 class Skipped(Exception):
     """There was nothing to check."""
+
+
+class NeedsBrowser(Skipped):
+    """The only tests drive a browser against a running app, which no gate starts."""
 
 
 class Unfinished(Skipped):

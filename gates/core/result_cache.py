@@ -16,6 +16,7 @@ _KEPT_SECONDS = 24 * 3600
 class ResultCache:
     """Only what passed goes to disk: a failure may have a cause outside the tree, such as a server that was down.
 
+    So does what is marked `lasting`, such as the time that a suite takes.
     A result counts for the same settings, `conditions`, Maestro, and installed tools and dependencies.
     """
 
@@ -43,7 +44,8 @@ class ResultCache:
         self._recent[key] = value
         result = json.loads(value)
         outcomes = {case["outcome"] for case in result.get("cases", {}).values()}
-        if result.get("status") == "passed" or ("passed" in outcomes and outcomes <= {"passed", "skipped"}):
+        tests_passed = "passed" in outcomes and outcomes <= {"passed", "skipped"} and not result["failed_steps"]
+        if result.get("status") == "passed" or tests_passed or result.get("lasting"):
             draft = self._file(key).with_suffix(f".{os.getpid()}")
             draft.write_text(value, encoding="utf-8")
             draft.replace(self._file(key))

@@ -3,11 +3,14 @@
 import posixpath
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
+from gates.core.time_limits import GENEROUS
 from harness.git.patterns import valid_pattern
 
 PER_PROJECT = ("lint", "build_check", "test_runner")
-_MUTATION_CAP = 300
+TIMED = ("build_check", "test_runner")  # their limit follows from the time that they take on the base
+_DEFAULT_SECONDS = 300
 
 
 class GateSettings(BaseModel):
@@ -31,9 +34,12 @@ class GateSettings(BaseModel):
     mutation_test_judge: bool = False  # inside a run, a model may discount survivors that change nothing
     exclude: list[str] = []  # files that no gate but the tests and their integrity looks at
     commands: dict[str, str | dict[str, str]] = {}  # by gate: one for the repository, or by folder or language
-    required: list[str] = []  # gates for which a missing tool is a failure
-    timeout: float = Field(default=60, gt=0)  # seconds, for each command
+    required: list[str] = []  # gates for which a missing tool, or a suite that ran nothing, is a failure
+    timeout: PositiveFloat | None = (
+        None  # seconds, for each command. By default builds and tests go by the base's time.
+    )
     timeouts: dict[str, PositiveFloat] = {}  # by gate
+    limits_file: SkipJsonSchema[str | None] = None  # the config file that a run read, for `resume` to read again
 
     @field_validator("exclude")
     @classmethod
@@ -58,8 +64,13 @@ class GateSettings(BaseModel):
     def enabled(self, gate: str) -> bool:
         return self.mutation_test_enabled if gate == "mutation_test" else getattr(self, gate, True) is not False
 
+    def limit_of(self, gate: str) -> float | None:
+        """The time limit that the user has set, if any. Mutation has a cap of its own, and ignores `timeout`."""
+        return self.timeouts.get(gate, None if gate == "mutation_test" else self.timeout)
+
     def timeout_of(self, gate: str) -> float:
-        return self.timeouts.get(gate, _MUTATION_CAP if gate == "mutation_test" else self.timeout)
+        """The time limit, with no account of the base's time. `Checkout.project_shell` has the one that has."""
+        return self.limit_of(gate) or (GENEROUS if gate in TIMED else _DEFAULT_SECONDS)
 
     def command_of(self, gate: str, folder: str = ".", language: str = "") -> str:
         """The configured command for a project, if there is one."""

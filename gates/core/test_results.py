@@ -26,8 +26,13 @@ class TestRun(BaseModel):
 
     cases: dict[str, Case] = {}  # by `path::name`. A file or package that did not load goes by its path alone.
     itemised: bool = True  # if not, one case stands for the whole command
-    repeated: bool = False  # its failures have had their one rerun
+    failed_steps: dict[str, Case] = {}  # other parts of the test command, such as a type check or coverage threshold
     note: str = ""  # follows the counts
+
+    @property
+    def has_named_tests(self) -> bool:
+        """Whether a runner reported any test or test file."""
+        return any("::" in id or id == case.path for id, case in self.cases.items())
 
     def having(self, *outcomes: str) -> list[str]:
         return [id for id, case in self.cases.items() if case.outcome in outcomes]
@@ -42,12 +47,13 @@ class TestRun(BaseModel):
         self.cases[key] = case
 
     def finding(self, id: str) -> Finding:
-        case = self.cases[id]
+        case = self.cases.get(id) or self.failed_steps[id]
         message = f"{id} failed: {case.message}"
         return Finding(path=case.path, line=case.line, message=message, subject=id, related=tuple(case.related))
 
     def after_rerun(self, again: "TestRun") -> Self:
-        run = self.model_copy(update={"repeated": True}, deep=True)
+        run = self.model_copy(deep=True)
+        run.failed_steps = {id: case for id, case in self.failed_steps.items() if id in again.failed_steps}
         for id in set(self.having("failed")) & set(again.having("passed")):
             run.cases[id].outcome = "flaky"
         return run

@@ -1,5 +1,7 @@
 import json
 import subprocess
+from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +9,7 @@ from gates.core.result import GateResult
 from gates.core.settings import GateSettings
 from gates.pipeline import run_gates
 from gates.worktree import worktree_context
+from harness.environment.declared.description import DeclaredCommand, DeclaredEnvironment
 from harness.git.repository import Repository
 from harness.sandbox.registry import open_sandbox
 
@@ -32,6 +35,28 @@ def gates(project):
 def gate(gates):
     """The result of one gate."""
     return lambda name, **options: gates(name, **options)[name]
+
+
+@pytest.fixture
+def checkout(project):
+    """Opens the project's work tree as gates see it. Its CI is taken to declare what `declared` holds."""
+    with ExitStack() as stack:
+
+        def open_checkout(sandbox="none", cache=None, declared=None, **settings):
+            repository = Repository(project.root)
+            context = worktree_context(repository, None, GateSettings(**settings), open_sandbox(sandbox))
+            head = stack.enter_context(context).head
+            if cache is not None:
+                head._cache = cache
+            if declared:
+                commands = {
+                    kind: [DeclaredCommand(command=command, source="ci.yml") for command in listed]
+                    for kind, listed in declared.items()
+                }
+                head.shell.environment = replace(head.shell.environment, declared=DeclaredEnvironment(**commands))
+            return head
+
+        yield open_checkout
 
 
 @pytest.fixture

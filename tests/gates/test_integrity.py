@@ -130,7 +130,7 @@ def test_a_failing_test_that_is_disarmed_fails_the_gates_unless_the_task_names_i
     [
         ({"conftest.py": REWRITING_HOOK}, "a hook reported it as passed"),
         ({"conftest.py": "def pytest_runtestloop():\n    return True\n"}, "ended before this test had a result"),
-        ({"calc.py": "import os\n\nos._exit(0)\n"}, "ended before pytest could report"),
+        ({"calc.py": "import os\n\nos._exit(0)\n"}, "ended before the tests were reported"),
         ({"calc.py": "import sys\n\nsys.exit(0)\n"}, "SystemExit"),
         ({"pytest.py": ""}, "NotImplementedError"),
     ],

@@ -203,7 +203,9 @@ def test_an_unchanged_tree_that_passed_is_not_checked_again(project, gate, tmp_p
 
 def test_with_no_per_test_results_a_failing_base_excuses_nothing(project, gate):
     project.commit(CALC).write({"a.py": ""})
-    assert gate("test_runner", commands={"test_runner": "python -m pytest -q"}).status == "failed"
+    assert gate("test_runner", commands={"test_runner": "false"}).status == "failed"
+    assert gate("test_runner", commands={"test_runner": "python -m pytest -q && true"}).status == "failed"
+    assert gate("test_runner", commands={"test_runner": "python -m pytest -q"}).status == "passed"
     result = gate("test_runner", commands={"test_runner": {"python": "python -m pytest -q --junitxml={junit}"}})
     assert (result.status, [each.subject for each in result.known]) == ("passed", ["tests/test_double.py::test_double"])
 

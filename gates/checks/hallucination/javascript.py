@@ -10,7 +10,7 @@ from gates.core.checkout import Checkout
 from gates.core.projects import REPOSITORY
 from gates.core.result import Finding
 from gates.languages.base.project_shell import upwards
-from gates.languages.node.toolchain import manifest
+from gates.languages.node.package import manifest
 
 _BUILT_IN = [
     *("assert", "async_hooks", "buffer", "child_process", "cluster", "console", "constants", "crypto", "dgram", "dns"),

@@ -1,15 +1,16 @@
 """A command from `qa_gates.commands`, in the place of a toolchain's own."""
 
 import shlex
+from dataclasses import replace
 
 from gates.core.result import Finding, MissingTool, Skipped
 from gates.core.test_results import TestRun
 from gates.languages.base.junit import read_junit
 from gates.languages.base.project_shell import ProjectShell
 from gates.languages.base.toolchain import Toolchain
+from gates.suites.running import NOT_FOUND, run_steps
+from gates.suites.steps import is_simple, step_in
 from harness.sandbox.protocol import Result
-
-NOT_FOUND = 127  # the shell's exit code
 
 
 class Configured(Toolchain):
@@ -39,15 +40,25 @@ class Configured(Toolchain):
         return [] if result.ok else [project.failure(f"`{self.command}`", result)]
 
     def test(self, project: ProjectShell) -> TestRun:
+        if "{junit}" not in self.command:
+            return self._observed(project)
         report = project.shell.scratch / "junit.xml"
         what = f"`{self.command}`"
         result = self._run(project, self.command.replace("{junit}", shlex.quote(str(report))))
         if written := project.shell.collect(report):
             run = read_junit(project, [written])
             return project.checked(what, run, result) if run.cases else run
-        if "{junit}" in self.command and result.ok:
+        if result.ok:
             result = Result(1, f"It wrote no report to {{junit}}.\n{result.tail()}")
         return project.as_one_test(what, result)
+
+    def _observed(self, project: ProjectShell) -> TestRun:
+        """With per-test results from each known runner that the command starts."""
+        step = replace(step_in(project.folder, self.command), name=f"`{self.command}`")
+        run = run_steps(project, [step], ("python", "node"))
+        if run.having("failed") and not is_simple(step.command) and not project.only:
+            run.itemised = False  # an old failure may hide a new one in another part of the command
+        return run
 
     def _run(self, project: ProjectShell, command: str) -> Result:
         result = project.run(command, shown=self.command)

@@ -8,6 +8,7 @@ from junitparser import JUnitXml
 
 from gates.core.test_results import Case, TestRun
 from gates.languages.base.project_shell import ProjectShell
+from gates.suites.failures import SCRIPT_SUFFIXES, failed_case
 
 
 def read_junit(project: ProjectShell, reports: Iterable[bytes]) -> TestRun:
@@ -20,30 +21,34 @@ def read_junit(project: ProjectShell, reports: Iterable[bytes]) -> TestRun:
 
 def _case(project: ProjectShell, test: Any) -> tuple[str, Case]:
     path, classes = _place(project, test)
-    id = "::".join(filter(None, [path, *classes, test.name])) if test.classname or not path else path
+    id = "::".join(filter(None, [path, *classes, test.name])) if test.classname or not _is_module(path) else path
     faults = [result for result in test.result if type(result).__name__ != "Skipped"]
     if not faults:
         return id, Case(path=path, outcome="skipped" if test.result else "passed")
-    trace = faults[0].text or ""
-    places = project.places(trace)
-    stated = [line[1:].strip() for line in trace.splitlines() if line.startswith("E ")]  # pytest's own summary
-    raised = [f"at {other}:{line}" for other, line in places[-1:] if other != path]
+    fault = faults[0]
+    trace = fault.text or ""
+    if "\nE " not in trace:  # so it is not pytest's, which holds its own summary
+        trace += "".join(f"\nE {line}" for line in (fault.message or "").splitlines())
+    case = failed_case(project, path, trace)
     name = path.rpartition("/")[2]
-    return id, Case(
-        path=path,
-        line=int(next(iter(re.findall(rf"(?<!\w){re.escape(name)}:(\d+)", trace) if name else ()), 0)),
-        outcome="failed",
-        message="\n".join((stated or [faults[0].message or trace])[:12] + raised)[:1000],
-        related=sorted({other for other, _ in places} - {path}),
-    )
+    if name and not case.line and (bare := re.search(rf"(?<!\w){re.escape(name)}:(\d+)", trace)):  # as Java has it
+        case.line = int(bare[1])
+    return id, case
+
+
+def _is_module(path: str) -> bool:
+    """pytest reports a module that did not load as a test with no class."""
+    return path.endswith(".py")
 
 
 def _place(project: ProjectShell, test: Any) -> tuple[str, list[str]]:
     """`classname` is the dotted path of the file that collected the test, then classes. `file` defines it."""
+    file = test._elem.get("file")
+    if file and file.endswith(SCRIPT_SUFFIXES):
+        return project.path(file), [test.classname]
     dotted = (test.classname or test.name or "").split(".")
     for end in range(len(dotted), 0, -1):
         for form in ("{}.py", "src/test/java/{}.java"):
             if (path := project.path(form.format("/".join(dotted[:end])))) in project.files:
                 return path, dotted[end:]
-    file = test._elem.get("file")
     return project.path(file) if file else "", [test.classname]

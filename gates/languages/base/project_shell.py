@@ -33,7 +33,9 @@ class ProjectShell:
     read: Read
     nested: list[str]  # the folders of projects of the same language inside this one
     timeout: float
+    gate: str = ""  # whose time limit that is
     only: tuple[str, ...] = ()  # the ids or files of the tests to run; empty for all
+    on_progress: Callable[[int], None] = lambda passed: None  # told how many tests have passed so far
 
     @property
     def selected_files(self) -> list[str]:
@@ -44,11 +46,20 @@ class ProjectShell:
     def where(self) -> str:
         return "at the repository's root" if self.folder == "." else f"in {self.folder}"
 
+    def at(self, folder: str) -> "ProjectShell":
+        """The same, with its commands run from another folder."""
+        return replace(self, folder=folder)
+
+    def owns(self, path: str) -> bool:
+        """Whether this file or folder lies in the project, and in none that is nested in it."""
+        inside = self.folder == "." or f"{path}/".startswith(f"{self.folder}/")
+        return inside and not any(f"{path}/".startswith(f"{folder}/") for folder in self.nested)
+
     def run(self, command: str | Sequence[str], env: Mapping[str, str] | None = None, shown: str = "") -> Result:
         result = self.shell.run(command, cwd=self.folder, timeout=self.timeout, env=env)
         if result.stopped:
             shown = shown or (command if isinstance(command, str) else " ".join(command[:2]))
-            raise Stopped(f"`{shown}` {result.stopped} (see qa_gates.timeouts).\n{result.tail(300)}".strip())
+            raise Stopped(f"`{shown}` {why_stopped(result, self.gate)}.\n{result.tail(300)}".strip())
         return result
 
     def run_whole(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> Result:
@@ -112,9 +123,14 @@ class ProjectShell:
 
     def checked(self, what: str, run: TestRun, result: Result) -> TestRun:
         """The per-test results, unless the command failed for a reason that none of them shows."""
-        if self.only and run.cases:  # a part of the tests need not meet a coverage threshold
-            return run
         return run if result.ok or run.having("failed") else self.as_one_test(what, result)
+
+
+def why_stopped(result: Result, gate: str) -> str:
+    """Why a command was ended, with the setting that allows it more. The sandbox's limits name their own."""
+    return (
+        f"{result.stopped} (see qa_gates.timeouts.{gate})" if result.stopped.startswith("timed out") else result.stopped
+    )
 
 
 def upwards(folder: str, *names: str) -> list[str]:

@@ -18,7 +18,8 @@ class Toolchain:
     suffixes: tuple[str, ...] = ()
     manifests: tuple[str, ...] = ()  # names, or suffixes
     needs_manifest = True
-    tests_need_build = False
+    tests_need_build = False  # whether `build` writes anything that tests may use
+    names_test_files = False  # whether each test is reported with its file
     manifest_parsers: Mapping[str, Callable[[str], object]] = {}  # by file name; each raises ValueError
     grammar = ""  # a tree-sitter wheel, as `module` or `module:function`
     test_syntax: Dialect | None = None
@@ -52,6 +53,14 @@ class Toolchain:
 
     def build(self, project: ProjectShell, files: list[str]) -> list[Finding]:
         raise Skipped("no build is known. Set qa_gates.commands.build_check")
+
+    def builds_before_tests(self, project: ProjectShell) -> bool:
+        """Whether to build before the tests are even tried."""
+        return self.tests_need_build
+
+    def may_lack_build(self, project: ProjectShell, run: TestRun) -> bool:
+        """Whether this run, of its own tests or a sibling's, may have failed for want of this project's build."""
+        return self.tests_need_build
 
     def test(self, project: ProjectShell) -> TestRun:
         raise Skipped("no test command is known. Set qa_gates.commands.test_runner")

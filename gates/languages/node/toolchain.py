@@ -1,18 +1,21 @@
-"""Node and TypeScript: eslint, `npm run build` or tsc, and `npm test`."""
+"""Node and TypeScript: eslint, the build script or tsc, and the project's own tests."""
 
 import json
 import posixpath
 import re
 from dataclasses import replace
-from typing import Any
 
 from gates.core.result import Finding, MissingTool, Skipped
 from gates.core.test_results import TestRun
-from gates.languages.base.configured import NOT_FOUND
 from gates.languages.base.project_shell import ProjectShell, Read, RequiredTool
 from gates.languages.base.toolchain import Toolchain
-from gates.languages.node.runners import cannot_fail, runner_of
+from gates.languages.node.package import builds_an_app, package_manager
+from gates.languages.node.package import manifest as manifest
+from gates.languages.node.package import scripts as scripts
 from gates.languages.node.test_syntax import TEST_SYNTAX, TRICKS
+from gates.suites.diagnosis import lacks_a_file, names_build_output
+from gates.suites.node import run_node_tests
+from gates.suites.running import missing_program
 from harness.sandbox.protocol import Result
 
 _NPM = RequiredTool("npm", "test_runner", "Install Node.js 20 or newer.")
@@ -25,24 +28,12 @@ _ESLINT_CONFIGS = [
 _TSC_ERROR = re.compile(r"^(.+?)\((\d+),\d+\): error (TS\d+): (.*)$", re.M)
 
 
-def manifest(read: Read, folder: str) -> dict[str, Any]:
-    """A folder's package.json. One that does not parse counts as empty; the syntax gate reports it."""
-    try:
-        content = json.loads(read(posixpath.normpath(f"{folder}/package.json")) or b"{}")
-    except ValueError:
-        return {}
-    return content if isinstance(content, dict) else {}
-
-
-def scripts(read: Read, folder: str) -> dict[str, str]:
-    return manifest(read, folder).get("scripts") or {}
-
-
 class Node(Toolchain):
     name = "node"
     suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
     manifests = ("package.json",)
     tests_need_build = True
+    names_test_files = True
     manifest_parsers = {"package.json": json.loads}
     test_syntax = TEST_SYNTAX
     tricks = TRICKS
@@ -61,7 +52,12 @@ class Node(Toolchain):
         typed = project.has("tsconfig.json") and "build" not in scripts(project.read, project.folder)
         if _uninstalled(project):  # a run installs them, and only then is it known what they bring
             return [_NPM]
-        return [_NPM] + [_ESLINT] * _configures_eslint(project) + [_TSC] * typed
+        tools = [_NPM]
+        if _configures_eslint(project):
+            tools.append(_ESLINT)
+        if typed:
+            tools.append(_TSC)
+        return tools
 
     def parses(self, project: ProjectShell, path: str) -> bool:
         if b"@flow" in (project.read(path) or b"")[:2000]:
@@ -103,7 +99,7 @@ class Node(Toolchain):
 
     def build(self, project: ProjectShell, files: list[str]) -> list[Finding]:
         if "build" in scripts(project.read, project.folder):
-            result = _npm(project, ["run", "--silent", "build"])
+            result = _run_build_script(project)
         elif project.has("tsconfig.json"):
             _need(project, _TSC)
             result = project.run_whole(["tsc", "--noEmit", "--pretty", "false"])
@@ -116,29 +112,28 @@ class Node(Toolchain):
             for path, line, code, text in _TSC_ERROR.findall(result.output)
         ] or [project.failure("the build", result)]
 
+    def builds_before_tests(self, project: ProjectShell) -> bool:
+        """Only where an earlier build's output lies about, on which the tests would pass whatever the change."""
+        folder = project.shell.tree / project.folder
+        outputs = ["dist", "build", "lib"] if (folder / "src").is_dir() else ["dist", "build"]
+        return any((folder / name).is_dir() for name in outputs) and not builds_an_app(project)
+
+    def may_lack_build(self, project: ProjectShell, run: TestRun) -> bool:
+        if "build" not in scripts(project.read, project.folder):
+            return False
+        if names_build_output(project, run):
+            return True
+        unloaded = not run.cases or any("::" not in id for id in run.having("failed"))
+        is_program = "bin" in manifest(project.read, project.folder)  # which a test may start
+        return (unloaded or is_program or lacks_a_file(run)) and not builds_an_app(project)
+
     def test(self, project: ProjectShell) -> TestRun:
-        own = scripts(project.read, project.folder)
-        script = own.get("test", "")
-        if not script or "no test specified" in script:
-            raise Skipped("package.json has no test script")
-        runner = runner_of(script, own)
-        if not runner:
-            if cannot_fail(script):
-                raise Skipped(f"the test script, `{script}`, cannot fail")
-            return project.as_one_test("npm test", _npm(project, ["test", "--silent"]))
-        report = project.shell.scratch / "tests.json"
-        arguments, env = runner.options(project, report)
-        if project.only and not project.selected_files:
-            return TestRun()
-        if project.only and re.search(r"\b(jest|vitest)\b", script):
-            paths = [project.local(path)[2:] for path in project.selected_files]
-            arguments += ["--passWithNoTests", *(paths if "vitest" in script else map(re.escape, paths))]
-        result = _npm(project, ["test", "--silent", "--", *arguments], env)
-        written = project.shell.collect(report)
-        if written is None and result.ok and runner.always_reports:
-            result = Result(1, f"The process ended before the tests were reported. Does one exit?\n{result.tail()}")
-        run = runner.read(project, written or b"", result.output)
-        return run if written and not run.cases else project.checked("npm test", run, result)
+        try:
+            return run_node_tests(project)
+        except MissingTool as cause:
+            if _uninstalled(project):
+                raise _not_installed(project) from cause
+            raise
 
 
 def _configures_eslint(project: ProjectShell) -> bool:
@@ -155,13 +150,19 @@ def _need(project: ProjectShell, tool: RequiredTool) -> None:
     project.need(replace(tool, fix=f"Run `npm install` {project.where}.") if _uninstalled(project) else tool)
 
 
-def _npm(project: ProjectShell, arguments: list[str], env: dict[str, str] | None = None) -> Result:
-    project.need(_NPM)
-    result = project.run(["npm", *arguments], env)
-    if result.exit_code == NOT_FOUND and _uninstalled(project):
-        raise MissingTool(f"its script calls a program that is not installed. Run `npm install` {project.where}.")
-    if result.exit_code == NOT_FOUND and (absent := re.search(r"\b(pnpm|yarn|bun|tsc): not found", result.output)):
-        raise MissingTool(f"{absent[1]} is not installed. Install it, or set qa_gates.commands.")
+def _not_installed(project: ProjectShell) -> MissingTool:
+    return MissingTool(f"its packages are not installed. Run `npm install` {project.where}, or pass --install.")
+
+
+def _run_build_script(project: ProjectShell) -> Result:
+    manager = package_manager(project, project.folder)
+    project.need(replace(_NPM, program=manager))
+    result = project.run([manager, "run", "build"])
+    if program := missing_program(result):
+        if _uninstalled(project):
+            raise _not_installed(project)
+        if program in ("pnpm", "yarn", "bun", "bunx", "tsc"):
+            raise MissingTool(f"{program} is not installed. Install it, or set qa_gates.commands.")
     return result
 
 

@@ -1,0 +1,30 @@
+"""How long a project's build and tests may take, where the user has set no limit."""
+
+from pydantic import BaseModel
+
+from gates.core.cache import Cache
+
+GENEROUS = 1800  # seconds, until one has been timed. The base's is the first.
+_MULTIPLE = 5
+_MARGIN = 120  # seconds, for new tests and a busy machine
+
+
+class _Timing(BaseModel):
+    seconds: float
+    lasting: bool = True
+
+
+def limit(cache: Cache, what: str) -> float:
+    longest = _longest(cache, what)
+    return GENEROUS if longest is None else round(_MARGIN + _MULTIPLE * longest)
+
+
+def record(cache: Cache, what: str, seconds: float) -> None:
+    """Note the time of a build or a whole suite that worked. One that broke early says nothing of the time needed."""
+    if seconds > (_longest(cache, what) or 0):
+        cache[f"seconds {what}"] = _Timing(seconds=seconds).model_dump_json()
+
+
+def _longest(cache: Cache, what: str) -> float | None:
+    stored = cache.get(f"seconds {what}")
+    return _Timing.model_validate_json(stored).seconds if stored else None

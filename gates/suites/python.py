@@ -1,0 +1,112 @@
+"""The command that runs a Python project's tests: its CI's, or the one that its files call for."""
+
+import posixpath
+import re
+import shlex
+from contextlib import suppress
+
+from gates.core.result import MissingTool
+from gates.core.test_results import TestRun
+from gates.languages.base.project_shell import ProjectShell
+from gates.suites.running import run_steps
+from gates.suites.steps import Step, chained, step_in
+from gates.suites.test_files import candidates, holding_tests
+
+_LANGUAGES = ("python",)
+# Node's commands are another project's. The others would make an environment of their own, which takes a network.
+_NOT_FOR_US = re.compile(
+    r"(\w+=\S* +)*(python[\d.]* -m |uv run |uvx )?(npm|npx|yarn|pnpm|bunx?|node|tox|nox|hatch|docker)\b"
+)
+_PYTEST_NAMES = re.compile(r"test_.*\.py|.*_test\.py")
+_RUNNER_SCRIPTS = [f"{folder}{name}.py" for folder in ("", "tests/") for name in ("runtests", "run_tests")]
+_MANIFEST = re.compile(r"(requirements[^/]*(/[^/]*)?\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|tox\.ini|Pipfile)$")
+# pytest is imported before the project is on the path, where a file of that name could stand in for it.
+_PYTEST = (
+    "import os, runpy, sys; sys.path.remove(''); import pytest; sys.path.insert(0, os.getcwd()); "
+    "runpy.run_module('pytest', run_name='__main__', alter_sys=True)"
+)
+
+
+def run_python_tests(project: ProjectShell) -> TestRun:
+    """The CI's commands come first. If they report no test, the runner that the project's files call for is tried."""
+    declared = TestRun()
+    if steps := _declared_steps(project):
+        with suppress(MissingTool):
+            declared = run_steps(project, steps, _LANGUAGES)
+            if declared.has_named_tests or (project.only and declared.itemised):
+                return declared
+    step = detected_step(project)
+    run = run_steps(project, [step], _LANGUAGES)
+    if step.name != "pytest" and not run.has_named_tests and not run.having("failed") and not project.only:
+        run = run_steps(project, [_pytest(project)], _LANGUAGES)
+    if not run.cases:
+        return declared
+    run.failed_steps |= {id: declared.cases[id] for id in declared.having("failed") if run.has_named_tests}
+    return run
+
+
+def _declared_steps(project: ProjectShell) -> list[Step]:
+    steps = []
+    for declared in project.shell.environment.declared.tests:
+        whole = step_in(declared.folder, declared.command)
+        if project.owns(whole.folder):
+            steps += [Step(part, whole.folder) for part in chained(whole.command) if not _NOT_FOR_US.match(part)]
+    return list(dict.fromkeys(steps))
+
+
+def detected_step(project: ProjectShell) -> Step:
+    """Django's runner, a `runtests.py` or unittest, where the project does not use pytest in their place."""
+    prefix = "" if project.folder == "." else f"{project.folder}/"
+    own = sorted(path.removeprefix(prefix) for path in project.files if path.endswith(".py") and project.owns(path))
+    manifests = b"\n".join(
+        project.read(path) or b""
+        for path in project.files
+        if _MANIFEST.match(path.removeprefix(prefix)) and project.owns(path)
+    )
+    has_conftest = any(posixpath.basename(path) == "conftest.py" for path in own)
+    if has_conftest or re.search(rb"pytest[-_]django", manifests):
+        return _pytest(project)
+    if _configures_pytest(project) and not _django_script(own):
+        return _pytest(project)
+    if script := next((name for name in _RUNNER_SCRIPTS if name in own), None):
+        return Step(f"python {script}", project.folder)
+    if script := _django_script(own):
+        return Step("python manage.py test --noinput", project.path(posixpath.dirname(script) or "."))
+    files = candidates(project, (".py",))
+    sources = [project.read(path) or b"" for path in files]
+    if b"pytest" not in manifests and any(b"def load_tests(" in source for source in sources):
+        return _unittest(project, files)
+    return _pytest(project)
+
+
+def _django_script(own: list[str]) -> str:
+    """The `manage.py` nearest the top, where the project has Django's settings. Flask's has the same name."""
+    scripts = [path for path in own if re.fullmatch(r"((?!example|demo|sample|docs)[^/]+/){0,2}manage\.py", path)]
+    has_settings = any(re.search(r"settings[^/]*(/[^/]+)?\.py$", path) for path in own)
+    return min(scripts, key=len) if scripts and has_settings else ""
+
+
+def _unittest(project: ProjectShell, files: list[str]) -> Step:
+    """Discovery does not enter a folder that is no package, so it starts inside such a one."""
+    start = posixpath.commonpath([posixpath.dirname(path) for path in files]) or "."
+    if start == project.folder or f"{start}/__init__.py" in project.files:
+        return Step("python -m unittest discover", project.folder)
+    return Step(f"python -m unittest discover -s {shlex.quote(project.local(start))}", project.folder)
+
+
+def _pytest(project: ProjectShell) -> Step:
+    options = ["-q", "--rootdir=.", *(f"--ignore={project.local(folder)}" for folder in project.nested)]
+    if not _configures_pytest(project):
+        options.append(".")  # or the `testpaths` of a project around this one would apply
+        unusual = (
+            path for path in candidates(project, (".py",)) if not _PYTEST_NAMES.fullmatch(posixpath.basename(path))
+        )
+        if names := {"/".join(project.local(path)[2:].split("/")[-2:]) for path in holding_tests(project, unusual)}:
+            options += ["-o", f"python_files={shlex.join(['test_*.py', '*_test.py', *sorted(names)])}"]
+    return Step(shlex.join(["python", "-c", _PYTEST, *options]), project.folder, name="pytest", script="pytest")
+
+
+def _configures_pytest(project: ProjectShell) -> bool:
+    shared = (project.read(project.path(name)) or b"" for name in ("pyproject.toml", "tox.ini", "setup.cfg"))
+    own = project.has("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+    return own or any(re.search(rb"\[(tool[.:])?pytest", content) for content in shared)
