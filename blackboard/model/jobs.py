@@ -51,3 +51,4 @@ class Approval(Entity):
     detail: str = ""
     decision: Decision = Decision.PENDING
     answer: str = ""
+    grants: dict[str, list[str]] = {}  # the tools and services that it adds to the run, once approved

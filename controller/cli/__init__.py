@@ -13,6 +13,7 @@ import pkgutil
 import sys
 import traceback
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -101,6 +102,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a letter must not end a run
         sys.stdout.reconfigure(errors="backslashreplace")
+    if index := os.environ.get("GIT_INDEX_FILE"):  # `git commit -a` gives its hooks an index of its own.
+        os.environ["MAESTRO_HOOK_INDEX"] = str(Path(index).absolute())
     for name in _GIT_VARIABLES:
         os.environ.pop(name, None)
     interrupt_on_termination()

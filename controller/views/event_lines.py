@@ -38,6 +38,12 @@ _SENTENCES = {
     "APPROVAL": "{status} {target}",
     "JOB_WAIT": "{note}",
     "JOB_LOST": "lost {target}: {note}",
+    "SERVICE": "service {target}: {note}",
+    "NOTICE": "{note}",
+    "BASE_TESTS": "tests of the base, {target}: {status} {error}",
+    "SETUP_TRIAL": "set-up trial: {status} {error}",
+    "DISPUTE": "asks for a ruling: {note}",
+    "DISPUTE_RULING": "{status} the case of {target}: {note}{error}",
     "RUN_RESUME": "resumed the run",
 }
 

@@ -4,6 +4,7 @@ import re
 import threading
 from urllib.parse import urlsplit
 
+import pytest
 import yaml
 from playwright.sync_api import expect
 
