@@ -18,6 +18,7 @@ from harness.sandbox.registry import SANDBOXES
 from knowledge_sources.settings import Settings
 
 FOLDER = ".maestro"
+_ENVIRONMENT = ("tools", "services", "env", "install", "setup", "setup_hosts", "setup_env", "setup_timeout", "qa_gates")
 _OLD_DEFAULT_TIMEOUT = 60
 
 
@@ -28,7 +29,7 @@ class _Variables(BaseSettings, Settings):  # type: ignore[misc]
 def load_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
     """With the secret scan's baseline, which is read here so that no agent can add to it. A missing one is empty."""
     settings = read_settings(repo, file, **flags)
-    settings.qa_gates.limits_file = str(file.absolute()) if file else ""
+    settings.qa_gates.config_file = str(file.absolute()) if file else ""
     baseline = _if_present(repo / BASELINE_FILE)
     if baseline and settings.qa_gates.secretscan_baseline_enabled:
         settings.qa_gates.secretscan_accepted += [
@@ -58,19 +59,26 @@ def changes_on_resume(run: Run, **flags: Any) -> dict[str, Any]:
     if settings.max_cost is not None:
         settings.prices = read_settings(Path(run.repo), None).prices | settings.prices
     _read_time_limits_again(settings.qa_gates, Path(run.repo))
-    return settings.model_dump(mode="json", include={*given, "prices", "qa_gates"})
+    changed = {*given, "prices", "qa_gates"}
+    if not run.prepared:  # it stopped while it was being set up, and the fix for that lies in the config
+        file = _if_present(Path(settings.qa_gates.config_file)) if settings.qa_gates.config_file else None
+        now = load_settings(Path(run.repo), file)
+        if file or settings.qa_gates.config_file == "":
+            settings = settings.model_copy(update={name: getattr(now, name) for name in _ENVIRONMENT})
+            changed |= set(_ENVIRONMENT)
+    return settings.model_dump(mode="json", include=changed)
 
 
 def _read_time_limits_again(gates: GateSettings, repo: Path) -> None:
     """Take them from the file that the run was started with, or from the repository's own if that one has gone."""
-    file = _if_present(Path(gates.limits_file)) if gates.limits_file else None
+    file = _if_present(Path(gates.config_file)) if gates.config_file else None
     now = read_settings(repo, file).qa_gates
-    if gates.limits_file == "" or file:
+    if gates.config_file == "" or file:
         gates.timeout = now.timeout
         gates.timeouts = now.timeouts
         return
     # Version 0.1.0 did not store the file, and stored its default as though the user had set it.
-    if gates.limits_file is None and gates.timeout == _OLD_DEFAULT_TIMEOUT:
+    if gates.config_file is None and gates.timeout == _OLD_DEFAULT_TIMEOUT:
         gates.timeout = None
     gates.timeout = now.timeout or gates.timeout
     gates.timeouts |= now.timeouts

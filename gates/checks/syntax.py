@@ -9,18 +9,13 @@ from gates.core.projects import Project, owners
 from gates.core.result import Finding, GateResult, Skipped, counted
 from gates.languages.base.syntax_tree import errors, line_of, text
 from gates.languages.c import C
+from gates.languages.node.respelling import respelled
+from gates.languages.node.toolchain import NODE
 from gates.languages.python.ruff import syntax_errors
 from gates.languages.python.toolchain import PYTHON
 from gates.languages.registry import TOOLCHAINS, language_of, parse
 
 _PER_FILE = 3  # later errors mostly follow from the first
-# Valid TypeScript that its grammar cannot read, and a spelling that it can.
-_RESPELLINGS = (
-    (re.compile(rb"(?<=[\w>)\]}])(?=[ \t]*\r?\n\s*<[A-Z]\w*(?:[,\s][^\n]*)?>\()"), b";"),  # a generic call signature
-    (re.compile(rb"""(?:typeof |(?<=<))import\((["'])[^"'\n]+\1\)"""), b"T"),
-    (re.compile(rb"\bexport type \*"), b"export *"),
-    (re.compile(rb"(?<=[<,])(\s*)(?:in out|in|out) (?=[A-Z])"), rb"\1"),
-)
 _MANIFESTS = {name: parser for toolchain in TOOLCHAINS for name, parser in toolchain.manifest_parsers.items()}
 
 
@@ -34,6 +29,7 @@ class SyntaxCheck:
             for path in ctx.sources
             if (language_of(path) and not path.endswith(C.suffixes)) or path.rpartition("/")[2] in _MANIFESTS
         ]
+        files = [path for path in files if "{{" not in path]  # a template, as cookiecutter has them
         if not files:
             raise Skipped("no source file changed")
         result = ctx.only_new(files, lambda checkout, files: self._check(ctx, checkout, files))
@@ -50,10 +46,11 @@ class SyntaxCheck:
 
     def _parse(self, checkout: Checkout, path: str, source: bytes) -> list[Finding]:
         found = parse_errors(path, source)
-        if found and path.endswith((".ts", ".tsx", ".mts", ".cts")):
-            for pattern, spelling in _RESPELLINGS:
-                source = pattern.sub(spelling, source)
-            found = parse_errors(path, source)
+        if found and path.endswith(NODE.suffixes):
+            # Quote the source as it is written, but only where its respelling is wrong too.
+            wrong = parse_errors(path, respelled(source))
+            as_written = {each.line: each for each in reversed(found)}
+            found = [as_written.get(each.line, each) for each in wrong]
         if found:  # a grammar lags behind its language, so the language's own parser has the last word
             toolchain = next(each for each in TOOLCHAINS if path.endswith(each.suffixes))
             project = Project(next((each.folder for each in owners(checkout.projects, path)), "."), toolchain)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from gates.core.context import GateContext, per_project
 from gates.core.projects import Project
 from gates.core.result import (
+    SETUP,
     Finding,
     GateResult,
     NeedsBrowser,
@@ -94,7 +95,7 @@ def _unable(ctx: GateContext, project: Project, result: GateResult, why: str, bl
     if blocks and (not in_a_run or "test_runner" in ctx.settings.required):
         advice = "`maestro doctor --tests` says what is missing, and qa_gates.commands.test_runner sets the command."
         result.status = "failed"
-        result.findings = [Finding(message=f"The tests of {project} cannot be run: {why}\n{advice}")]
+        result.findings = [Finding(message=f"The tests of {project} cannot be run: {why}\n{advice}", subject=SETUP)]
     return result
 
 

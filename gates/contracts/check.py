@@ -13,6 +13,8 @@ from gates.contracts.schemas.schema import Terms
 from gates.contracts.tree import InterfaceTree
 from gates.core.context import GateContext
 
+UNMOUNTED = "unmounted_router"
+
 
 @dataclass
 class Report:
@@ -41,6 +43,7 @@ def check(ctx: GateContext) -> Report:
     calls = Calls(tree, contracts, before)
     held = [Conformance(calls, terms) for terms in contracts]
     found = [*calls.violations(), *(each for one in held for each in one.violations()), *stranded_callers(tree)]
+    found += _unmounted(tree)
     excused: list[str] = []
     if before and found:
         excused = [each.subject for each in (*before.violations(), *_departures(before, earlier))]
@@ -54,6 +57,18 @@ def check(ctx: GateContext) -> Report:
     return report
 
 
+def _unmounted(tree: InterfaceTree) -> Iterator[Violation]:
+    """One for each changed file that gains a router which no application includes, nor may by unseen code."""
+    if not tree.base:
+        return
+    old = {route.file for route in tree.base.traffic.unmounted}
+    first = {route.file: route for route in reversed(tree.traffic.unmounted)}
+    for file, route in first.items():
+        if file in tree.changed and file not in old and f"*{route.path}" not in tree.traffic.blind:
+            message = f"Nothing serves {route}: no application includes its router. Include or register the router."
+            yield Violation(UNMOUNTED, file, route.line, message, file, file)
+
+
 def _departures(calls: Calls, contracts: list[Terms]) -> Iterator[Violation]:
     return (violation for terms in contracts for violation in Conformance(calls, terms).violations())
 
@@ -63,7 +78,10 @@ def _unversioned(contracts: list[Terms]) -> Iterator[Violation]:
     for terms in contracts:
         if terms.before and terms.version <= terms.before.version and terms.interface != terms.before.interface:
             old, new = (each.interface.model_dump() for each in (terms.before, terms))
-            if changes := breaking_changes(old, new) or ["it promises more"] * bool(breaking_changes(new, old)):
+            changes = breaking_changes(old, new)
+            if not changes and breaking_changes(new, old):
+                changes = ["it promises more"]
+            if changes:
                 message = (
                     f"The {terms} has changed ({changes[0]}), but its version has not. "
                     f"Make it version {terms.before.version + 1}, with a line in its changelog."

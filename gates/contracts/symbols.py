@@ -52,7 +52,7 @@ def exported_symbols(sources: Sources, paths: Iterable[str]) -> list[Symbol]:
             found.append(Symbol(kind, module, name, path, node.start_point[0] + 1, signature))
             if bases := node.child_by_field_name("superclasses"):
                 fields = [
-                    f"{name}: {text(of)}{' = ...' * bool(default)}" for name, of, default in declared_fields(node)
+                    f"{name}: {text(of)}{' = ...' if default else ''}" for name, of, default in declared_fields(node)
                 ]
                 classes.append((found[-1], set(re.findall(r"\w+", text(bases))), "; ".join(fields)))
     models = set(MODELS)

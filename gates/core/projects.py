@@ -9,22 +9,14 @@ from pathlib import PurePosixPath
 from gates.languages.base.project_shell import Read
 from gates.languages.base.toolchain import Toolchain
 from gates.languages.registry import TOOLCHAINS
+from harness.git.test_paths import is_test as is_test
 
 _FOREIGN = re.compile(r"(^|/)(node_modules|vendor|third_party|site-packages|\.venv|testdata|(__)?fixtures(__)?)/")
-_TEST_FILE = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|specs?|e2e|cypress|testdata)/|(^|/)(test_[^/]*|tests?|conftest)\.\w+$"
-    r"|[._-](test|spec|cy)s?\.\w+$|Tests?(/|\.\w+$)"
-)
 
 
 def is_foreign(path: str) -> bool:
     """Vendored code and test data are not the project's own source, and may be broken on purpose."""
     return bool(_FOREIGN.search(path))
-
-
-def is_test(path: str) -> bool:
-    """Whether the file holds tests, or their data and helpers."""
-    return bool(_TEST_FILE.search(path))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+SETUP = "set-up"
+"""The subject of a finding that only the user can resolve, such as a missing tool. No change to the code will."""
+
 
 class Finding(BaseModel, frozen=True):
     path: str = ""
@@ -61,11 +64,19 @@ class Unfinished(Skipped):
 
 
 class MissingTool(Unfinished):
-    """Says how to install it. Blocks only if the gate is `required`."""
+    """Says how to install it. Blocks only if the user has required the gate or turned it on."""
+
+
+class ToolFailed(RuntimeError):
+    """A linter did not start, as with settings that its version does not know."""
 
 
 class Stopped(Exception):
     """A command ran out of time, or flooded its output. The gate fails."""
+
+    def __init__(self, message: str, timed_out: bool = False) -> None:
+        super().__init__(message)
+        self.timed_out = timed_out
 
 
 def judged(findings: list[Finding], details: str = "", known: Iterable[Finding] = ()) -> GateResult:

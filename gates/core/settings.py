@@ -10,6 +10,7 @@ from harness.git.patterns import valid_pattern
 
 PER_PROJECT = ("lint", "build_check", "test_runner")
 TIMED = ("build_check", "test_runner")  # their limit follows from the time that they take on the base
+_OFF_BY_DEFAULT = ("sast_scan", "mutation_test")
 _DEFAULT_SECONDS = 300
 
 
@@ -39,7 +40,7 @@ class GateSettings(BaseModel):
         None  # seconds, for each command. By default builds and tests go by the base's time.
     )
     timeouts: dict[str, PositiveFloat] = {}  # by gate
-    limits_file: SkipJsonSchema[str | None] = None  # the config file that a run read, for `resume` to read again
+    config_file: SkipJsonSchema[str | None] = None  # the config file that a run read, for `resume` to read again
 
     @field_validator("exclude")
     @classmethod
@@ -63,6 +64,10 @@ class GateSettings(BaseModel):
 
     def enabled(self, gate: str) -> bool:
         return self.mutation_test_enabled if gate == "mutation_test" else getattr(self, gate, True) is not False
+
+    def requires(self, gate: str) -> bool:
+        """Whether the user has required this gate, turned it on or given it a command. It then never passes unrun."""
+        return gate in self.required or gate in self.commands or gate in _OFF_BY_DEFAULT
 
     def limit_of(self, gate: str) -> float | None:
         """The time limit that the user has set, if any. Mutation has a cap of its own, and ignores `timeout`."""

@@ -137,7 +137,7 @@ def _diagnostics(project: ProjectShell, output: str) -> Iterator[Finding]:
             while project.path(span["file_name"]) not in project.files and span.get("expansion"):
                 span = span["expansion"]["span"]  # from inside a macro to where it is used
             rule = (message["code"] or {}).get("code", "")
-            level = WARNING * (message["level"] == "warning")
+            level = WARNING if message["level"] == "warning" else ""
             said = ": ".join(filter(None, [rule, message["message"], span["label"]]))
             yield Finding(
                 path=project.path(span["file_name"]), line=span["line_start"], message=level + said, subject=rule

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Iterable
 from contextlib import suppress
 
 from gates.core.result import MissingTool
@@ -63,15 +64,16 @@ def detected_step(project: ProjectShell) -> Step:
         for path in project.files
         if _MANIFEST.match(path.removeprefix(prefix)) and project.owns(path)
     )
+    manage = django_script(filter(project.owns, project.files), project.folder)
     has_conftest = any(posixpath.basename(path) == "conftest.py" for path in own)
     if has_conftest or re.search(rb"pytest[-_]django", manifests):
         return _pytest(project)
-    if _configures_pytest(project) and not _django_script(own):
+    if _configures_pytest(project) and not manage:
         return _pytest(project)
     if script := next((name for name in _RUNNER_SCRIPTS if name in own), None):
         return Step(f"python {script}", project.folder)
-    if script := _django_script(own):
-        return Step("python manage.py test --noinput", project.path(posixpath.dirname(script) or "."))
+    if manage:
+        return Step("python manage.py test --noinput", posixpath.dirname(manage) or ".")
     files = candidates(project, (".py",))
     sources = [project.read(path) or b"" for path in files]
     if b"pytest" not in manifests and any(b"def load_tests(" in source for source in sources):
@@ -79,11 +81,13 @@ def detected_step(project: ProjectShell) -> Step:
     return _pytest(project)
 
 
-def _django_script(own: list[str]) -> str:
-    """The `manage.py` nearest the top, where the project has Django's settings. Flask's has the same name."""
-    scripts = [path for path in own if re.fullmatch(r"((?!example|demo|sample|docs)[^/]+/){0,2}manage\.py", path)]
-    has_settings = any(re.search(r"settings[^/]*(/[^/]+)?\.py$", path) for path in own)
-    return min(scripts, key=len) if scripts and has_settings else ""
+def django_script(files: Iterable[str], folder: str) -> str:
+    """The `manage.py` nearest the top of this folder, if it has Django's settings. Flask's has the same name."""
+    prefix = "" if folder == "." else f"{folder}/"
+    inside = [path.removeprefix(prefix) for path in files if path.endswith(".py") and path.startswith(prefix)]
+    scripts = [path for path in inside if re.fullmatch(r"((?!example|demo|sample|docs)[^/]+/){0,2}manage\.py", path)]
+    has_settings = any(re.search(r"settings[^/]*(/[^/]+)?\.py$", path) for path in inside)
+    return prefix + min(sorted(scripts), key=len) if scripts and has_settings else ""
 
 
 def _unittest(project: ProjectShell, files: list[str]) -> Step:

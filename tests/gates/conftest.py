@@ -66,8 +66,12 @@ def command(project, maestro):
     def run(*only, base="HEAD", sandbox="none", **settings):
         config = maestro.home / "config.yaml"
         config.write_text(json.dumps({"qa_gates": settings}))
-        flags = ["--config", config, "--sandbox", sandbox, *["--base", base] * bool(base)]
-        ran = maestro("gates", "--repo", project.root, "--json", *flags, *["--only", ",".join(only)] * bool(only))
+        flags = ["--config", config, "--sandbox", sandbox]
+        if base:
+            flags += ["--base", base]
+        if only:
+            flags += ["--only", ",".join(only)]
+        ran = maestro("gates", "--repo", project.root, "--json", *flags)
         results = {each["name"]: GateResult(**each) for each in ran.json["gates"]}
         blocked = any(result.blocks for result in results.values())
         assert (ran.code, ran.json["passed"]) == (int(blocked), not blocked), ran

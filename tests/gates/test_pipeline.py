@@ -5,6 +5,7 @@ import pytest
 
 from gates.core.projects import detect
 from gates.core.settings import GateSettings
+from gates.languages.python.toolchain import PYTHON
 from gates.survey import survey
 from harness.environment.default_python import site_packages
 from harness.git.repository import Repository
@@ -182,12 +183,13 @@ def test_a_time_out_fails_leaves_no_process_and_is_not_cached(project, gate, tmp
     wait_until(lambda: not alive((tmp_path / "pid").read_text()))
 
 
-def test_a_crash_is_an_error_that_blocks_and_is_not_cached(project, gates):
-    project.commit(CALC).write({"ruff.toml": "no_such_setting = 1\n", "a.py": ""})
+def test_a_crash_is_an_error_that_blocks_and_is_not_cached(project, gates, monkeypatch):
+    project.commit(CALC).write({"a.py": ""})
+    monkeypatch.setattr(PYTHON, "lint", lambda *_: {}["oops"])
     cache = {}
     results = gates("lint", "test_runner", context={"cache": cache})
     assert ([each.status for each in results.values()], cache) == (["error"], {})
-    assert "no_such_setting" in results["lint"].details
+    assert "oops" in results["lint"].details
 
 
 def test_an_unchanged_tree_that_passed_is_not_checked_again(project, gate, tmp_path):
@@ -218,7 +220,7 @@ def test_any_gate_takes_a_command_and_only_its_new_findings_block(project, gate,
     )
     result = gate(name, commands=commands)
     assert ([each.line for each in result.findings], [each.line for each in result.known]) == ([3], [2])
-    assert gate(name, commands={name: "no-such-linter"}).status == "skipped"
+    assert gate(name, commands={name: "no-such-linter"}).status == "failed"
 
 
 def test_reading_gates_lay_out_no_checkout(project, gates, monkeypatch):

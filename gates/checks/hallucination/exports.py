@@ -14,6 +14,7 @@ from gates.languages.registry import parse
 
 _ENDS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".json", ".vue", ".svelte", ".node")
 _PLATFORMS = ("", ".native", ".ios", ".android", ".web")
+_ONLY_TYPES = re.compile(r"\w+\s+type\s*[\w{*](?!rom\b)|\w+\s*\{(\s*type\s[^,}]+,?)+\s*\}")
 _BOUND = ("identifier", "shorthand_property_identifier_pattern")
 
 
@@ -22,6 +23,7 @@ class Import:
     source: str
     line: int
     names: list[str]
+    only_types: bool = False
 
 
 def imports(path: str, source: bytes) -> Iterator[Import]:
@@ -30,7 +32,8 @@ def imports(path: str, source: bytes) -> Iterator[Import]:
     for node in walk(root) if root else ():
         if node.type in ("import_statement", "export_statement") and (origin := text(node, "source")):
             names = [text(each, "name") for each in walk(node) if each.type in ("import_specifier", "export_specifier")]
-            yield Import(origin[1:-1], line_of(node), [name.strip("\"'") for name in names if name != "default"])
+            named = [name.strip("\"'") for name in names if name != "default"]
+            yield Import(origin[1:-1], line_of(node), named, bool(_ONLY_TYPES.match(text(node))))
         elif node.type == "call_expression" and text(node, "function") in ("require", "import"):
             literal = re.fullmatch(r"""\(\s*["']([^"']+)["']\s*\)""", text(node, "arguments"))
             if literal and not any(each.type == "try_statement" for each in ancestors(node)):

@@ -34,5 +34,7 @@ class HallucinationGuard:
 
     def _check(self, ctx: GateContext, guard: Guard, files: list[str]) -> GateResult:
         result = ctx.only_new(files, guard.check)
-        unchecked = f", not installed and so not checked: {', '.join(sorted(guard.unchecked)[:10])}"
-        return result.model_copy(update={"details": counted(len(files), "file") + unchecked * bool(guard.unchecked)})
+        result.details = counted(len(files), "file")
+        if guard.unchecked:
+            result.details += f", not installed and so not checked: {', '.join(sorted(guard.unchecked)[:10])}"
+        return result

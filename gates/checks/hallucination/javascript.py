@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 
 from gates.checks.hallucination.exports import Import, exports, imports, resolve
-from gates.checks.hallucination.names import Guard, generated, invented, is_example
+from gates.checks.hallucination.names import Guard, generated, invented, is_example, is_shipped, undeclared
 from gates.core.checkout import Checkout
 from gates.core.projects import REPOSITORY
 from gates.core.result import Finding
 from gates.languages.base.project_shell import upwards
 from gates.languages.node.package import manifest
+from gates.languages.node.toolchain import NODE
 
 _BUILT_IN = [
     *("assert", "async_hooks", "buffer", "child_process", "cluster", "console", "constants", "crypto", "dgram", "dns"),
@@ -20,7 +21,13 @@ _BUILT_IN = [
 ]
 _ONLY_WITH_PREFIX = ("test", "sqlite", "sea", "quic")
 _PACKAGE = re.compile(r"(@[a-z\d][\w.-]*/)?[a-z\d][\w.-]*(?=/|$)", re.I)  # not `#x`, `@/x`, `~/x` or `virtual:x`
-_DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+_AT_RUN_TIME = ("dependencies", "peerDependencies", "optionalDependencies")
+_DEPENDENCIES = (*_AT_RUN_TIME, "devDependencies")
+_BUNDLER = re.compile(
+    r"vite|webpack|rollup|rolldown|esbuild|parcel|browserify|tsup|tsdown|unbuild|microbundle|bunchee|pkgroll|next|nuxt"
+    r"|astro|gatsby|expo|electron|wrangler|react-(scripts|native)|@(angular/cli|vue/cli-service|vercel/ncc|rsbuild/core)"
+)
+_TEST_TOOL = re.compile(r"jest|vitest|mocha|chai|sinon|supertest|nock|@(jest|testing-library|playwright)/.*")
 _ALIASING = re.compile(r"(^|/)([jt]sconfig[\w.-]*\.json|deno\.jsonc?|[\w.-]+\.config\.\w+|\.babelrc)$")
 
 
@@ -67,6 +74,9 @@ class JavaScriptGuard(Guard):
             return
         forms = {name, f"@types/{name.removeprefix('@').replace('/', '__')}"}
         declared = _declared(tree, folders)
+        if fault := self._not_a_dependency(tree, path, each, name, folders):
+            yield undeclared(path, each.line, name, fault, posixpath.normpath(f"{folders[0]}/package.json"))
+            return
         if forms & declared and (not self.ctx.base or forms & _declared(self.ctx.base, folders)):
             return
         environment = tree.project_shell(REPOSITORY, "hallucination_guard").shell.environment
@@ -85,10 +95,42 @@ class JavaScriptGuard(Guard):
         else:
             self.unchecked.add(name)
 
+    def _not_a_dependency(self, tree: Checkout, path: str, each: Import, name: str, folders: list[str]) -> str:
+        """Why a plain install would lack a package that source imports. Empty if the base's source did so already."""
+        if not folders or not is_shipped(path) or each.only_types or tree is not self.ctx.head:
+            return ""
+        if not _is_lacking(tree, folders, name) or _is_own(tree, path, name):
+            return ""
+        base = self.ctx.base
+        if base and _is_lacking(base, folders, name) and _source_imports(base, name):
+            return ""
+        if name in _declared(tree, folders):
+            return "is only in devDependencies"
+        environment = tree.shell.environment
+        installs = environment.nearest(posixpath.dirname(path), ["node_modules"])
+        if any((environment.dependencies[place] / name).exists() for place in installs):
+            return "is installed only because another package depends on it"
+        return ""
 
-def _declared(tree: Checkout, folders: list[str]) -> set[str]:
+
+def _is_lacking(tree: Checkout, folders: list[str], name: str) -> bool:
+    """A bundler copies what it needs of the development dependencies into its output."""
+    if name in _declared(tree, folders, _AT_RUN_TIME):
+        return False
+    declared = _declared(tree, folders)
+    is_bundled = any(map(_BUNDLER.fullmatch, declared)) and not _TEST_TOOL.fullmatch(name)
+    return name not in declared or not is_bundled
+
+
+def _source_imports(tree: Checkout, name: str) -> bool:
+    statement = re.compile(rb"""(from|import|require)\s*\(?\s*["']%s["'/]""" % re.escape(name).encode())
+    sources = (path for path in tree.files if path.endswith(NODE.suffixes) and is_shipped(path))
+    return any(statement.search(tree.read(path) or b"") for path in sources)
+
+
+def _declared(tree: Checkout, folders: list[str], groups: tuple[str, ...] = _DEPENDENCIES) -> set[str]:
     manifests = [manifest(tree.read, folder) for folder in folders]
-    return {name for each in manifests for group in _DEPENDENCIES for name in each.get(group) or ()}
+    return {name for each in manifests for group in groups for name in each.get(group) or ()}
 
 
 def _is_own(tree: Checkout, path: str, name: str) -> bool:

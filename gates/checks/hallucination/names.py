@@ -1,5 +1,6 @@
 """What the guards of all languages share."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
@@ -7,9 +8,18 @@ from difflib import get_close_matches
 
 from gates.core.checkout import Checkout
 from gates.core.context import GateContext
+from gates.core.projects import is_test
 from gates.core.result import Finding
 from gates.languages.base.project_shell import upwards
 from harness.git.patterns import covers
+
+_FOR_DEVELOPERS = re.compile(
+    r"(^|/)(\.[^/]+|docs?|examples?|samples?|demos?|scripts?|tools?|tooling|bench\w*|perf|dev\w*|ci|build|notebooks?"
+    r"|[\w-]*test[\w-]*|mocks?|fixtures|stories|seed\w*|playground)/"
+    r"|(^|/)(\.[^/]+|(setup|noxfile|fabfile|factories|testing|mocks?|seeds?|build|hatch_build|gulpfile|[gG]runtfile)\.\w+"
+    r"|(dev|development|local)\.py|setupTests\.\w+|test[-_]?[uU]til\w*\.\w+)$"
+    r"|\.(config|conf|setup|stories|bench|d)(\.\w+)+$|^tasks\.py$"
+)
 
 
 class Guard(ABC):
@@ -29,6 +39,16 @@ def invented(path: str, line: int, name: str, fault: str, real: Iterable[str] = 
     nearest = nearest or get_close_matches(name.lower(), close, cutoff=0.75)
     hint = f" Did you mean `{spellings[nearest[0]]}`?" if nearest else ""
     return Finding(path=path, line=line, message=f"{fault}.{hint}", subject=name)
+
+
+def undeclared(path: str, line: int, name: str, fault: str, manifest: str) -> Finding:
+    message = f"The package `{name}` {fault}. Declare it as a dependency in {manifest}, or do without it."
+    return Finding(path=path, line=line, message=message, subject=name)
+
+
+def is_shipped(path: str) -> bool:
+    """Whether the file runs where the project is installed, as against a test, a script or a tool's settings."""
+    return not is_test(path) and not _FOR_DEVELOPERS.search(path)
 
 
 def is_example(path: str) -> bool:

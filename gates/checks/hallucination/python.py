@@ -11,6 +11,7 @@ from tree_sitter import Node
 
 from gates.checks.hallucination.names import Guard, generated, invented, is_example
 from gates.checks.hallucination.requirements import declares
+from gates.checks.hallucination.undeclared_python import undeclared_imports
 from gates.core.checkout import Checkout
 from gates.core.projects import Project, owners
 from gates.core.result import Finding
@@ -59,7 +60,12 @@ class PythonGuard(Guard):
                 self._judge(tree, project_shell, *each)
                 for each in zip(doubts, _probe(project_shell, doubts), strict=True)
             )
-            found += [finding for finding in verdicts if finding]
+            missing = [finding for finding in verdicts if finding]
+            found += missing
+            if tree is self.ctx.head:  # it compares with the base by itself
+                reported = {(each.path, each.line) for each in missing}
+                undeclared = undeclared_imports(tree, self.ctx.base, project_shell, own)
+                found += [each for each in undeclared if (each.path, each.line) not in reported]
         return found
 
     def _judge(

@@ -22,7 +22,9 @@ def members(module: str, name: str, root: str) -> list[str] | None:
             return None
         loaded = importlib.import_module(module)
         inner = [each.name for each in pkgutil.iter_modules(getattr(loaded, "__path__", []))]
-        return [*dir(loaded), *inner, *[name] * (hasattr(loaded, name) or f"{module}.{name}" in sys.modules)]
+        if hasattr(loaded, name) or f"{module}.{name}" in sys.modules:
+            inner.append(name)
+        return [*dir(loaded), *inner]
     except BaseException:  # importing runs other people's code
         return None
 

@@ -1,6 +1,7 @@
 """Whether a Python project says that it depends on a package, for when the package is not installed."""
 
 import re
+from collections.abc import Iterable
 
 from gates.core.checkout import Checkout
 from gates.languages.base.project_shell import upwards
@@ -41,7 +42,12 @@ def declares(tree: Checkout, folder: str, module: str) -> bool:
         path for path in lists for start in folders if path.startswith(start) and _LISTS.fullmatch(path[len(start) :])
     ]
     content = "\n".join((tree.read(path) or b"").decode("utf-8-sig", errors="replace") for path in paths)
-    declared = {re.sub(r"[-.]", "_", name.lower()) for name in _REQUIREMENT.findall(content)}
+    return may_provide(_REQUIREMENT.findall(content), module)
+
+
+def may_provide(distributions: Iterable[str], module: str) -> bool:
+    """Whether, going by their names, one of these distributions holds the module."""
+    declared = {re.sub(r"[-.]", "_", name.lower()) for name in distributions}
     # google-cloud-storage brings `google`, python-dateutil `dateutil`, and google-re2 `re2`.
     forms = {
         form for name in declared for form in (name, _AFFIXES.sub("", name), *name.split("_"), name.replace("_", ""))

@@ -21,7 +21,9 @@ class _Blur(ast.NodeTransformer):
         if name in ("cast", "typing.cast") and len(node.args) == 2:
             return self.visit(node.args[1])  # type: ignore[no-any-return]
         encodings = [keyword.value for keyword in node.keywords if keyword.arg == "encoding"]
-        for argument in encodings + node.args[:1] * name.endswith((".encode", ".decode")):
+        if name.endswith((".encode", ".decode")):
+            encodings += node.args[:1]
+        for argument in encodings:
             if isinstance(argument, ast.Constant) and isinstance(argument.value, str):
                 with suppress(LookupError):
                     argument.value = codecs.lookup(argument.value).name

@@ -33,7 +33,7 @@ class MutationTest:
             raise Skipped("no function changed, so there are no mutants")
         run = ctx.head.tests(project)
         if not run.having("passed"):
-            raise Skipped("no test passes, so none can notice a mutant")
+            return judged([Finding(message="No test passes, so none can notice a fault in the changed functions.")])
         failing = [id for id in run.having("failed", "flaky") if run.itemised]
         mutants = mutate(ctx.head.project_shell(project, self.name), functions, failing)
         killed = sum(mutant.killed for mutant in mutants)
@@ -49,8 +49,10 @@ class MutationTest:
         if not (total := killed + len(survivors)):
             raise Skipped("there are no mutants that a test could notice")
         details = f"{killed} of {total} mutants killed ({killed / total:.0%}; {threshold:.0%} is needed)"
-        details += f", {len(mutants) - total} discounted as equivalent" * (len(mutants) > total)
-        details += ", and the judge could not be asked" * (answer is None)
+        if len(mutants) > total:
+            details += f", {len(mutants) - total} discounted as equivalent"
+        if answer is None:
+            details += ", and the judge could not be asked"
         result = judged([_finding(mutant) for mutant in survivors] if killed / total < threshold else [], details)
         return result.model_copy(update={"settled": answer is not None})
 

@@ -57,18 +57,20 @@ def mutate(project_shell: ProjectShell, functions: dict[str, list[str]], failing
         *patterns,
     ]
     try:
-        result = project_shell.run(
-            command, {"PYTHONPATH": ""}, "mutmut"
-        )  # or tests might import the project's `src` unmutated
+        # With no PYTHONPATH, or tests might import the project's `src` unmutated.
+        result = project_shell.run(command, {"PYTHONPATH": ""}, "mutmut")
     except Stopped as cause:
-        raise Unfinished(f"the cap of {project_shell.timeout:.3g} s was reached (see qa_gates.timeouts)") from cause
+        if not cause.timed_out:
+            raise
+        cap = f"the cap of {project_shell.timeout:g} s was reached (see qa_gates.timeouts.mutation_test)"
+        raise Unfinished(cap) from cause
     mutants = [mutant for path, names in local.items() for mutant in _results(project_shell, copy, path, names)]
     if result.ok or _UNCOVERED in result.output or (not mutants and "nothing matches" in result.output):
         return mutants
     if re.search(r"(ImportError|ModuleNotFoundError).*(libcst|setproctitle|yaml)", result.output):
         raise MissingTool("Maestro's mutmut does not suit this Python. Add `mutmut` to the project's environment.")
     if re.search(r"failed to collect stats|Failed to run clean test", result.output):
-        raise Unfinished(f"the tests do not pass under mutmut, even with no mutant: {result.tail(400)}")
+        raise MissingTool(f"the tests do not pass under mutmut, even with no mutant: {result.tail(400)}")
     raise RuntimeError(project_shell.failure("mutmut", result).message)
 
 

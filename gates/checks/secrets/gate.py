@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gates.checks.secrets.baseline import fingerprint
+from gates.checks.secrets.file_kinds import has_generated_attribute
 from gates.checks.secrets.masking import shown
 from gates.checks.secrets.scan import Secret, scan
 from gates.core.context import GateContext
@@ -41,4 +42,8 @@ def secrets(ctx: GateContext, unread: list[str]) -> Iterator[tuple[str, Secret]]
         if (content := ctx.head.read(path)) is None:
             unread.append(path)
         else:
-            yield from ((path, each) for each in scan(path, content, ctx.settings.secretscan_per_extension_thresholds))
+            thresholds = ctx.settings.secretscan_per_extension_thresholds
+            found = scan(path, content, thresholds)
+            if found and has_generated_attribute(ctx.head.read, path):
+                found = scan(path, content, thresholds, generated=True)
+            yield from ((path, each) for each in found)

@@ -30,8 +30,15 @@ def masked_result(result: GateResult, read: Read) -> GateResult:
             for each in findings
         ]
 
-    parts = {"details": masked(result.details, known), "findings": mask(result.findings), "known": mask(result.known)}
-    return result.model_copy(update=parts | {"unchecked": [masked(part, known) for part in result.unchecked]})
+    return result.model_copy(
+        update={
+            "details": masked(result.details, known),
+            "findings": mask(result.findings),
+            "known": mask(result.known),
+            "unchecked": [masked(part, known) for part in result.unchecked],
+            "cannot_run": {project: masked(why, known) for project, why in result.cannot_run.items()},
+        }
+    )
 
 
 def _values(path: str, content: bytes) -> list[str]:

@@ -3,13 +3,14 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import re2
 
 from gates.checks.secrets.entropy import counts, exceeds, looks_generated, suffix_of, threshold_of
+from gates.checks.secrets.file_kinds import notebook_cells, says_it_is_generated
 from gates.checks.secrets.rules import ASSIGNED, FORMATS, PRIVATE_KEY, RANDOM, SUSPECTS, URL_PASSWORD
 from gates.core.projects import is_test
 
@@ -42,10 +43,26 @@ class Secret:
     value: bytes
 
 
-def scan(path: str, content: bytes, thresholds: Mapping[str, float] = {}) -> list[Secret]:
+def scan(path: str, content: bytes, thresholds: Mapping[str, float] = {}, generated: bool = False) -> list[Secret]:
+    """In a generated file, which is full of encoded data, only known formats count."""
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):  # as PowerShell writes files
         content = content.decode("utf-16", errors="replace").encode()
-    formats_only = b"\0" in content[:8000] or _FULL_OF_HASHES.search(path)
+    is_data = b"\0" in content[:8000] or bool(_FULL_OF_HASHES.search(path))
+    found = _scan(path, content, thresholds, generated or is_data or says_it_is_generated(path, content))
+    if path.endswith(".ipynb") and not generated:
+        in_cells = (each for cell in notebook_cells(content) for each in _scan(f"{path}.py", cell, thresholds, False))
+        values = {each.value for each in found}
+        found += [replace(each, line=_line_of(each.value, content)) for each in in_cells if each.value not in values]
+    return sorted(found, key=lambda secret: secret.line)
+
+
+def _line_of(value: bytes, content: bytes) -> int:
+    return content.count(b"\n", 0, max(content.find(value[:20]), 0)) + 1
+
+
+def _scan(path: str, content: bytes, thresholds: Mapping[str, float], formats_only: bool) -> list[Secret]:
+    if path.endswith(".json"):  # code inside a JSON string, as in a package's scripts
+        content = content.replace(b'\\"', b'"')
     every, patterns = _compiled()
     found: list[Secret] = []
     taken: set[int] = set()  # the lines that a more exact rule has judged
@@ -69,7 +86,7 @@ def scan(path: str, content: bytes, thresholds: Mapping[str, float] = {}) -> lis
                 continue
             lines.update(range(line, line + value.count(b"\n") + 1))
         taken |= lines
-    return sorted(found, key=lambda secret: secret.line)
+    return found
 
 
 @cache

@@ -65,7 +65,9 @@ def _misfit(call: Node, old: Signature, new: Signature, edited: bool) -> tuple[s
     for name, required in list(takes.items())[count:]:
         if required and name not in named:
             return "newly_required", f"{name} is newly required"
-    unknown = [name for name in named if name not in takes] or ["one of its arguments"] * (count > len(takes))
+    unknown = [name for name in named if name not in takes]
+    if not unknown and count > len(takes):
+        unknown = ["one of its arguments"]
     if unknown and new.python and new.complete and not any(each.stars for each in new.parameters):
         return "removed", f"it no longer takes {unknown[0]}"
     return None

@@ -137,7 +137,7 @@ class Conformance:
             shape = model_shape(value)
         else:
             declared = written(name, value)
-            fields = {own + "?" * (not required): kind for own, (kind, required) in declared.fields.items()}
+            fields = {own if required else f"{own}?": kind for own, (kind, required) in declared.fields.items()}
             fields = {own: "" if kind == "number" else kind for own, kind in fields.items()}  # integers too
             shape = {"type": "object"} | (shape_of({**fields, "": "?"}) if declared.complete and fields else {})
         both = dict.fromkeys([*misfits(message.shape, shape, True), *misfits(message.shape, shape, False)])

@@ -16,8 +16,7 @@ from gates.contracts.schemas.schema import ChannelMessage, CodeSymbol, Endpoint,
 from gates.contracts.surface import SOCKET
 from gates.contracts.tree import InterfaceTree
 from gates.core.context import GateContext
-from gates.core.projects import owners
-from gates.core.result import Stopped
+from gates.core.projects import REPOSITORY, owners
 
 
 @dataclass
@@ -64,6 +63,9 @@ class _Trial:
                 if lacking := outcome.get("lacking"):
                     self.unchecked.append(f"an example of {case.item} ({lacking} is not installed)")
                     continue
+                if why := outcome.get("unbuilt"):
+                    self.unchecked.append(f"an example of {case.item} (could not build the app: {why})")
+                    continue
                 self.ran += 1
                 if fault := outcome.get("fault") or _wrong_answer(case, outcome):
                     message = f"An example of {case.item} in the {terms} fails against its owner's code:\n{fault}"
@@ -94,7 +96,7 @@ class _Trial:
                 "file": file,
                 "app": app,
                 "method": endpoint.method,
-                "url": path + f"?{query}" * bool(query),
+                "url": f"{path}?{query}" if query else path,
             }
             job["headers"] = {str(name): str(value) for name, value in _mapping(example, "headers").items()}
             job["body"] = json.dumps(example["request"]) if "request" in example else ""
@@ -104,7 +106,8 @@ class _Trial:
         head = self.ctx.head
         python = file.endswith(".py")
         folder = next((project.folder for project in owners(head.projects, file)), ".")
-        shell = head.shell
+        project_shell = head.project_shell(REPOSITORY, "contracts").at(folder)
+        shell = project_shell.shell
         name = "run_examples.py" if python else "run_examples.mjs"
         if not (program := shell.which("python3" if python else "node", folder)):
             return [{"lacking": "python3" if python else "node"}] * len(cases)
@@ -112,9 +115,7 @@ class _Trial:
         jobs = shell.give("examples.json", json.dumps([case.job for case in cases]))
         answers = shell.scratch / "answers.json"
         command = [program, str(runner), str(shell.root), str(jobs), str(answers)]
-        result = shell.run(command, cwd=folder, timeout=self.ctx.settings.timeout_of("contracts"))
-        if result.stopped:
-            raise Stopped(f"The examples for {file} {result.stopped} (see qa_gates.timeouts). {result.tail(300)}")
+        result = project_shell.run(command, shown=f"the examples for {file}")
         if written := shell.collect(answers):
             return list(json.loads(written))
         return [{"fault": f"Running it ended with {result.ending}:\n{result.tail()}"}] * len(cases)

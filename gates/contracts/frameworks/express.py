@@ -48,11 +48,15 @@ class ExpressRouter(Router):
             options: list[Template] = [(plain, {})]
             if name:
                 pattern = REST if repeat in ("*", "+") or pattern in ("*", ".*") else pattern
-                options = [(f"{slash}{{{name}}}", {name: pattern} if pattern else {}), *[("", {})] * (repeat == "?")]
+                options = [(f"{slash}{{{name}}}", {name: pattern} if pattern else {})]
+                if repeat == "?":
+                    options.append(("", {}))
             elif star is not None:
                 options = [(f"{{{star or 'path'}}}", {star or "path": REST})]
             elif optional is not None:
-                options = [*(self.templates(optional) or []), *[("", {})] * ("*" not in optional)]
+                options = list(self.templates(optional) or [])
+                if "*" not in optional:
+                    options.append(("", {}))
             elif plain in "()?+[" or len(forms) > 16:
                 return None
             forms = [(start + more, patterns | others) for start, patterns in forms for more, others in options]

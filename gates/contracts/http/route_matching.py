@@ -30,7 +30,11 @@ class Server:
         return sorted(found, key=lambda route: outline(route.path) != outline(path))
 
     def serving(self, request: HttpCall, path: str) -> Route | None:
-        methods = {request.method, *["GET"] * (request.method == "HEAD"), *[ANY] * (request.method != SOCKET)}
+        methods = {request.method}
+        if request.method == "HEAD":
+            methods.add("GET")
+        if request.method != SOCKET:
+            methods.add(ANY)
         return next((route for route in self.at(path, request.generated) if route.method in methods), None)
 
     def prefixes(self, paths: Iterable[str]) -> list[str]:
@@ -46,7 +50,9 @@ class Server:
             other = _pairs(route.path)
             return 2 * len(own & other) / (len(own) + len(other) or 1)
 
-        best = max(self.routes, key=lambda route: likeness(route) + 0.1 * (route.method == method), default=None)
+        best = max(
+            self.routes, key=lambda route: likeness(route) + (0.1 if route.method == method else 0), default=None
+        )
         return best, likeness(best) if best else 0
 
 

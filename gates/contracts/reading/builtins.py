@@ -160,7 +160,7 @@ def _resolved(base: Value, address: Value) -> Value:
 
 def _path(call: Call) -> Value:
     parts = [_of_string(each, "strip", call.with_args("/")) if type(each) is str else each for each in call.values()]
-    return join("/" * str(call.arg(0)).startswith("/"), _joined("/", parts))
+    return join("/" if str(call.arg(0)).startswith("/") else "", _joined("/", parts))
 
 
 def _view_of(name: str) -> Callable[[Call], Value]:

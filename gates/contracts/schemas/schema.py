@@ -168,7 +168,8 @@ def check_schema(schema: dict[str, Any]) -> Schema:
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
-        raise ValueError(f"{place}{': ' * bool(place)}{fault['msg'].removeprefix('Value error, ')}") from error
+        message = fault["msg"].removeprefix("Value error, ")
+        raise ValueError(f"{place}: {message}" if place else message) from error
 
 
 def _check_shape(shape: Shape) -> None:
@@ -190,4 +191,7 @@ def fault_in(value: Any, shape: Shape) -> str:
         error = next(Draft202012Validator(shape, registry=Registry()).iter_errors(value), None)
     except Unresolvable:
         return ""
-    return f"{'.'.join(map(str, error.path))}{': ' * bool(error.path)}{error.message[:200]}" if error else ""
+    if not error:
+        return ""
+    place = ".".join(map(str, error.path))
+    return f"{place}: {error.message[:200]}" if place else error.message[:200]

@@ -27,7 +27,7 @@ _LIST = re.compile(r"(?:list|List|array|Array)[\[<](.+)[\]>]|(.+)\[\]")
 
 def types_of(shape: Shape) -> set[str]:
     """Empty where any will do."""
-    named = shape.get("type") or ["object"] * ("properties" in shape)
+    named = shape.get("type") or (["object"] if "properties" in shape else [])
     return {named} if isinstance(named, str) else set(named)
 
 
@@ -111,5 +111,7 @@ def brief(shape: Shape) -> str:
     """Its fields on a line, the optional ones marked. Empty if it has none."""
     if isinstance(shape.get("items"), dict):
         return f"[{inner}]" if (inner := brief(shape["items"])) else ""
-    names = [name + "?" * (name not in shape.get("required", ())) for name in fields_of(shape)]
-    return f"{{{', '.join(names[:12])}{', ...' * (len(names) > 12)}}}" if names else ""
+    names = [name if name in shape.get("required", ()) else f"{name}?" for name in fields_of(shape)]
+    if len(names) > 12:
+        names[12:] = ["..."]
+    return f"{{{', '.join(names)}}}" if names else ""

@@ -39,6 +39,8 @@ class CommandToolchain(Toolchain):
         return [self._commands_for(project).tool]
 
     def parses(self, project: ProjectShell, path: str) -> bool:
+        if not self.syntax_command and any(self.is_manifest(file.rpartition("/")[2]) for file in project.files):
+            return not self.build(project, [])  # its compiler is its only parser
         if not self.syntax_command or not project.finds(self.syntax_command.split()[0]):
             raise Skipped("it has no parser of its own")
         return project.run([*self.syntax_command.split(), project.local(path)]).ok

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from gates.core.result import Finding, MissingTool, Stopped
 from gates.core.test_results import Case, TestRun
 from harness.environment.shell import Shell
-from harness.sandbox.protocol import Result
+from harness.sandbox.protocol import Command, Result
 
 Read = Callable[[str], bytes | None]
 
@@ -59,7 +59,10 @@ class ProjectShell:
         result = self.shell.run(command, cwd=self.folder, timeout=self.timeout, env=env)
         if result.stopped:
             shown = shown or (command if isinstance(command, str) else " ".join(command[:2]))
-            raise Stopped(f"`{shown}` {why_stopped(result, self.gate)}.\n{result.tail(300)}".strip())
+            # The sandbox's other limits name their own settings.
+            timed_out = result.stopped == Command([], self.shell.root, {}, [], self.timeout).overdue
+            setting = f" (see qa_gates.timeouts.{self.gate})" if timed_out else ""
+            raise Stopped(f"`{shown}` {result.stopped}{setting}.\n{result.tail(300)}".strip(), timed_out)
         return result
 
     def run_whole(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> Result:
@@ -124,13 +127,6 @@ class ProjectShell:
     def checked(self, what: str, run: TestRun, result: Result) -> TestRun:
         """The per-test results, unless the command failed for a reason that none of them shows."""
         return run if result.ok or run.having("failed") else self.as_one_test(what, result)
-
-
-def why_stopped(result: Result, gate: str) -> str:
-    """Why a command was ended, with the setting that allows it more. The sandbox's limits name their own."""
-    return (
-        f"{result.stopped} (see qa_gates.timeouts.{gate})" if result.stopped.startswith("timed out") else result.stopped
-    )
 
 
 def upwards(folder: str, *names: str) -> list[str]:

@@ -5,7 +5,7 @@ import posixpath
 import re
 from dataclasses import replace
 
-from gates.core.result import Finding, MissingTool, Skipped
+from gates.core.result import Finding, MissingTool, Skipped, ToolFailed
 from gates.core.test_results import TestRun
 from gates.languages.base.project_shell import ProjectShell, Read, RequiredTool
 from gates.languages.base.toolchain import Toolchain
@@ -20,11 +20,18 @@ from harness.sandbox.protocol import Result
 
 _NPM = RequiredTool("npm", "test_runner", "Install Node.js 20 or newer.")
 _ESLINT = RequiredTool("eslint", "lint", "Add it with `npm install --save-dev eslint`.")
+_BIOME = RequiredTool("biome", "lint", "Add it with `npm install --save-dev @biomejs/biome`.")
 _TSC = RequiredTool("tsc", "build_check", "Add it with `npm install --save-dev typescript`.")
 _ESLINT_CONFIGS = [
     *(f"eslint.config.{end}" for end in ("js", "mjs", "cjs", "ts", "mts", "cts")),
     *(f".eslintrc{end}" for end in ("", ".js", ".cjs", ".json", ".yml", ".yaml")),
 ]
+_BIOME_ERROR = re.compile(r"^::error title=([^,]+),file=([^,]+),line=(\d+)[^:]*::(.*)$", re.M)
+_PARSE_WITH_BABEL = """
+const [file, language] = process.argv.slice(1);
+const plugins = [language, "decorators", "decoratorAutoAccessors", ...(file.endsWith("ts") ? [] : ["jsx"])];
+require("@babel/parser").parse(require("fs").readFileSync(file, "utf8"), { sourceType: "unambiguous", plugins });
+"""
 _TSC_ERROR = re.compile(r"^(.+?)\((\d+),\d+\): error (TS\d+): (.*)$", re.M)
 
 
@@ -65,9 +72,12 @@ class Node(Toolchain):
         if path.endswith((".js", ".mjs", ".cjs")) and project.finds("node"):
             # Under its own name, a file with `import` in a package of no `type` would pass unread.
             source = (project.read(path) or b"").decode(errors="replace")
-            return any(
-                project.run(["node", "--check", str(project.shell.give(f"s.{end}js", source))]).ok for end in "mc"
-            )
+            copies = (str(project.shell.give(f"s.{end}js", source)) for end in "mc")
+            if any(project.run(["node", "--check", copy]).ok for copy in copies):
+                return True
+        language = "typescript" if path.endswith(("ts", "tsx")) else "flow"
+        if project.finds("node") and project.run(["node", "-e", _PARSE_WITH_BABEL, project.local(path), language]).ok:
+            return True
         _need(project, _TSC)
         options = ["--noEmit", "--noResolve", "--noLib", "--allowJs", "--jsx", "preserve", "--target", "esnext"]
         config = {"files": [str(project.shell.root / path)]}
@@ -75,6 +85,8 @@ class Node(Toolchain):
         return not _TSC_ERROR.search(result.output)  # with no library it stops after parsing, at errors of no file
 
     def lint(self, project: ProjectShell, files: list[str]) -> list[Finding]:
+        if not _configures_eslint(project) and project.inherited("biome.json", "biome.jsonc"):
+            return _biome(project, files)
         _need(project, _ESLINT)
         if not _configures_eslint(project):
             raise Skipped("the project has no eslint configuration")
@@ -83,7 +95,7 @@ class Node(Toolchain):
         for batch in project.batches(files):
             result = project.run(["eslint", "--format", "json", "--output-file", str(report), *batch])
             if not (written := project.shell.collect(report)):
-                raise RuntimeError(project.failure("eslint", result).message)
+                raise ToolFailed(project.failure("eslint", result).message)
             linted += json.loads(written)
         return [
             Finding(
@@ -134,6 +146,22 @@ class Node(Toolchain):
             if _uninstalled(project):
                 raise _not_installed(project) from cause
             raise
+
+
+def _biome(project: ProjectShell, files: list[str]) -> list[Finding]:
+    _need(project, _BIOME)
+    found = []
+    for batch in project.batches(files):
+        options = ["--reporter=github", "--no-errors-on-unmatched", "--max-diagnostics=none"]
+        result = project.run_whole(["biome", "lint", *options, *batch])
+        errors = [each for each in _BIOME_ERROR.findall(result.output) if each[0].startswith(("lint", "parse"))]
+        if not result.ok and not errors:
+            raise ToolFailed(project.failure("biome", result).message)
+        found += [
+            Finding(path=project.path(path), line=int(line), message=f"{rule}: {text}", subject=rule)
+            for rule, path, line, text in errors
+        ]
+    return found
 
 
 def _configures_eslint(project: ProjectShell) -> bool:

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from gates.core.result import Finding, Stopped
+from gates.core.result import Finding, Stopped, ToolFailed
 from gates.languages.base.project_shell import ProjectShell, Read
 from harness.environment.host_tools import host_tools
 
@@ -22,11 +22,13 @@ def ruff(project: ProjectShell, files: list[str], program: str, *options: str) -
     report = project.shell.scratch / "ruff.json"
     found = []
     for batch in project.batches(files):
-        output = ["--output-format", "json", "--output-file", str(report)]
-        result = project.run([program, "check", "--no-cache", "--no-fix", *output, *options, *batch])
+        command = [program, "check", "--no-cache", "--no-fix", "--output-file", str(report), *options, *batch]
+        result = project.run([*command, "--output-format", "json"])
+        if result.exit_code > 1 and "'--output-format'" in result.output:  # its name before ruff 0.0.291
+            result = project.run([*command, "--format", "json"])
         written = project.shell.collect(report)
         if result.exit_code > 1 or not (written or result.ok):
-            raise RuntimeError(project.failure("ruff", result).message)
+            raise ToolFailed(project.failure("ruff", result).message)
         found += [_finding(project.path(item["filename"]), item) for item in json.loads(written or b"[]")]
     return found
 
@@ -44,7 +46,9 @@ def syntax_errors(files: list[str], read: Read, timeout: float) -> list[Finding]
                 [lent("ruff"), "check", *options, folder], capture_output=True, timeout=timeout, env={}
             )
         except subprocess.TimeoutExpired as error:
-            raise Stopped(f"`ruff check` timed out after {timeout:.3g} s (see qa_gates.timeouts).") from error
+            raise Stopped(
+                f"`ruff check` timed out after {timeout:.3g} s (see qa_gates.timeouts.syntax_check)."
+            ) from error
     if ran.returncode not in (0, 1):
         raise RuntimeError(f"ruff failed: {ran.stderr.decode(errors='replace')}")
     items = [item for item in json.loads(ran.stdout) if item["code"] == "invalid-syntax"]

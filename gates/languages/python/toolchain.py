@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 
-from gates.core.result import Finding, Skipped
+from gates.core.result import Finding, Skipped, ToolFailed
 from gates.core.test_results import TestRun
 from gates.languages.base.project_shell import ProjectShell, Read
 from gates.languages.base.test_syntax import (
@@ -16,12 +16,11 @@ from gates.languages.base.test_syntax import (
     named,
 )
 from gates.languages.base.toolchain import Toolchain
-from gates.languages.python.ruff import ISOLATED, ruff
+from gates.languages.python.ruff import ISOLATED, lent, ruff
 from gates.suites.python import run_python_tests
 from harness.environment.project_environment import VENVS, is_plain_module
 
 _PLAIN_ERRORS = ("--select", "E9,F", "--ignore", "F403,F405", "--per-file-ignores", "__init__.py:F401")
-"""For a project that has chosen no rules: mistakes, and no matters of style."""
 _UNINSTALLED = re.compile(r"ModuleNotFoundError|PackageNotFoundError")
 _COMPILE = """
 import json, sys
@@ -67,8 +66,17 @@ class Python(Toolchain):
         configured = project.inherited("ruff.toml", ".ruff.toml") or any(
             b"[tool.ruff" in (project.read(path) or b"") for path in project.inherited("pyproject.toml")
         )
-        found = ruff(project, files, "ruff", "--force-exclude", *(() if configured else (*ISOLATED, *_PLAIN_ERRORS)))
-        return [each for each in found if configured or each.subject != "E902"]  # ruff reads only UTF-8; Python, more
+        if configured:
+            return ruff(project, files, "ruff", "--force-exclude")
+        settings = (project.read(path) or b"" for path in project.inherited(".flake8", "setup.cfg", "tox.ini"))
+        if any(b"[flake8]" in content for content in settings) and project.finds("flake8"):
+            return _flake8(project, files)
+        return self.mistakes(project, files)
+
+    def mistakes(self, project: ProjectShell, files: list[str]) -> list[Finding]:
+        """What Maestro's own ruff finds wrong, whatever the project's settings, and with no matters of style."""
+        found = ruff(project, files, lent("ruff"), "--force-exclude", *ISOLATED, *_PLAIN_ERRORS)
+        return [each for each in found if each.subject != "E902"]  # ruff reads only UTF-8; Python, more
 
     def build(self, project: ProjectShell, files: list[str]) -> list[Finding]:
         sources = [local for batch in project.batches(files) for local in batch if local.endswith(".py")]
@@ -88,6 +96,17 @@ class Python(Toolchain):
         if uninstalled and not project.shell.environment.nearest(project.folder, VENVS):
             run.note = " (there is no .venv, so the project and its dependencies are not installed: try --install)"
         return run
+
+
+def _flake8(project: ProjectShell, files: list[str]) -> list[Finding]:
+    found = []
+    for batch in project.batches([path for path in files if path.endswith(".py")]):
+        result = project.run_whole(["flake8", "--format=default", *batch])
+        reported = [] if "Traceback (most recent" in result.output else project.findings(result.output)
+        if not result.ok and not reported:
+            raise ToolFailed(project.failure("flake8", result).message)
+        found += [each.model_copy(update={"subject": each.message.split()[0]}) for each in reported]
+    return found
 
 
 PYTHON = Python()

@@ -85,3 +85,17 @@ def test_the_right_example_passes_and_the_wrong_one_goes_to_the_owner(project, f
 def test_an_example_that_cannot_be_run_is_reported_as_not_checked(project):
     report = tried(project, {"m.py": "import absent_library\n\ndef double(n): ...\n"}, sessions("def double(n)", 8))
     assert (report.violations, report.unchecked) == ([], ["an example of m.double (absent_library is not installed)"])
+
+
+@pytest.mark.parametrize(
+    ("start", "why"),
+    [
+        ("def create_app(secret, users):", "needs arguments"),
+        ("import os\n\ndef create_app(a=os.environ['KEY']):", "KEY"),
+    ],
+)
+def test_an_app_that_cannot_be_built_is_not_checked(project, start, why):
+    source = dedented(FLASK)["app.py"].replace("def create_app():", start)
+    report = tried(project, {"app.py": source}, requests(8))
+    (unchecked,) = report.unchecked
+    assert (report.violations, "could not build the app" in unchecked, why in unchecked) == ([], True, True)

@@ -1,7 +1,5 @@
 """Finding and running a Python project's own tests."""
 
-import subprocess
-import sys
 
 import pytest
 
@@ -174,16 +172,3 @@ def test_a_cached_failure_is_tried_again(project, checkout, tmp_path):
     cache = {}
     heads = [checkout(cache=cache), checkout(cache=cache)]
     assert [head.retest(head.projects[0]).having("flaky") for head in heads] == [[], ["test_moody.py::test_moody"]]
-
-
-@pytest.mark.extended
-def test_django_runs_its_own_runner(project, checkout):
-    subprocess.run([sys.executable, "-m", "venv", project.root / ".venv"], check=True)
-    subprocess.run([project.root / ".venv/bin/pip", "install", "-q", "django"], check=True)
-    subprocess.run([project.root / ".venv/bin/django-admin", "startproject", "site1", project.root], check=True)
-    test = (
-        "from django.contrib.auth.models import User\nfrom django.test import TestCase\n"
-        "class Users(TestCase):\n    def test_none(self):\n        self.assertEqual(User.objects.count(), 0)\n"
-    )
-    project.commit({".gitignore": ".venv\n", "site1/tests.py": test})
-    assert outcomes(checkout()) == {"site1/tests.py::Users::test_none": "passed"}

@@ -34,7 +34,10 @@ async function session(exported, written) {
 async function request(exported, job) {
   const name = job.app.replace("()", "");
   let app = exported[name] ?? exported.default?.[name] ?? exported.default;
-  if (!caught && job.app.endsWith("()")) app = await app();
+  if (!caught && job.app.endsWith("()") && typeof app === "function") {
+    if (app.length) return { unbuilt: `${name} needs arguments` };
+    app = await app();
+  }
   if (!caught && typeof app !== "function") return { lacking: `an export of ${name}` };
   caught ??= http.createServer(app);
   if (!caught.listening) await new Promise((done) => listen.call(caught, 0, "127.0.0.1", done));

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import doctest
+import inspect
 import json
 import os
 import sys
@@ -13,6 +14,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
+
+
+class Unbuilt(Exception):
+    """The app could not be made, through no fault of its code."""
 
 
 def module_name(root: Path, job: dict[str, Any]) -> str:
@@ -43,7 +48,21 @@ def application(name: str, app: str) -> Any:
         import_module("django.test.utils").setup_test_environment()
         return import_module("django.test").Client()
     found = getattr(import_module(name), app.rstrip("()"))
-    return found() if app.endswith("()") else found
+    if not app.endswith("()"):
+        return found
+    try:
+        inspect.signature(found).bind()
+    except TypeError:
+        raise Unbuilt(f"{app[:-2]}{inspect.signature(found)} needs arguments") from None
+    return found()
+
+
+def lacks_its_surroundings(error: Exception) -> bool:
+    """Whether an app failed to start for want of a variable, a settings file or a server."""
+    raised_in = traceback.extract_tb(error.__traceback__)[-1].filename
+    unset = isinstance(error, KeyError) and (raised_in == "<frozen os>" or raised_in.endswith("/os.py"))
+    names = ("ImproperlyConfigured", "ValidationError", "OperationalError", "ConnectionError", "UndefinedValueError")
+    return unset or isinstance(error, OSError) or type(error).__name__ in names
 
 
 def request(app: Any, job: dict[str, Any]) -> dict[str, Any]:
@@ -83,7 +102,15 @@ async def over_asgi(app: Any, method: str, url: str, headers: dict[str, str], bo
 def outcome(root: Path, job: dict[str, Any]) -> dict[str, Any]:
     try:
         name = module_name(root, job)
-        return session(name, job["session"]) if "session" in job else request(application(name, job["app"]), job)
+        if "session" in job:
+            return session(name, job["session"])
+        try:
+            app = application(name, job["app"])
+        except Exception as error:
+            if isinstance(error, Unbuilt) or lacks_its_surroundings(error):
+                return {"unbuilt": str(error) if isinstance(error, Unbuilt) else repr(error)[:200]}
+            raise
+        return request(app, job)
     except Exception as error:
         top = (error.name or "") if isinstance(error, ModuleNotFoundError) else "."
         if "." not in top and not any(root.rglob(top)) and not any(root.rglob(f"{top}.py")):

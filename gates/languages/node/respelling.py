@@ -1,0 +1,34 @@
+"""Rewrites valid JavaScript and TypeScript that tree-sitter's grammars cannot read, in a spelling that they can.
+
+Each rewrite keeps every line in its place, and leaves a real syntax error as it is.
+"""
+
+import re
+
+_RESPELLINGS = [
+    (re.compile(pattern), spelling)
+    for pattern, spelling in (
+        (rb"&", b"|"),  # in JSX text. In code the two stand in the same places.
+        (rb"(?<=[\w>)\]}])(?=[ \t]*\r?\n\s*<[A-Z]\w*(?:[,\s][^\n]*)?>\()", b";"),  # a generic call signature
+        (rb"""typeof import\((["'])[^"'\n]+\1\)|(?<=<)import\((["'])[^"'\n]+\2\)""", b"T"),
+        (rb"""\bimport\((["'])[^"'\n]+\1\)(?=\.)""", b"T"),
+        (rb"\bexport type \*", b"export *"),
+        (rb"(?<=[<,])(\s*)(?:in out|in|out) (?=[A-Z])", rb"\1"),
+        (rb"""(\bfrom\s*["'][^"'\n]+["'])[ \t]*(?:with|assert)[ \t]*\{[^{}\n]*\}""", rb"\1"),
+        (rb"\bimport (?:defer|source) (?!from\b)", b"import "),
+        (rb"\b(?:accessor|override) (?=[#\w\[])", b""),
+        (rb"\bfor ?\((?:await )?using (?=\w+ of\b)", b"for (const "),
+        (rb"(?<=\w)<[^`\n]*>(?=`)", b""),  # the type arguments of a tagged template
+        (rb"\bkeyof readonly ", b"keyof "),
+        (rb"""(?<=\s)(?:class|[a-z]\w*(?:-\w+)+)(?==["'{])""", b"a"),  # a JSX attribute named `class` or `data-1`
+        (rb"(</?)this\.", rb"\1a."),
+        (rb"([\[{,;\n]\s*)(?:abstract|in|instanceof|any|symbol|object|unknown|never)(?=\??:)", rb"\1a"),  # as names
+        (rb"\bunique\b(?! symbol)", b"a"),
+    )
+]
+
+
+def respelled(source: bytes) -> bytes:
+    for pattern, spelling in _RESPELLINGS:
+        source = pattern.sub(spelling, source)
+    return source
