@@ -14,7 +14,7 @@ SERVERS = {
         "from orders import bp\napp.register_blueprint(bp)\n",
     ),
     "express": (
-        {"main.js": "const app = require('express')();\n"},
+        {"main.js": "const express = require('express');\nconst app = express();\n"},
         {"orders.js": "const r = require('express').Router();\nr.get('/orders', () => {});\nmodule.exports = r;\n"},
         "app.use(require('./orders'));\n",
     ),

@@ -1,6 +1,5 @@
 """Finding and running a Python project's own tests."""
 
-
 import pytest
 
 from gates.core.result import TestCounts
