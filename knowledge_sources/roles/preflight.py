@@ -1,16 +1,33 @@
-"""Checks, on a worker and before any money is spent, that the run can be carried out there."""
+"""Checks, on a worker and before execution agents are paid, that the run can be carried out there."""
 
+import threading
 from collections.abc import Iterator
+from contextlib import suppress
 
+from redis import RedisError
+
+from blackboard.errors import MaestroError, UsageError
 from blackboard.model.requirements import Requirement
 from blackboard.model.run import Run
 from blackboard.store.transaction import Change, Reader, Transaction
+from harness.budget import AgentStopped
+from harness.environment.declared.description import DeclaredEnvironment
+from harness.environment.services.supply import supply
 from harness.policy.settings import Policy
+from harness.sandbox.registry import open_sandbox
 from knowledge_sources.agent.llm.model import check_model
 from knowledge_sources.agent.outside_program import Program
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.settings import PLANNER, REVIEWER, Settings
+from knowledge_sources.settings import PLANNER, PREFLIGHT, REVIEWER, Settings
+from knowledge_sources.setup_agent import agent as setup_agent
+from knowledge_sources.setup_agent.proposal import SetupProposal, keep_proposal, kept_file, kept_proposal
 from knowledge_sources.source import AGENT_QUEUE, Bid
+from knowledge_sources.verification.baseline import watch_base_tests
+
+_ADVICE = (
+    "No execution agent was started. `maestro doctor --tests` tries the tests again. Set what they need in the config "
+    "(`tools`, `services`, `env`, `setup`, `qa_gates.commands`), or go without them: `qa_gates: {test_runner: false}`."
+)
 
 
 def agents_at_work(settings: Settings, policy: Policy, tasks: list[Requirement] | None) -> list[str]:
@@ -28,28 +45,119 @@ def agents_with_models(settings: Settings, policy: Policy, tasks: list[Requireme
 
 
 class Preflight:
-    name = "preflight"
+    name = PREFLIGHT
     queue = AGENT_QUEUE
     watches: tuple[str, ...] = ("run",)
 
     def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
         if not run.prepared:
-            yield Bid(job="preflight")
+            yield Bid(job=PREFLIGHT)
 
     def act(self, work: Work) -> Change:
+        """The run is marked as prepared in mid-job, as soon as the base's tests are seen to run."""
         work.transport.obtain()
-        sandbox = work.sandbox
-        tasks = work.board.tree().unfinished() if work.run.user_planned else None
-        agents = [] if work.run.replays else agents_at_work(work.settings, work.policy, tasks)
-        outside = [agent for agent in agents if work.settings.agent(agent).command]
-        for agent in (agent for agent in agents if agent not in outside):
-            check_model(work.settings, agent)
-        work.dependencies.prepare()
-        for agent in outside:
-            Program(work, agent)
+        if work.run.prepared:  # a takeover. The job `base`, or the first gate, runs the tests.
+            return lambda tx: None
+        open_sandbox(work.settings.sandbox, work.settings.limits)
+        for agent in _agents(work):
+            if not work.settings.agent(agent).command:
+                check_model(work.settings, agent)
+        kept = None if work.run.replays else kept_proposal(work.run.repo)
+        if kept and not kept.objection(work.settings) and not _Start(work, kept).attempt():
+            return lambda tx: None
+        if cause := _Start(work).attempt():
+            proposal = _ask_setup_agent(work, cause)
+            keep_proposal(work.run.repo, proposal)
+            if cause := _Start(work, proposal).attempt():
+                raise cause
+        return lambda tx: None
 
+
+def _agents(work: Work) -> list[str]:
+    tasks = work.board.tree().unfinished() if work.run.user_planned else None
+    return [] if work.run.replays else agents_at_work(work.settings, work.policy, tasks)
+
+
+def _ask_setup_agent(work: Work, cause: MaestroError) -> SetupProposal:
+    """Raises `cause` unless the agent finds settings that work."""
+    if not setup_agent.is_available(work):
+        raise cause
+    work.log_now("NOTICE", note="The project's tests do not run with what was detected. The set-up agent takes over.")
+    try:
+        return setup_agent.find_settings(work, str(cause))
+    except (AgentStopped, UsageError) as stop:
+        raise type(cause)(f"{cause}\nThe set-up agent found no settings that work: {stop}") from stop
+
+
+class _Start:
+    """One try at bringing the project up, with the run's settings and perhaps the set-up agent's."""
+
+    def __init__(self, work: Work, proposal: SetupProposal | None = None) -> None:
+        self._work = work.with_settings(proposal.under(work.settings)) if proposal else work
+        self._proposal = proposal
+        self._released = False
+        self._lock = threading.Lock()
+
+    def attempt(self) -> MaestroError | None:
+        """Why the project cannot be brought up. None if the run has been marked as prepared."""
+        work = self._work
+        try:
+            work.dependencies.prepare()
+            self._announce(work.environment(work.run.base).declared)
+        except UsageError as error:
+            return error
+        for agent in _agents(work):
+            if work.settings.agent(agent).command:
+                Program(work, agent)
+        if not work.settings.qa_gates.test_runner or work.run.plan_only or work.run.replays:
+            self._release()
+            return None
+        may_go_on = threading.Event()
+
+        def on_running() -> None:
+            may_go_on.set()
+            with suppress(MaestroError, RedisError):  # This may be the thread that reads the tests' output.
+                self._release()
+
+        causes = watch_base_tests(work, on_running)
+        reports = [f"The tests of {project} cannot be run: {cause}" for project, cause in causes.items()]
+        if not may_go_on.is_set():
+            return UsageError("\n".join([*reports, _ADVICE]))
+        self._release()
+        self._notify(reports)
+        return None
+
+    def _announce(self, declared: DeclaredEnvironment) -> None:
+        """Fetch the services, and name what is missing."""
+        supplied = supply(declared.services, self._work.sandbox)
+        for service in supplied.services:
+            self._work.log_now("SERVICE", service.settings.name, note=str(service))
+        self._notify([*declared.problems, *supplied.notices])
+
+    def _notify(self, notices: list[str]) -> None:
+        if notices:
+            self._work.board.write(lambda tx: _add_notices(tx, notices))
+
+    def _release(self) -> None:
         def ready(tx: Transaction) -> None:
-            tx.run().prepared = True
-            tx.log("RUN_READY", note=f"sandbox: {sandbox.name}")
+            run = tx.run()
+            run.prepared = True
+            if self._proposal:
+                run.settings = self._work.settings.model_dump(mode="json")
+                heading = f"These settings of the set-up agent's are in use, and are kept in {kept_file(run.repo)}."
+                advice = "Put them in .maestro/config.yaml to share or change them."
+                _add_notices(tx, [f"{heading} {advice}\n{self._proposal.as_config()}"])
+            tx.log("RUN_READY", note=f"sandbox: {self._work.sandbox.name}")
 
-        return ready
+        with self._lock:
+            if not self._released:
+                self._work.board.write(ready)
+                self._released = True
+
+
+def _add_notices(tx: Transaction, notices: list[str]) -> None:
+    run = tx.run()
+    for notice in notices:
+        if notice not in run.notices:
+            run.notices = [*run.notices, notice]
+            tx.log("NOTICE", note=notice)

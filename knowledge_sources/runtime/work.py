@@ -1,10 +1,13 @@
 """All that a knowledge source has at hand during one job."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from blackboard.errors import NeedsPerson
+from blackboard.model.entity import to_json
 from blackboard.model.events import digest
 from blackboard.model.jobs import Approval, Decision, Job
 from blackboard.model.run import State
@@ -16,6 +19,7 @@ from harness.budget import BudgetTracker
 from harness.egress.network import Network, OpenedSandbox
 from harness.egress.rules import EgressRules
 from harness.environment.dependencies import Dependencies
+from harness.environment.grants import with_grants
 from harness.environment.project_environment import Environment
 from harness.environment.services.shell_services import apart_from
 from harness.environment.shell import Shell
@@ -26,7 +30,7 @@ from harness.sandbox.protocol import Sandbox
 from harness.sandbox.registry import open_sandbox
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.shared_result_cache import SharedResultCache
-from knowledge_sources.settings import CRITIC, PLANNER, policy_of, settings_of
+from knowledge_sources.settings import CRITIC, PLANNER, Settings, policy_of, settings_of
 
 
 class Work:
@@ -40,6 +44,22 @@ class Work:
         self.transport = CommitTransport(board, self.run.base)
         self.original = Blackboard(board.redis, self.run.replays) if self.run.replays else None  # of a replay
 
+    def with_settings(self, settings: Settings) -> Self:
+        """The same job under other settings than the run's."""
+        other = copy(self)
+        other.settings = settings
+        for name in ("gate_environment", "dependencies"):
+            vars(other).pop(name, None)
+        return other
+
+    def acting_as(self, agent: str) -> Self:
+        """The same job, with another agent's model, policy and budget."""
+        other = copy(self)
+        other.job = self.job.model_copy(update={"source": agent})
+        other.board = self.board.acting_as(agent, self.job.id)
+        other.journal = Journal(other.board, self.job.id)
+        return other
+
     @cached_property
     def sandbox(self) -> Sandbox:
         return open_sandbox(self.settings.sandbox, self.settings.limits)
@@ -47,9 +67,19 @@ class Work:
     @cached_property
     def gate_environment(self) -> GateEnvironment:
         store = self.transport.obtain()
-        cache = SharedResultCache(self.board, self.dependencies.stamp())
+        cache = SharedResultCache(self.board, self.dependencies.stamp() + self._environment_stamp())
         sandbox = OpenedSandbox(self.sandbox, Network(self._opened, self.journal.log))
         return GateEnvironment(store, sandbox, self.environment, self.settings.qa_gates, cache)
+
+    def _environment_stamp(self) -> str:
+        """Changes with what the set-up agent or a person's approval can change in mid-run."""
+        settings = self.settings.model_dump(include={"tools", "services", "env", "setup"})
+        return digest(to_json([settings, self.settings.qa_gates.commands, self._grants]))
+
+    @cached_property
+    def _grants(self) -> list[dict[str, list[str]]]:
+        approvals = sorted((self.original or self.board).all(Approval), key=lambda approval: approval.id)
+        return [each.grants for each in approvals if each.grants and each.decision is Decision.APPROVED]
 
     @cached_property
     def _opened(self) -> EgressRules:
@@ -68,9 +98,11 @@ class Work:
         return Dependencies(store, origin, self.run.base, self.sandbox, self.settings, self.log_now, round, final)
 
     def environment(self, commit: str) -> Environment:
-        return self._apart_from_users_services(self.dependencies.environment(commit))
+        return self._adjusted(self.dependencies.environment(commit))
 
-    def _apart_from_users_services(self, environment: Environment) -> Environment:
+    def _adjusted(self, environment: Environment) -> Environment:
+        """With what a person has approved, and without the services that the user runs themselves."""
+        environment = with_grants(environment, self._grants)
         own = EgressRules(self.policy.of(self.job.source).network.allow)
         opened = [*self._opened.loopback(), *own.loopback()]
         return replace(environment, declared=apart_from(environment.declared, opened))
@@ -80,7 +112,7 @@ class Work:
         shell = Shell.on(workspace, self.sandbox, self.environment(commit))
         shell.network = Network(EgressRules(self.policy.of(self.job.source).network.allow), self.journal.log)
         following = self.dependencies.following(workspace, commit)
-        shell.renew = lambda: self._apart_from_users_services(following())
+        shell.renew = lambda: self._adjusted(following())
         if shell.services.supplied and self.job.source not in (PLANNER, CRITIC):  # those two run no commands
             self._prepare_services(shell, workspace)
         return shell
@@ -92,11 +124,12 @@ class Work:
             """Returns what the agent should be told."""
             result = shell.migrate(self.settings.setup_timeout)
             shell.services_at_once = False
-            return render("services_note", restarted=restarted, failure="" if result.ok else result.output)
+            failure = "" if result.ok else result.output
+            return render("services_note", services=shell.services.supplied, restarted=restarted, failure=failure)
 
         if self.journal.replaying and not self.run.replays:
             shell.before_next_command = lambda: migrate(restarted=True)
-        elif shell.environment.declared.migrations:
+        else:
             note = migrate(restarted=False)
             workspace.restore(workspace.touched())  # what the step wrote is no part of the agent's change
             shell.before_next_command = lambda: note
@@ -105,11 +138,12 @@ class Work:
         budget = self.policy.of(self.job.source).budget
         return BudgetTracker(self.board, account, self.run.epoch, budget, self.settings.max_cost)
 
-    def ask(self, question: str, detail: str = "") -> Approval:
+    def ask(self, question: str, detail: str = "", grants: dict[str, list[str]] | None = None) -> Approval:
         """A person's decision on this one step. Until there is one the job waits, and other jobs go on."""
         step = f"{self.job.id} {self.journal.position} {question} {detail}"
         id, original_id = (digest(f"{run} {step}")[:8] for run in (self.board.run_id, self.run.replays))
         new = Approval(id=id, job=self.job.id, agent=self.job.source, question=question, detail=detail)
+        new.grants = grants or {}
         if self.original and (given := self.original.find(Approval, original_id)):
             new.decision = given.decision
             new.answer = given.answer
