@@ -56,7 +56,12 @@ class HumanGate(Document):
 
 
 def _verbs_of(edit: Edit) -> list[str]:
-    return ["MODIFY", *["CREATE"] * (edit.before is None), *["DELETE"] * (edit.after is None)]
+    verbs = ["MODIFY"]
+    if edit.before is None:
+        verbs.append("CREATE")
+    if edit.after is None:
+        verbs.append("DELETE")
+    return verbs
 
 
 def _deleting(edits: Sequence[Edit], limit: int, originals: Originals) -> list[Edit]:

@@ -61,7 +61,8 @@ class AgentPolicy(Document):
     def gates(self) -> list[HumanGate]:
         """Those in force. The default limit on deletions holds until the policy states one of its own."""
         stated = any(gate.line_limit is not None for gate in self.human_gate)
-        return [gate for gate in self.human_gate if gate.requires_approval] + [_DELETION_LIMIT] * (not stated)
+        own = [gate for gate in self.human_gate if gate.requires_approval]
+        return own if stated else [*own, _DELETION_LIMIT]
 
 
 class Policy(Document):

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 from blackboard.errors import LeaseLost
 
-_current: ContextVar["Cancellation | None"] = ContextVar("halt", default=None)
+_current: ContextVar["Cancellation | None"] = ContextVar("cancellation", default=None)
 
 
 class Cancellation:
@@ -33,7 +33,7 @@ class Cancellation:
 
 @contextmanager
 def on_cancel(stop: Callable[[], object]) -> Iterator[None]:
-    """Wrap the wait for a command. After a halt it raises, so that a killed command is never taken for a failed one."""
+    """Wrap the wait for a command. Once cancelled it raises, so a killed command is never taken for a failed one."""
     cancellation = _current.get() or Cancellation()
     cancellation.stops.append(stop)
     try:

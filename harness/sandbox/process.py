@@ -88,7 +88,7 @@ def run_process(
     for thread in threads:
         thread.start()
     try:
-        with on_cancel(lambda: stop("halted")):
+        with on_cancel(lambda: stop("cancelled")):
             process.wait()
     finally:
         ended.set()

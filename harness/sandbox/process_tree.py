@@ -25,7 +25,7 @@ class ProcessTree:
     """Measured from outside, since rlimits count memory for each process alone and do not bind root."""
 
     def __init__(self, first: int, in_memory: Sequence[str], mark: str) -> None:
-        """`in_memory` names the folders whose files, as the family sees them, take up memory.
+        """`in_memory` names the folders whose files, as these processes see them, take up memory.
 
         `mark` is a variable that members inherit. With no PID namespace, it is all that ties an orphan to them.
         """
@@ -37,7 +37,7 @@ class ProcessTree:
         self._counting = threading.Lock()
 
     def excess(self, limits: Limits) -> str:
-        """Which limit the family is past, if any."""
+        """Which limit these processes are past, if any."""
         with self._counting:
             members = self._census()
         if sum(each.threads for each in members.values()) > limits.processes:

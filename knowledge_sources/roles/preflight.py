@@ -144,9 +144,8 @@ class _Start:
             run.prepared = True
             if self._proposal:
                 run.settings = self._work.settings.model_dump(mode="json")
-                heading = f"These settings of the set-up agent's are in use, and are kept in {kept_file(run.repo)}."
-                advice = "Put them in .maestro/config.yaml to share or change them."
-                _add_notices(tx, [f"{heading} {advice}\n{self._proposal.as_config()}"])
+                where = f"They are kept in {kept_file(run.repo)}. Put them in .maestro/config.yaml to share them."
+                _add_notices(tx, [f"The set-up agent's settings are in use:\n{self._proposal.as_config()}\n{where}"])
             tx.log("RUN_READY", note=f"sandbox: {self._work.sandbox.name}")
 
         with self._lock:

@@ -21,9 +21,10 @@ def results(model):
 
 def test_tests_that_cannot_run_stop_the_run_before_any_model_is_called(maestro, project, scripted):
     model = scripted({"": [WRITE, FINISH]})
-    ran = maestro.run(project.commit(CALC | {"tests/conftest.py": "import no_such_package\n"}), [task()])
+    files = {"pyproject.toml": CALC["pyproject.toml"] + "dependencies = []\n", "tests/conftest.py": "import absent\n"}
+    ran = maestro.run(project.commit(CALC | files), [task()])
     assert (ran.code, model.requests) == (2, []), ran
-    assert "cannot be run" in ran.err and "no_such_package" in ran.err
+    assert "cannot be run" in ran.err and "absent" in ran.err
 
 
 def test_agents_start_while_the_bases_suite_still_runs_and_it_runs_once(maestro, project, tmp_path):
@@ -39,7 +40,7 @@ def test_agents_start_while_the_bases_suite_still_runs_and_it_runs_once(maestro,
     agents = {"backend_agent": {"command": ["sh", "-c", with_base_done]}}
     ran = maestro.run(project.commit(CALC | {"tests/test_slow.py": slow}), [task()], agents=agents, sandbox="none")
     assert ran.code == 0, ran
-    assert (tmp_path / "runs").read_text().count("True") == 1
+    assert (tmp_path / "runs").read_text().split()[:2] == ["True", "False"]  # on the old code, then on the new
 
 
 def test_the_setup_agents_settings_count_once_they_work_and_are_kept(maestro, project, scripted):
