@@ -10,6 +10,7 @@ from harness.actions.harness import Harness, Log
 from harness.actions.supervision import OnTheSpot
 from harness.environment.project_environment import Environment
 from harness.environment.shell import Shell
+from harness.git.lending import lend_repository
 from harness.git.repository import Repository
 from harness.git.store import Store
 from harness.policy.settings import AgentPolicy, Policy
@@ -42,6 +43,7 @@ def open_harness(
         store = Store(Path(folder).resolve())
         head = repository.head()
         store.add_base(head, repository.git.pack_without_history(head))
+        lend_repository(repository, store, head)
         with store.workspace(head) as workspace:
             shell = Shell.on(workspace, open_sandbox(sandbox), Environment.discover(repository.root, store.files(head)))
             yield Harness(workspace, shell, validator, log or _forget, OnTheSpot(approve))

@@ -47,6 +47,7 @@ def gates(
     from blackboard.home import home_folder
     from controller.config import check_gates, load_policy, load_settings
     from controller.runs.plan_input import registry_terms
+    from gates.core.progress import showing_progress
     from gates.pipeline import run_gates
     from gates.sarif import sarif
     from gates.worktree import worktree_context
@@ -87,7 +88,8 @@ def gates(
     ) as ctx:
         ctx.changes_tests = allowed
         ctx.contracts = registry_terms(repository, commit)
-        results = run_gates(ctx, chosen)
+        with showing_progress(ctx):
+            results = run_gates(ctx, chosen)
     passed = not any(result.blocks for result in results)
     if as_json:
         o.print_json({"passed": passed, "gates": [result.model_dump() for result in results]})
@@ -147,11 +149,15 @@ def _show(results: list["GateResult"]) -> None:
     from controller.views.text import inert
 
     for result in results:
-        print(inert(f"{result.status:<8}{result.name:<21}{result.details}{' (cached)' * result.cached}".rstrip()))
+        cached = " (cached)" if result.cached else ""
+        print(inert(f"{result.status:<8}{result.name:<21}{result.details}{cached}".rstrip()))
+        for unchecked in result.unchecked:
+            if (unchecked.partition(": ")[2] or unchecked) not in result.details:
+                print(inert(f"    not checked: {unchecked}"))
         for label, findings in (("", result.findings), ("(not new) ", result.known)):
             for each in findings[:_SHOWN]:
                 place = "".join(f"{part}:" for part in (each.path, each.line) if part)
                 message = each.message.partition("\n")[0] if label else each.message.replace("\n", "\n        ")
-                print(inert(f"    {label}{place}{' ' * bool(place)}{message}"))
+                print(inert(f"    {label}{place} {message}" if place else f"    {label}{message}"))
             if len(findings) > _SHOWN:
                 print(f"    {label}and {len(findings) - _SHOWN} more, which --json lists")

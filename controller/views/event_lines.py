@@ -60,7 +60,7 @@ def told(event: Event) -> str | None:
     if event.action_type == "PHASE":
         if event.target not in _PHASES:
             return None
-        epoch = f", {one_line(event.note)}" * (event.target not in ("PLAN", "ASSIGN"))
+        epoch = "" if event.target in ("PLAN", "ASSIGN") else f", {one_line(event.note)}"
         return (
             f"{when}  {paint(f'{event.target:<18}', 'cyan', bold=True)}  {paint(_PHASES[event.target] + epoch, 'cyan')}"
         )
@@ -77,13 +77,14 @@ def _sentence(event: Event) -> str:
         return _SENTENCES[kind].format(**fields)
     if kind == "DEPENDENCIES":
         verb = {"started": "installing", "ok": "installed"}.get(event.status, "could not install")
-        where = f" of {event.target}" * (event.target != ".")
-        return f"{verb} the dependencies{where} with {event.note}" + f": {event.error}" * bool(event.error)
+        where = "" if event.target == "." else f" of {event.target}"
+        return f"{verb} the dependencies{where} with {event.note}" + (f": {event.error}" if event.error else "")
     if kind == "ATTEMPT_END":
         return f"{event.target} {event.status}: {event.error or event.note}"
     if kind in _JUDGED:
         return f"{_JUDGED[kind].format(**fields)} {event.status}{f': {event.error}' if event.error else _gates(event)}"
-    subject = f"{kind.lower().replace('_', ' ')} {event.target} {event.status * (event.status != 'ok')}".strip()
+    status = "" if event.status == "ok" else event.status
+    subject = f"{kind.lower().replace('_', ' ')} {event.target} {status}".strip()
     return ": ".join(filter(None, [subject, event.error or event.note]))
 
 
@@ -94,4 +95,4 @@ def _gates(event: Event) -> str:
         names["waiting for other work" if status == "failed" else status].append(name)
     passed = len(names.pop("passed", []))
     others = "; ".join(f"{status}: {', '.join(gates)}" for status, gates in names.items())
-    return f" {counted(passed, 'gate')}" * bool(passed) + f" ({others})" * bool(others)
+    return (f" {counted(passed, 'gate')}" if passed else "") + (f" ({others})" if others else "")

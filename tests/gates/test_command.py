@@ -107,6 +107,6 @@ def test_a_mistake_is_a_usage_error(project, maestro, flags, config, said):
 
 
 def test_the_pre_commit_hooks_work_before_the_first_commit(project, maestro):
-    project.write({"a.py": "f(a=1, 2)\n"})
+    project.write({"a.py": "f(a=1, 2)\n"}).git("add", "a.py")
     hooks = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
     assert [maestro(*shlex.split(hook["entry"])[1:], "--repo", project.root).code for hook in hooks] == [1, 0]

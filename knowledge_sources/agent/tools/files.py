@@ -39,7 +39,7 @@ class Reading:
         room = MAX_RESULT_CHARACTERS - 200
         shown: list[str] = []
         for number, line in enumerate(lines[first - 1 : end if end > 0 else first - 1 + _LINES_AT_ONCE], first):
-            line = f"{number}\t" * self.numbered + cut(line, _LONGEST_LINE)
+            line = (f"{number}\t" if self.numbered else "") + cut(line, _LONGEST_LINE)
             if (room := room - len(line)) < 0:
                 break
             shown.append(line)
@@ -81,7 +81,6 @@ class Writing:
 
     def write_file(self, path: str, content: str) -> str:
         """Create a file, or replace all of it."""
-        _refuse_submodule(self.harness, path)
         before = b""
         after = content.encode()
         full = self.harness.workspace.root / self.harness.resolve(path)
@@ -107,7 +106,7 @@ class Writing:
         if len(spans) > 1 and not everywhere:
             raise Refused(f"`old` occurs {len(spans)} times in {path}, at lines {lines}. Quote more around it.")
         self.harness.write(path, after := text.replaced(spans, new))
-        return f"Edited {path} at line{'s' * (len(spans) > 1)} {lines}.{new_syntax_error(path, before, after)}"
+        return f"Edited {path} at line{'s' if len(spans) > 1 else ''} {lines}.{new_syntax_error(path, before, after)}"
 
     def delete_file(self, path: str) -> str:
         """Delete a file."""
@@ -116,7 +115,6 @@ class Writing:
 
     def move_file(self, path: str, to: str) -> str:
         """Move or rename a file or folder."""
-        _refuse_submodule(self.harness, to)
         self.harness.move(path, to)
         return f"Moved {path} to {to}."
 
@@ -125,7 +123,9 @@ def top_level(paths: list[str], folder: str = ".") -> list[str]:
     """What lies directly in a folder: first its folders, each with the number of files below it."""
     start = 0 if folder == "." else len(folder) + 1
     counts = Counter(path[: path.find("/", start) + 1] or path for path in paths)
-    folders = [f"{name} ({count} file{'s' * (count > 1)})" for name, count in counts.items() if name.endswith("/")]
+    folders = [
+        f"{name} ({count} file{'s' if count > 1 else ''})" for name, count in counts.items() if name.endswith("/")
+    ]
     return folders + [name for name in counts if not name.endswith("/")]
 
 
@@ -135,24 +135,14 @@ def _files(harness: Harness, folder: str = ".") -> list[str]:
     return sorted(set(listed) - set(git.paths("ls-files", "--deleted", "--", folder)))
 
 
-def _refuse_submodule(harness: Harness, path: str) -> None:
-    """A file written there would replace the submodule in the commit."""
-    workspace = harness.workspace
-    parents = PurePosixPath(harness.resolve(path)).parents
-    nearest = next((parent for parent in parents if (workspace.root / parent).is_dir()), None)
-    if nearest and not any((workspace.root / nearest).iterdir()):  # a submodule is laid out as an empty folder
-        entries = workspace.git.paths("ls-files", "--stage", "--", str(nearest))
-        if any(entry.startswith("160000 ") for entry in entries):
-            raise Refused(f"{nearest} is a submodule: another repository, whose files cannot be read or changed here.")
-
-
 def _read(harness: Harness, path: str) -> bytes:
     if not (harness.workspace.root / harness.resolve(path)).exists():
-        _refuse_submodule(harness, path)
+        if submodule := harness.workspace.submodule_of(harness.resolve(path)):
+            raise Refused(f"There is no file {path}. {submodule} is a submodule, which may not be checked out.")
         files = _files(harness)
         name = PurePosixPath(path).name
         near = [file for file in files if file.rpartition("/")[2] == name] or get_close_matches(path, files[:3000], 2)
-        raise Refused(f"There is no file {path}." + f" Did you mean {' or '.join(near[:3])}?" * bool(near))
+        raise Refused(f"There is no file {path}." + (f" Did you mean {' or '.join(near[:3])}?" if near else ""))
     return harness.read(path)
 
 
@@ -160,7 +150,9 @@ def _grouped(rows: list[list[str]], limit: int) -> str:
     lines = []
     current = ""
     for path, number, text in rows[:limit]:
-        lines += [path] * (path != current) + [f"{number}: {text.rstrip()[:200]}"]
+        if path != current:
+            lines.append(path)
+        lines.append(f"{number}: {text.rstrip()[:200]}")
         current = path
     if rest := Counter(row[0] for row in rows[limit:]):
         places = ", ".join(f"{path} ({count})" for path, count in rest.most_common(15))
