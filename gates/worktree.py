@@ -12,11 +12,12 @@ from gates.core.checkout import Cache
 from gates.core.context import GateContext, GateEnvironment
 from gates.core.result_cache import ResultCache
 from gates.core.settings import GateSettings
-from harness.egress.network import Network, OpenedSandbox
+from harness.egress.network import Log, Network, OpenedSandbox
 from harness.egress.rules import EgressRules
-from harness.environment.declared.description import DeclaredEnvironment
-from harness.environment.declared.detection import CONFIG, describe_commit
+from harness.environment.declared.description import CONFIG, DeclaredEnvironment
+from harness.environment.declared.detection import describe_commit
 from harness.environment.dependencies import Dependencies
+from harness.environment.progress import print_progress
 from harness.environment.project_environment import Environment
 from harness.environment.services.shell_services import apart_from, sandbox_for
 from harness.environment.services.supply import supply
@@ -41,6 +42,7 @@ def worktree_context(
     config: SandboxSettings | None = None,
     hosts: Sequence[str] = (),
     staged: bool = False,
+    log: Log = print_progress,
 ) -> Iterator[GateContext]:
     """The work tree, untracked files included, or if `staged` the index.
 
@@ -62,7 +64,7 @@ def worktree_context(
         sandbox = sandbox_for(declared.services, sandbox)
         if install:
             installing = OpenedSandbox(sandbox, Network(), variables)
-            own = Dependencies(store, repository.root, commit, installing, install).environment(commit)
+            own = Dependencies(store, repository.root, commit, installing, install, log).environment(commit)
         else:
             own = Environment.discover(repository.root, store.files(commit))
         if install or declared.services:

@@ -41,28 +41,36 @@ def doctor(
     model: o.ModelName = None,
     api_base: o.ApiBase = None,
     sandbox: o.SandboxKind = None,
+    tests: Annotated[bool, typer.Option("--tests", help="Bring the environment up, and run the tests.")] = False,
     offline: Annotated[bool, typer.Option("--offline", help="Make no call to a model.")] = False,
     redis_url: o.RedisUrl = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Check all that a run needs, and give the fix for what is missing.
 
-    It asks each model for one word, as nothing else shows that a key works.
+    It asks each model for one word, as nothing else shows that a key works. Only --tests runs the project's code.
 
-    Example: maestro doctor --model anthropic/NAME
+    Example: maestro doctor --tests --model anthropic/NAME
     """
-    from controller.setup.doctor import examine
+    from controller.setup.doctor import Doctor
 
+    examiner = Doctor(redis_url, offline, tests)
     checks = []
-    for check in examine(repo, config, redis_url, offline, model=model, api_base=api_base, sandbox=sandbox):
+    for check in examiner.examine(repo, config, model=model, api_base=api_base, sandbox=sandbox):
         checks.append(check)
         if not as_json:
             print(check, flush=True)
     passed = all(check.status != "failed" for check in checks)
     if as_json:
-        o.print_json({"passed": passed, "checks": [vars(check) for check in checks]})
+        o.print_json({"passed": passed, "checks": [vars(check) for check in checks], **examiner.findings()})
+    elif not passed:
+        print(f"\nFix the failed checks above, then run `maestro doctor{' --tests' if tests else ''}` again.")
+    elif not tests:
+        print("\nThese checks passed. The project's tests have not been tried: run `maestro doctor --tests`.")
+    elif any(check.name == "model" and check.status != "ok" for check in checks):
+        print("\nReady for `maestro gates --install`: the tests ran. A run also needs a model.")
     else:
-        print("\nReady to run." if passed else "\nMend what failed, then run `maestro doctor` again.")
+        print("\nReady to run: the tests ran.")
     raise typer.Exit(0 if passed else 1)
 
 

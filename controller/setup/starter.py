@@ -3,11 +3,14 @@
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
 
+from blackboard.errors import UsageError
 from controller.config import FOLDER
+from controller.setup.environment import Description
 from gates.survey import survey
 from harness.git.repository import Repository
 from harness.policy.settings import AgentPolicy
@@ -35,20 +38,34 @@ def write_starters(repository: Repository, model: str | None) -> dict[Path, bool
         keep_trailing_newline=True,
     )
     templates.filters["quoted"] = json.dumps
+    description = Description.of(repository, settings)
+    projects = [
+        replace(project, missing=[tool for tool in project.missing if not description.supplies(tool.program)])
+        for project in survey(repository, settings.qa_gates)
+    ]
     facts = {
         "model": model or os.environ.get("MAESTRO_MODEL"),
         "defaults": settings,
         "budget": AgentPolicy().budget,
         "agents": BUILT_IN_EXECUTORS,
-        "projects": survey(repository, settings.qa_gates),
-        "weighty": [place + "**" * place.endswith("/") for place in weighty],
+        "projects": projects,
+        "environment": description.as_config(),
+        "weighty": [f"{place}**" if place.endswith("/") else place for place in weighty],
         "most": _MAX_NAMED,
     }
-    (repository.root / FOLDER).mkdir(exist_ok=True)
     written = {}
     for name in ("config.yaml", "policy.yaml"):
         path = repository.root / FOLDER / name
         written[path] = not os.path.lexists(path)
         if written[path]:
-            path.write_text(templates.get_template(f"{name}.jinja").render(facts), encoding="utf-8")
+            _write(path, templates.get_template(f"{name}.jinja").render(facts))
     return written
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        place = error.filename or path
+        raise UsageError(f"Cannot write {place}: {error.strerror}. Fix that, then run `maestro init` again.") from error

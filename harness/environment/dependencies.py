@@ -1,11 +1,12 @@
 """Installs a tree's dependencies once for each lock state. Every workspace and run on this machine shares them."""
 
 import json
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from uuid import uuid4
 
@@ -15,22 +16,27 @@ from blackboard.errors import UsageError
 from blackboard.home import home_folder
 from blackboard.model.events import digest
 from harness.egress.network import Log, unlogged
-from harness.environment.declared.description import DeclaredEnvironment
+from harness.environment.declared.description import CONFIG, DeclaredEnvironment
 from harness.environment.declared.detection import describe_commit
 from harness.environment.declared.source_tree import SourceTree
+from harness.environment.declared.versions import NODE_PACKAGE_TOOLS
 from harness.environment.host_tools import host_tools
-from harness.environment.installation import Installed, Installer
-from harness.environment.installers import node, python, setup
-from harness.environment.installers.recipe import Recipe
+from harness.environment.installation import Installed, Installer, InstallOrder
+from harness.environment.installers import lock_files, registry, setup
+from harness.environment.installers.recipe import Program, Recipe
 from harness.environment.project_environment import MODULES, PYTHON_MANIFESTS, VENVS, Environment
+from harness.environment.runtimes.interpreters import node_for, other_tools, python_for
+from harness.environment.runtimes.package_programs import PackagePrograms
+from harness.environment.runtimes.programs import LentPrograms
 from harness.git.store import Store
 from harness.git.workspace import Workspace, remove_tree
 from harness.sandbox.protocol import Sandbox
 from harness.sandbox.settings import SandboxSettings
 
-_FORMAT = 1  # part of each key, so an older layout is installed again and never misread
+_FORMAT = 2  # part of each key, so an older layout is installed again and never misread
 _RECORD = "installed.json"
 _KEPT_DAYS = 30
+_VERSION_FROM_GIT = re.compile(r"setuptools.scm|hatch.vcs|versioneer|dynamic.versioning|versioningit|source.{1,6}scm")
 
 
 class Dependencies:
@@ -56,6 +62,7 @@ class Dependencies:
         self._settings = settings
         self._log = log
         self._installer = Installer(origin, sandbox, settings, log)
+        self._package_programs = PackagePrograms(sandbox, settings, log)
         self._round = round or uuid4().hex
         self.environment = cache(self._environment)
         self._survey = cache(self._surveyed)
@@ -94,11 +101,60 @@ class Dependencies:
 
         return renew
 
+    def with_locks_updated(self, commit: str, parent: str, message: str) -> str:
+        """The commit, with each lock brought up to date that it left stale. An agent has no network to do that."""
+        if not any(map(lock_files.may_concern, self._store.changed(parent, commit))):
+            return commit
+        changed = [lock.file for lock, _ in lock_files.changed_locks(self._survey(parent)[1], self._survey(commit)[1])]
+        locks = self.environment(commit).locks if changed else {}
+        updated = {file: locks[file].updated for file in changed if file in locks and locks[file].updated}
+        if not updated:
+            return commit
+        with self._store.workspace(commit) as workspace:
+            for file, text in updated.items():
+                (workspace.root / file).write_bytes(text.encode())
+            workspace.checkpoint(updated)
+            return self._store.commit(workspace.tree(), parent, message)
+
+    @cached_property
+    def _node(self) -> LentPrograms:
+        has_node = any(file.endswith("package.json") for file in self._store.files(self._base))
+        required = next((recipe.node for recipe in self._survey(self._base)[1] if recipe.node), "")
+        wanted = "nodejs" in self.declared.tools or (has_node and self._settings.install)
+        return node_for(self.declared, required) if wanted else LentPrograms()
+
+    @cached_property
+    def _tools(self) -> LentPrograms:
+        """What the user's commit asks for, whatever the installer: Node, the config's tools and the linter."""
+        lent = self._node + other_tools(self.declared)
+        installed_anyway = {each.name for recipe in self._survey(self._base)[1] for each in recipe.programs}
+        for name, fact in self.declared.tools.items():
+            if name in NODE_PACKAGE_TOOLS and fact.source == CONFIG and name not in installed_anyway:
+                lent += self._package_programs.supply(Program(name, "npm", fact.value), self._node)
+        return lent
+
+    def _programs(self, recipe: Recipe) -> LentPrograms:
+        supplied = (self._package_programs.supply(program, self._node) for program in recipe.programs)
+        return sum(supplied, LentPrograms()) + self._tools
+
+    def _linters(self, environment: Environment) -> LentPrograms:
+        """The pinned linters that no virtual environment holds. Maestro's own stands in for one that cannot be had."""
+        lent = LentPrograms()
+        for name, fact in self.declared.linters.items() if self._settings.install else ():
+            if not any((folder / "bin" / name).exists() for folder in environment.dependencies.values()):
+                with suppress(UsageError):
+                    lent += self._package_programs.supply(Program(name, "pypi", fact.value), self._node)
+        return lent
+
     def _environment(self, commit: str) -> Environment:
         environment, recipes = self._survey(commit)
         own = environment
         for recipe in recipes:
+            environment = replace(environment, variables=environment.variables | recipe.variables)
             if self._user_has(recipe, own):
+                if recipe.python is None:  # its scripts call the package manager by name
+                    with suppress(UsageError):
+                        environment = self._programs(recipe).added_to(environment)
                 continue
             if commit != self._base and self._regenerates():
                 recipe = replace(recipe, state=recipe.state | {".": self._store.tree_of(commit)})
@@ -106,19 +162,21 @@ class Dependencies:
             before = self._on_base(recipe)
             if installed.failure and before != recipe:
                 environment = replace(environment, problem=_problem(recipe, installed.failure))
-                if before and not self._user_has(before, own):  # the agent needs its tools to mend the manifest
+                if before and not self._user_has(before, own):  # the agent needs its tools to fix the manifest
                     tree, installed = self._obtain(before, self._base)
+                    installed = installed.model_copy(update={"locks": {}})
             environment = _with(environment, tree, installed)
-        return environment
+            with suppress(UsageError):  # reported as the install's failure
+                environment = self._programs(recipe).added_to(environment)
+        return (self._tools + self._linters(environment)).added_to(environment)
 
     def _surveyed(self, commit: str) -> tuple[Environment, list[Recipe]]:
         """What the user has installed, and what the commit asks for."""
         files = self._store.files(commit)
-        tree = SourceTree(frozenset(files), cache(partial(self._store.read, commit)))
+        tree = SourceTree.of(self._store, commit)
+        recipes = registry.recipes(tree, self.declared) if self._settings.install or self._settings.setup else []
         if self._settings.setup:
-            recipes = [setup.recipe(tree, self._settings.setup)]
-        else:
-            recipes = [*python.recipes(tree), *node.recipes(tree)] if self._settings.install else []
+            recipes = [setup.recipe(tree, self._settings.setup, recipes)]
         return replace(Environment.discover(self._origin, files), declared=self.declared), recipes
 
     def _on_base(self, recipe: Recipe) -> Recipe | None:
@@ -132,21 +190,40 @@ class Dependencies:
 
     def _obtain(self, recipe: Recipe, commit: str) -> tuple[Path, Installed]:
         """Without the base's dependencies every test would seem to have failed before, so that is an error."""
-        needed = recipe == self._on_base(recipe) and not self._is_inner(recipe)
-        tree, installed = self._install_once(recipe, self._base if needed else commit, afresh=needed)
+        before = self._on_base(recipe)
+        needed = recipe == before and not self._can_do_without(recipe)
+        try:
+            python = None if recipe.python is None else python_for(self.declared, recipe.python)
+            order = InstallOrder(recipe, before, self._programs(recipe), self._node, python)
+        except UsageError as error:
+            if needed:
+                raise
+            return Path(), Installed(failure=str(error))
+        tree, installed = self._install_once(order, self._base if needed else commit, afresh=needed)
         if needed and installed.failure:
             fix = "Install them in the repository yourself, or set `setup` or `install: false` in the config."
             raise UsageError(f"{_problem(recipe, installed.failure)}\n{fix}")
+        if installed.fallback and before and before != recipe and not self._user_has(before, self._survey(commit)[0]):
+            # A fallback must not hide what a change broke, such as an install script.
+            on_base = self._obtain(before, self._base)[1]
+            if installed.fallback > on_base.fallback and not on_base.failure:
+                return tree, Installed(failure=installed.first_failure)
         return tree, installed
 
-    def _is_inner(self, recipe: Recipe) -> bool:
-        """A project that lies inside another, such as an example, may well not install."""
-        outer = [other.folder for other in self._survey(self._base)[1] if _kind(other) == _kind(recipe)]
-        return any(str(parent) in outer for parent in PurePosixPath(recipe.folder).parents)
+    def _can_do_without(self, recipe: Recipe) -> bool:
+        """A project inside another, such as an example, may well not install. Nor need tools beside the real one."""
+        others = [other for other in self._survey(self._base)[1] if other != recipe]
+        outer = [other.folder for other in others if _kind(other) == _kind(recipe)]
+        is_inner = any(str(parent) in outer for parent in PurePosixPath(recipe.folder).parents)
+        return is_inner or (recipe.optional and any(not other.optional for other in others))
 
-    def _install_once(self, recipe: Recipe, commit: str, afresh: bool) -> tuple[Path, Installed]:
+    def _install_once(self, order: InstallOrder, commit: str, afresh: bool) -> tuple[Path, Installed]:
+        recipe = order.recipe
         place = [_FORMAT, str(self._origin), self._installer.sandbox.confines, host_tools().path, recipe.folder]
-        key = digest(json.dumps([*place, recipe.commands, recipe.python, recipe.state], sort_keys=True))
+        runtime = order.python.resolve() if order.python else order.node.path
+        # A version that is taken from git is fixed at the install.
+        history = self._store.history_stamp() if _VERSION_FROM_GIT.search("".join(recipe.state.values())) else ""
+        key = digest(json.dumps([*place, recipe.commands, str(runtime), recipe.state, history], sort_keys=True))
         folder = home_folder("dependencies") / key
         record = folder / _RECORD
         tree = folder / "tree"
@@ -160,17 +237,18 @@ class Dependencies:
                 record.unlink()
             remove_tree(folder)  # a worker may have died half-way
             self._log("DEPENDENCIES", recipe.folder, status="started", note=recipe.tool)
-            # Where an agent's commit says to download from is not followed.
-            urls = before.urls if (before := self._on_base(recipe)) else []
             with self._store.workspace(commit) as workspace:
-                installed = self._installer.install(recipe, urls, workspace, tree)
+                installed = self._installer.install(order, workspace, tree)
             if installed.failure:
                 remove_tree(tree)
             installed.tried_in = self._round
             (folder / "new").write_text(installed.model_dump_json())
             (folder / "new").rename(record)
         status = "failed" if installed.failure else "ok"
-        self._log("DEPENDENCIES", recipe.folder, status=status, note=recipe.tool, error=installed.failure)
+        note = recipe.tool
+        if installed.fallback and not installed.failure:
+            note += f", at the second try (`{recipe.fallbacks[installed.fallback - 1][0]}`)"
+        self._log("DEPENDENCIES", recipe.folder, status=status, note=note, error=installed.failure)
         _remove_unused(folder.parent)
         return tree, installed
 
@@ -192,6 +270,7 @@ def _with(environment: Environment, tree: Path, installed: Installed) -> Environ
         generated=environment.generated | {place: tree / place for place in installed.generated},
         imports=environment.imports | installed.imports,
         interpreters=environment.interpreters + installed.interpreters,
+        locks=environment.locks | installed.locks,
     )
 
 

@@ -10,8 +10,37 @@ from pathlib import Path
 from harness.environment.default_python import default_python
 
 _SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin"]
-# Each is mounted from where it is installed, such as a version switcher's folder.
-_TOOLCHAINS = ("node", "go", "golangci-lint", "cargo", "java", "mvn", "gradle", "dotnet", "ruby", "swift", "semgrep")
+
+
+@dataclass(frozen=True)
+class DownloadFolder:
+    """Where a toolchain keeps what it has downloaded. It would look under HOME, which is a scratch folder."""
+
+    usual: str  # under the user's home
+    variable: str = ""  # by which the user may have moved it
+    lent: tuple[str, ...] = (".",)  # the parts that are mounted; the rest may hold the user's tokens
+    pointer: tuple[str, str] | None = None  # the variable that tells commands, and its part, if not `variable`
+
+
+# Each program is mounted from where it is installed, such as a version switcher's folder.
+_TOOLCHAINS: dict[str, tuple[DownloadFolder, ...]] = {
+    "node": (),
+    "go": (DownloadFolder("go/pkg/mod", "GOMODCACHE"),),
+    "golangci-lint": (),
+    "cargo": (
+        DownloadFolder(".cargo", "CARGO_HOME", ("bin", "registry", "git")),
+        DownloadFolder(".rustup", "RUSTUP_HOME"),
+    ),
+    "java": (),
+    "mvn": (DownloadFolder(".m2/repository"),),
+    "gradle": (
+        DownloadFolder(".gradle", "GRADLE_USER_HOME", ("caches/modules-2",), ("GRADLE_RO_DEP_CACHE", "caches")),
+    ),
+    "dotnet": (DownloadFolder(".nuget/packages", "NUGET_PACKAGES"),),
+    "ruby": (),
+    "swift": (),
+    "semgrep": (),
+}
 
 
 @dataclass(frozen=True)
@@ -29,27 +58,26 @@ def host_tools() -> HostTools:
     chosen = {shutil.which(name) for name in _TOOLCHAINS}
     places = (os.path.join(folder, name) for folder in os.get_exec_path() for name in _TOOLCHAINS)  # noqa: PTH118
     programs = [Path(place).resolve() for place in places if place in chosen]
-    prefixes = [_prefix(program) for program in programs]
-    env = _homes()
-    # Of cargo's home only the programs and downloads: it also holds the user's tokens.
-    cargo = [Path(env["CARGO_HOME"], name) for name in ("bin", "registry", "git")]
-    downloads = [Path(env["GOMODCACHE"]), Path(env["RUSTUP_HOME"]), Path.home() / ".m2" / "repository", *cargo]
     folders = [lent, *interpreter_folders(lent), Path(sys.base_prefix)]
-    folders += [folder for prefix in prefixes for folder in (prefix, *interpreter_folders(prefix))]
-    folders = [folder for folder in folders if folder != Path(env["CARGO_HOME"]).resolve()]
+    folders += [folder for prefix in map(_prefix, programs) for folder in (prefix, *interpreter_folders(prefix))]
+    env = {}
+    for downloads in (each for listed in _TOOLCHAINS.values() for each in listed):
+        place = _place(downloads)
+        parts = [place / part for part in downloads.lent if (place / part).is_dir()]
+        folders = [folder for folder in folders if folder != place.resolve()] + parts
+        variable, part = downloads.pointer or (downloads.variable, ".")
+        if variable and parts:
+            env[variable] = str(place / part)
     path = [str(lent / "bin"), *(str(program.parent) for program in programs), *_SYSTEM_PATH]
-    return HostTools(folders + [folder for folder in downloads if folder.is_dir()], path, env, lent)
+    return HostTools(folders, path, env, lent)
 
 
-def _homes() -> dict[str, str]:
-    """Where Go and Rust keep their downloads. They would look under HOME, which is a command's scratch folder."""
-    gopath = Path(os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go")
-    usual = {
-        "GOMODCACHE": gopath / "pkg/mod",
-        "CARGO_HOME": Path.home() / ".cargo",
-        "RUSTUP_HOME": Path.home() / ".rustup",
-    }
-    return {name: os.environ.get(name) or str(folder) for name, folder in usual.items()}
+def _place(downloads: DownloadFolder) -> Path:
+    if moved := os.environ.get(downloads.variable):
+        return Path(moved)
+    if downloads.variable == "GOMODCACHE" and (gopath := os.environ.get("GOPATH", "").split(os.pathsep)[0]):
+        return Path(gopath, "pkg/mod")
+    return Path.home() / downloads.usual
 
 
 def interpreter_folders(venv: Path) -> list[Path]:

@@ -2,33 +2,30 @@
 
 import os
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass, replace
-from importlib.metadata import distribution
 from pathlib import Path, PurePosixPath
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pydantic import BaseModel
 
-from blackboard.errors import InfrastructureError
+from blackboard.errors import UsageError
 from blackboard.home import is_open_folder
-from blackboard.programs import find_program
-from harness.egress.network import Log, Network
-from harness.egress.rules import EgressRules, Rule
+from harness.egress.network import Log
 from harness.environment.dependency_mounts import NODE_CACHES
 from harness.environment.host_tools import interpreter_folders
-from harness.environment.installers import indexes
+from harness.environment.installers import indexes, lock_files
+from harness.environment.installers.install_shell import InstallShell, make_venv
+from harness.environment.installers.python.project import PIP
 from harness.environment.installers.recipe import Recipe
-from harness.environment.project_environment import MODULES, VENVS, Environment, import_roots
+from harness.environment.project_environment import MODULES, VENVS, Environment, LockStatus, import_roots
+from harness.environment.runtimes.interpreters import OWN_PYTHON
+from harness.environment.runtimes.programs import LentPrograms
 from harness.environment.shell import Shell
-from harness.environment.variables import Variables
 from harness.git.workspace import Workspace
-from harness.sandbox.protocol import Sandbox
+from harness.sandbox.protocol import Result, Sandbox
 from harness.sandbox.settings import SandboxSettings
 
-_PIP_SCRIPT = '#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n'
 _LEFTOVERS = ("__pycache__", ".egg-info", ".git")
+_WITH_PYTEST = f"python -c 'import pytest' 2>/dev/null || {PIP} pytest"  # the lent one suits only Maestro's Python
 
 
 class Installed(BaseModel):
@@ -38,8 +35,20 @@ class Installed(BaseModel):
     generated: list[str] = []
     imports: dict[str, list[str]] = {}
     interpreters: list[Path] = []  # noted before the install ran: it can point the venv's links anywhere
+    locks: dict[str, LockStatus] = {}
+    fallback: int = 0  # which of the recipe's fallbacks was needed, from 1
+    first_failure: str = ""  # why a fallback was needed
     failure: str = ""
     tried_in: str = ""  # a failure stands for this round only
+
+
+@dataclass(frozen=True)
+class InstallOrder:
+    recipe: Recipe
+    on_base: Recipe | None  # of the user's own commit. Where an agent's says to download from is not followed
+    programs: LentPrograms
+    node: LentPrograms  # among the programs
+    python: Path | None
 
 
 @dataclass(frozen=True)
@@ -49,63 +58,139 @@ class Installer:
     settings: SandboxSettings
     log: Log
 
-    def install(self, recipe: Recipe, urls: list[str], workspace: Workspace, tree: Path) -> Installed:
-        """Works on a copy of the workspace at `tree`. `urls` are those that the user's own commit names."""
+    def install(self, order: InstallOrder, workspace: Workspace, tree: Path) -> Installed:
+        """Works on a copy of the workspace at `tree`."""
+        recipe = order.recipe
         shutil.copytree(workspace.root, tree, symlinks=True)
-        shell = Shell(self.sandbox, Environment(self.origin), tree, workspace.scratch, workspace.git_folders)
-        if recipe.tool in ("npm", "pnpm") and not shell.which("npm"):
-            return Installed(failure="npm is not installed. Install Node.js 20 or newer.")
-        access = self._access(recipe, shell)
-        own = Variables.named(self.settings.setup_env, "setup_env")
-        passwords = {f"password {number}": each for number, each in enumerate(indexes.passwords(access.urls), 1)}
-        variables = Variables(access.env | own.values, own.secrets | passwords)
-        if recipe.python is not None and (failure := self._make_venv(recipe, shell)):
+        environment = order.programs.added_to(Environment(self.origin, variables=recipe.variables))
+        shell = Shell(self.sandbox, environment, tree, workspace.scratch, workspace.git_folders)
+        if recipe.python is None and not shell.which("npm"):
+            return Installed(failure="npm is not installed. Install it, or set `tools: [nodejs=24]` in the config.")
+        if order.python and (failure := _make_venv(recipe, shell, order.python)):
             return Installed(failure=failure)
-        shell.visible += access.paths
-        rules = EgressRules([*Rule.of_urls([*access.urls, *urls]), *self.settings.setup_hosts])
-        shell.network = Network(rules, self.log, "setup_hosts in the config")
-        for command in recipe.commands:
-            timeout = self.settings.setup_timeout
-            env = _activated(recipe, shell) | variables.values
-            result = variables.redact(shell.run(command, cwd=recipe.folder, timeout=timeout, env=env))
-            if not result.ok:
-                return Installed(failure=f"`{command[:200]}` ended with {result.ending}:\n{result.tail()}")
+        interpreters = interpreter_folders(tree / recipe.folder / ".venv") if order.python else []
+        access = self._access(order, shell)
+        urls = order.on_base.urls if order.on_base else []
+        attempts = _Attempts(order, shell, InstallShell(shell, access, urls, self.settings, self.log), access)
+        if failure := attempts.run():
+            return Installed(failure=failure)
         git = replace(workspace.git, folder=tree).using(GIT_WORK_TREE=tree)
         ignored = git.paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
-        return _kept(recipe, shell, ignored)
+        kept = _kept(recipe, shell, ignored, interpreters)
+        kept.locks = attempts.locks()
+        kept.fallback = attempts.fallback
+        kept.first_failure = attempts.failure
+        return kept
 
-    def _access(self, recipe: Recipe, shell: Shell) -> indexes.Access:
+    def _access(self, order: InstallOrder, shell: Shell) -> indexes.Access:
+        recipe = order.recipe
         access = indexes.Access()
         if recipe.python is not None:
-            access = (pip := indexes.of_pip()) | indexes.of_uv(pip)
-        if any("uv" in command.split() for command in recipe.commands):
-            uv = find_program("uv", package="uv").resolve()
-            shell.visible.append(uv)
-            shell.add_program("uv", [str(uv)])
-        if recipe.tool not in ("pip", "uv") and shell.which("npm"):
-            folder = self.origin / recipe.folder
-            access |= indexes.of_npm(next(filter(is_open_folder, (folder, self.origin)), Path("/")))
+            pip = indexes.of_pip(with_default=any(each.name == "poetry" for each in recipe.programs))
+            access = pip | indexes.of_uv(pip)
+        if (recipe.python is None or recipe.tool == "setup") and shell.which("npm"):
+            folder = next(filter(is_open_folder, (self.origin / recipe.folder, self.origin)), Path("/"))
+            access |= indexes.of_npm(folder, order.node.path)
         return access
 
-    def _make_venv(self, recipe: Recipe, shell: Shell) -> str:
-        """With Maestro's own pip in it, which spares a download and works where `ensurepip` is left out."""
-        venv = shell.tree / recipe.folder / ".venv"
-        if os.path.lexists(venv):
-            return f"{PurePosixPath(recipe.folder, '.venv')} is committed. Take it out of the repository."
-        try:
-            make = [_python(recipe.python or ""), "-I", "-m", "venv", "--without-pip", str(venv)]
-            subprocess.run(make, check=True, capture_output=True, text=True, cwd="/")
-        except (InvalidSpecifier, InfrastructureError, subprocess.CalledProcessError) as error:
-            return f"No Python {recipe.python} can be had: {getattr(error, 'stderr', '') or error}"
-        for script in (venv / "bin").glob("activate*"):
-            script.write_text(script.read_text().replace(str(shell.tree), str(shell.root)))
-        pip = Path(str(distribution("pip").locate_file("pip")))
-        shutil.copytree(pip, next(venv.glob("lib/*/site-packages")) / "pip")
-        for name in ("pip", "pip3"):
-            (venv / "bin" / name).write_text(_PIP_SCRIPT)
-            (venv / "bin" / name).chmod(0o755)
-        shell.environment = replace(shell.environment, interpreters=interpreter_folders(venv))
+
+class _Attempts:
+    """Installs from the lock as it is. If that fails, it tries with the lock updated, and then each fallback."""
+
+    def __init__(self, order: InstallOrder, shell: Shell, install_shell: InstallShell, access: indexes.Access) -> None:
+        self._order = order
+        self._recipe = order.recipe
+        self._lock = order.recipe.lock
+        self._shell = shell
+        self._install_shell = install_shell
+        self._access = access
+        self._committed = self._read_lock()
+        self._timed_out = False
+        self._updated = False
+        self.fallback = 0
+        self.failure = ""  # of the recipe's own commands
+
+    def run(self) -> str:
+        """Why the install failed, or nothing."""
+        if self._lock and (fault := lock_files.fault_in(self._lock.file, self._committed)):
+            return f"{fault}. Fix it, or let `setup` in the config install the dependencies."
+        before = [self._order.on_base] if self._order.on_base else []
+        # A frozen install overlooks some changes, such as a dependency that was removed.
+        is_left_behind = any(untouched for _, untouched in lock_files.changed_locks(before, [self._recipe]))
+        if not is_left_behind:
+            self.failure = self._try(self._recipe.commands)
+            if not self.failure:
+                return ""
+        locks = [] if is_left_behind else [self._committed]
+        if self._lock and not self._timed_out:
+            if not (refusal := self._try([self._lock.update], final=False)):
+                locks = list(dict.fromkeys([*locks, self._read_lock()]))
+            elif is_left_behind:
+                return refusal
+        ways = list(enumerate([self._recipe.commands, *self._recipe.fallbacks]))
+        attempts = [(number, commands, lock) for number, commands in ways for lock in locks]
+        for number, commands, lock in attempts if is_left_behind else attempts[1:]:
+            if self._timed_out:
+                break
+            self._write_lock(lock)
+            self.fallback = number
+            if not (latest := self._try(commands)):
+                return ""
+            if number == 0:
+                self.failure = latest
+        return self.failure
+
+    def locks(self) -> dict[str, LockStatus]:
+        if not self._lock:
+            return {}
+        if (now := self._read_lock()) == self._committed or not self._updated:
+            return {self._lock.file: LockStatus()}
+        known = "\n".join(self._order.on_base.state.values()) if self._order.on_base else ""
+        text = lock_files.publishable(now, self._access, known)
+        is_same = text.splitlines() == self._committed.decode(errors="replace").splitlines()
+        if b"\r\n" in self._committed:
+            text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+        return {self._lock.file: LockStatus() if is_same else LockStatus(stale=True, updated=text)}
+
+    def _try(self, commands: list[str], final: bool = True) -> str:
+        if final and self._order.python not in (None, OWN_PYTHON):
+            commands = [*commands, _WITH_PYTEST]
+        for command in commands:
+            result = self._run(command)
+            self._timed_out = bool(result.stopped)
+            if not result.ok:
+                return f"`{command[:200]}` ended with {result.ending}:\n{result.tail()}"
         return ""
+
+    def _run(self, command: str) -> Result:
+        recipe = self._recipe
+        exports = f"export {recipe.exports}\n" if recipe.exports.strip() else ""
+        return self._install_shell.run(exports + command, recipe.folder, _activated(recipe, self._shell))
+
+    def _lock_path(self) -> Path | None:
+        """None if there is no lock, or an install script has put a link in its way."""
+        path = self._shell.tree / self._lock.file if self._lock else None
+        return path if path and os.path.realpath(path) == str(path) and path.is_file() else None
+
+    def _read_lock(self) -> bytes:
+        path = self._lock_path()
+        return path.read_bytes() if path else b""
+
+    def _write_lock(self, content: bytes) -> None:
+        self._updated = content != self._committed
+        if path := self._lock_path():
+            path.write_bytes(content)
+
+
+def _make_venv(recipe: Recipe, shell: Shell, python: Path) -> str:
+    """Why it could not be made, or nothing."""
+    if os.path.lexists(shell.tree / recipe.folder / ".venv"):
+        return f"{PurePosixPath(recipe.folder, '.venv')} is committed. Take it out of the repository."
+    try:
+        make_venv(shell, recipe.folder, python)
+    except UsageError as error:
+        return str(error)
+    return ""
 
 
 def _activated(recipe: Recipe, shell: Shell) -> dict[str, str]:
@@ -116,22 +201,10 @@ def _activated(recipe: Recipe, shell: Shell) -> dict[str, str]:
     return active | ({"UV_PYTHON": str(venv / "bin" / "python")} if recipe.tool == "uv" else {})
 
 
-def _python(versions: str) -> str:
-    """Maestro's own if the project allows it, or else the nearest that it does."""
-    allowed = SpecifierSet(versions)
-    own = sys.version_info
-    if allowed.contains(f"3.{own.minor}.{own.micro}"):
-        return sys.executable
-    for minor in sorted(range(9, 30), key=lambda minor: abs(minor - own.minor - 0.1)):
-        if any(allowed.filter(f"3.{minor}.{patch}" for patch in range(40))):
-            return str(find_program(f"python3.{minor}", package=f"python=3.{minor}"))
-    raise InfrastructureError("Maestro installs for Python 3.9 and newer. Make a .venv in the project yourself.")
-
-
-def _kept(recipe: Recipe, shell: Shell, ignored: list[str]) -> Installed:
+def _kept(recipe: Recipe, shell: Shell, ignored: list[str], interpreters: list[Path]) -> Installed:
     """A folder of build output would go stale, so only `setup` keeps one."""
     tree = shell.tree
-    kept = Installed(interpreters=shell.environment.interpreters)
+    kept = Installed(interpreters=interpreters)
     places = [entry.rstrip("/") for entry in ignored]
     for place in places:
         full = tree / place

@@ -14,9 +14,17 @@ from blackboard.home import is_open_folder
 from harness.environment.declared.description import DeclaredEnvironment
 from harness.environment.host_tools import interpreter_folders
 
-PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile")
 VENVS = (".venv", "venv")
 MODULES = "node_modules"
+
+
+@dataclass(frozen=True)
+class LockStatus:
+    """What the project's own package manager found."""
+
+    stale: bool = False
+    updated: str = ""  # the new text, if the lock is stale and that text can be committed
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Environment:
     programs: list[Path] = field(default_factory=list)  # folders for PATH, with runtimes and package managers
     variables: dict[str, str] = field(default_factory=dict)  # that these programs need
     declared: DeclaredEnvironment = field(default_factory=DeclaredEnvironment)
+    locks: dict[str, LockStatus] = field(default_factory=dict)  # those that an install has checked, by file
     problem: str = ""  # why the dependencies that this tree asks for could not be installed
 
     @classmethod

@@ -4,6 +4,8 @@ from pydantic import BaseModel
 
 from harness.sandbox.settings import ServiceSettings
 
+CONFIG = "config"  # as a source
+
 
 class Fact(BaseModel, frozen=True):
     value: str

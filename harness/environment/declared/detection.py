@@ -8,20 +8,18 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from harness.environment.declared import conventions, services, tox, variables, versions
 from harness.environment.declared.ci import circleci, github, gitlab, steps, travis
 from harness.environment.declared.ci.job import Job, Step
 from harness.environment.declared.compose import Compose, usual_files
-from harness.environment.declared.description import DeclaredCommand, DeclaredEnvironment, DeclaredService, Fact
+from harness.environment.declared.description import CONFIG, DeclaredCommand, DeclaredEnvironment, DeclaredService, Fact
 from harness.environment.declared.source_tree import SourceTree, Unreadable, listed
 from harness.git.command import Git, GitError
 from harness.git.store import Store
 from harness.sandbox.settings import SandboxSettings
 
-CONFIG = "config"
 _CI_SYSTEMS = [(system.FILES, system.jobs) for system in (github, gitlab, circleci, travis)]
 _PYTHON_FILES = ("pyproject.toml", "setup.py", "requirements.txt", "Pipfile", "manage.py", "tox.ini")
 _DEVCONTAINERS = (".devcontainer/devcontainer.json", ".devcontainer.json")
@@ -30,9 +28,9 @@ _ROOT = PurePosixPath()
 
 def describe_commit(store: Store, commit: str, origin: Path, settings: SandboxSettings) -> DeclaredEnvironment:
     """`commit` is the user's own. It may be a snapshot of their work tree, whose new env files are not read."""
-    files = frozenset(store.files(commit))
-    uncommitted = _uncommitted(origin, [file for file in files if variables.is_env_file(file)])
-    return describe(SourceTree(files - uncommitted, cache(partial(store.read, commit))), settings)
+    tree = SourceTree.of(store, commit)
+    uncommitted = _uncommitted(origin, [file for file in tree.files if variables.is_env_file(file)])
+    return describe(SourceTree(tree.files - uncommitted, tree.read), settings)
 
 
 def _uncommitted(origin: Path, files: list[str]) -> set[str]:
@@ -92,18 +90,23 @@ class _Detection:
         )
 
     @contextmanager
-    def _reading(self, replacement: str) -> Iterator[None]:
+    def _reading(self, file: str, replacement: str) -> Iterator[None]:
         """A file that cannot be read is reported, and detection goes on without it."""
+        advice = f"It is left out. Fix it, or set {replacement} in the config instead."
         try:
             yield
         except Unreadable as error:
-            self._problems.append(f"{error}. It is left out. Fix it, or set {replacement} in the config instead.")
+            self._problems.append(f"{error}. {advice}")
+        except (TypeError, AttributeError, LookupError, ValueError) as error:
+            self._problems.append(
+                f"{file} cannot be read: a value is not of the form that its key takes ({error}). {advice}"
+            )
 
     def _test_jobs(self) -> list[steps.TestJob]:
         found = []
         for pattern, read_jobs in _CI_SYSTEMS:
             for file in self._tree.matching(pattern):
-                with self._reading("`tools`, `services`, `env` and `qa_gates.commands`"):
+                with self._reading(file, "`tools`, `services`, `env` and `qa_gates.commands`"):
                     found += [steps.read_job(self._tree, job) for job in read_jobs(self._tree, file)]
         return steps.choose(found)
 
@@ -122,17 +125,15 @@ class _Detection:
         families = {services.family(each.settings.name) for each in found}
         found += [each for each in services.of_urls(env) if services.family(each.settings.name) not in families]
         if any(not each.settings.version for each in found):
-            known = {each.settings.name: each.settings.version for each in self._compose().services()}
+            known = {each.settings.name: each.settings.version for each in self._from_compose()[0]}
             found = [_with_version(each, known.get(each.settings.name, "")) for each in found]
         return found, env
 
     def _from_development_files(self) -> tuple[list[DeclaredService], dict[str, Fact]]:
         """With no test job, the tests get what a developer has who follows the compose and example files."""
-        compose = self._compose()
-        found = compose.services()
-        env = compose.env() if found else {}
+        found, env = self._from_compose()
         for file in self._tree.present(_ROOT, _DEVCONTAINERS)[:1]:
-            with self._reading("`tools` and `env`"):
+            with self._reading(file, "`tools` and `env`"):
                 for key in ("containerEnv", "remoteEnv"):
                     values = variables.read_block(self._tree.json(file).get(key))
                     env = variables.as_facts({k: v for k, v in values.items() if "${" not in v}, file) | env
@@ -154,16 +155,18 @@ class _Detection:
                 env |= variables.as_facts(variables.read_env_file(self._tree, file), file)
         return env
 
-    def _compose(self) -> Compose:
-        with self._reading("`services` and `env`"):
-            for folder in [*self._folders, PurePosixPath("docker")]:
-                if files := usual_files(self._tree, folder):
-                    return Compose(self._tree, files)
-            for file in self._tree.present(_ROOT, _DEVCONTAINERS)[:1]:
+    def _from_compose(self) -> tuple[list[DeclaredService], dict[str, Fact]]:
+        candidates = [usual_files(self._tree, folder) for folder in [*self._folders, PurePosixPath("docker")]]
+        for file in self._tree.present(_ROOT, _DEVCONTAINERS)[:1]:
+            with self._reading(file, "`tools` and `env`"):
                 named = listed(self._tree.json(file).get("dockerComposeFile"))
-                folder = PurePosixPath(file).parent
-                return Compose(self._tree, [posixpath.normpath(folder / str(name)) for name in named])
-        return Compose(self._tree, [])
+                candidates.append([posixpath.normpath(PurePosixPath(file).parent / str(name)) for name in named])
+        for files in filter(None, candidates):
+            with self._reading(files[0], "`services` and `env`"):
+                compose = Compose(self._tree, files)
+                if found := compose.services():
+                    return found, compose.env()
+        return [], {}
 
     def _tools(self) -> dict[str, Fact]:
         tools: dict[str, Fact] = {}
@@ -183,7 +186,7 @@ class _Detection:
         for each in self._jobs:
             yield from ((name, Fact(value=wanted, source=each.job.source)) for name, wanted in each.job.tools.items())
         for file in tree.present(_ROOT, _DEVCONTAINERS)[:1]:
-            with self._reading("`tools` and `env`"):
+            with self._reading(file, "`tools` and `env`"):
                 yield from versions.of_devcontainer(tree, file)
         for folder in self._folders:
             yield from versions.of_version_files(tree, folder)
@@ -195,7 +198,7 @@ class _Detection:
             yield from versions.of_deployment(tree, folder)
 
     def _linters(self) -> dict[str, Fact]:
-        with self._reading("`qa_gates.commands.lint`"):
+        with self._reading(".pre-commit-config.yaml", "`qa_gates.commands.lint`"):
             if self._python_folders and (ruff := versions.pinned_ruff(self._tree, self._python_folders)):
                 return {"ruff": ruff}
         return {}

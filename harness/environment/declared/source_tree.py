@@ -5,12 +5,14 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import PurePosixPath
 from typing import Any
 
 import yaml
 
 from blackboard.documents import MAX_DEPTH, MAX_VALUES
+from harness.git.store import Store
 
 # Their manifests belong to samples and test data. `setup` can install them.
 _ASIDE = re.compile(
@@ -29,6 +31,10 @@ class Unreadable(Exception):
 class SourceTree:
     files: frozenset[str]
     read: Callable[[str], bytes | None]
+
+    @classmethod
+    def of(cls, store: Store, commit: str) -> "SourceTree":
+        return cls(frozenset(store.files(commit)), cache(partial(store.read, commit)))
 
     def text(self, path: PurePosixPath | str) -> str:
         """The file's text, or nothing if it is absent. PowerShell writes `pip freeze > file` as UTF-16."""

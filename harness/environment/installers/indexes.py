@@ -6,8 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -40,13 +40,23 @@ _UV_VARIABLES = re.compile(
 _URL = re.compile(r"(?:https?|file)://[^\s\"',]+")
 
 
+@dataclass(frozen=True)
+class Mirror:
+    """An index that the user has set in place of the tool's own."""
+
+    url: str
+    public: str
+    public_files: str = ""  # where the Python index keeps its files
+
+
 @dataclass
 class Access:
     env: dict[str, str] = field(default_factory=dict)
     places: list[str] = field(default_factory=list)  # URLs, and paths on this machine
+    mirrors: list[Mirror] = field(default_factory=list)
 
     def __or__(self, other: "Access") -> "Access":
-        return Access(self.env | other.env, self.places + other.places)
+        return Access(self.env | other.env, self.places + other.places, self.mirrors + other.mirrors)
 
     @property
     def urls(self) -> list[str]:
@@ -61,17 +71,20 @@ class Access:
         return [path for path in paths if path.exists()]
 
 
-def of_pip() -> Access:
+def of_pip(with_default: bool = False) -> Access:
+    """`with_default` is for Poetry, which asks the public index whatever pip is set to use."""
     options = _ask([sys.executable, "-I", "-c", _ASK_PIP], Path("/"))
     given = {name: value if isinstance(value, list) else [value] for name in _PIP_OPTIONS if (value := options[name])}
     values = {name: [_expanded(str(each)) for each in listed] for name, listed in given.items()}
     if options["no_index"]:
         values = {name: listed for name, listed in values.items() if "index_url" not in name}
     places = [each for listed in values.values() for each in listed]
-    if any(place.rstrip("/") == options["default"] for place in places):
-        places.append(f"https://{options['files']}")
+    files = f"https://{options['files']}"
+    if with_default or any(place.rstrip("/") == options["default"] for place in places):
+        places += [options["default"], files] if with_default else [files]
+    mirrors = [Mirror(url, options["default"], files) for url in values.get("index_url", [])]
     env = {f"PIP_{_PIP_OPTIONS[name]}": " ".join(listed) for name, listed in values.items()}
-    return Access(env | {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_ROOT_USER_ACTION": "ignore"}, places)
+    return Access(env | {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_ROOT_USER_ACTION": "ignore"}, places, mirrors)
 
 
 def of_uv(pip: Access) -> Access:
@@ -88,22 +101,32 @@ def of_uv(pip: Access) -> Access:
     if "PIP_CERT" in pip.env and "SSL_CERT_FILE" not in os.environ:
         env["SSL_CERT_FILE"] = pip.env["PIP_CERT"]
     fixed = {"UV_NO_SYNC": "0", "UV_LINK_MODE": "copy", "UV_PYTHON_DOWNLOADS": "never", "UV_VENV_CLEAR": "1"}
-    return Access(env | fixed, [*places, *map(str, files[:1])])
+    mirrors = [replace(each, url=url) for each in pip.mirrors for url in places]
+    return Access(env | fixed, [*places, *map(str, files[:1])], mirrors)
 
 
-def of_npm(folder: Path) -> Access:
-    """Asked in the user's repository, where no agent has written. npm does not show its tokens."""
-    config = _ask(["npm", "config", "list", "--json"], folder)
+def of_npm(folder: Path, lent: Sequence[Path] = ()) -> Access:
+    """Asked in the user's repository, where no agent has written. npm does not show its tokens.
+
+    `lent` holds the Node that is used in place of this machine's, if any.
+    """
+    own = os.environ.get("PATH", "")
+    path = os.pathsep.join([own, *map(str, lent)])
+    config = _ask(["npm", "config", "list", "--json"], folder, os.environ | {"PATH": path})
+    no_files = ["--userconfig", os.devnull, "--globalconfig", f"{os.devnull}.none"]
+    default = _ask(["npm", "config", "list", "--json", *no_files], Path("/"), {"PATH": path})["registry"]
     registries = {name: value for name, value in config.items() if re.fullmatch(r"(@.+:)?registry", name)}
     others = {name: str(config[name]).lower() for name in ("strict-ssl",)} | {"cafile": config.get("cafile")}
-    others["nodedir"] = config.get("nodedir") or _with_headers()
+    others["nodedir"] = (not lent and config.get("nodedir")) or _with_headers(os.pathsep.join([*map(str, lent), own]))
     env = {f"npm_config_{name}": value for name, value in (registries | others).items() if value}
-    return Access(env, [*registries.values(), config.get("cafile") or ""])
+    if config.get("cafile"):
+        env["NODE_EXTRA_CA_CERTS"] = config["cafile"]  # for Yarn 2, pnpm and bun
+    return Access(env, [*registries.values(), config.get("cafile") or ""], [Mirror(config["registry"], default)])
 
 
-def _with_headers() -> str:
+def _with_headers(path: str) -> str:
     """Node's installation, if it has its headers. Else node-gyp would fetch them, from a host that is no index."""
-    prefix = Path(shutil.which("node") or "/").resolve().parent.parent
+    prefix = Path(shutil.which("node", path=path) or "/").resolve().parent.parent
     return str(prefix) if (prefix / "include/node/node.h").exists() else ""
 
 
@@ -116,9 +139,9 @@ def _expanded(place: str) -> str:
     return str(Path(place).expanduser()) if place.startswith("~/") else place
 
 
-def _ask(command: list[str], folder: Path) -> dict[str, Any]:
-    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+def _ask(command: list[str], folder: Path, env: Mapping[str, str] | None = None) -> dict[str, Any]:
+    ran = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if ran.returncode:
         said = (ran.stderr or ran.stdout).strip()[-500:]
-        raise UsageError(f"The settings of your package installer cannot be read. Mend them: {said}")
+        raise UsageError(f"The settings of your package installer cannot be read. Fix them: {said}")
     return dict(json.loads(ran.stdout))

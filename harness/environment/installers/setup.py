@@ -4,8 +4,7 @@ import posixpath
 import re
 
 from harness.environment.declared.source_tree import SourceTree
-from harness.environment.installers import node, python
-from harness.environment.installers.recipe import Recipe
+from harness.environment.installers.recipe import Program, Recipe
 
 _LOCK_STATE = re.compile(
     r"(^|/)([^/]*\.lock|[^/]*-lock\.\w+|[^/]*requirements[^/]*\.txt|setup\.py|pyproject\.toml|package\.json"
@@ -13,12 +12,26 @@ _LOCK_STATE = re.compile(
 )
 
 
-def recipe(tree: SourceTree, commands: list[str]) -> Recipe:
+def recipe(tree: SourceTree, commands: list[str], detected: list[Recipe]) -> Recipe:
     """They run again when a manifest or lock file changes, or a file that they name."""
-    detected = [*python.recipes(tree), *node.recipes(tree)]
-    named = tree.files.intersection(map(posixpath.normpath, re.findall(r"[\w./+@-]+", " ".join(commands))))
+    words = re.findall(r"[\w./+@-]+", " ".join(commands))
+    named = tree.files.intersection(map(posixpath.normpath, words))
     state = {file: tree.text(file) for file in tree.files if file in named or _LOCK_STATE.search(file)}
+    variables: dict[str, str] = {}
     for each in detected:
         state |= each.state
-    versions = next((each.python for each in detected if each.python is not None), "")
-    return Recipe(".", "setup", commands, state, versions, [url for each in detected for url in each.urls])
+        variables |= each.variables
+    programs = {"uv": Program("uv", "conda")} | {own.name: own for each in detected for own in each.programs}
+    called = [each for each in detected if each.tool in words]
+    return Recipe(
+        ".",
+        "setup",
+        commands,
+        state,
+        python=next((each.python for each in detected if each.python is not None), ""),
+        urls=[url for each in detected for url in each.urls],
+        programs=[program for name, program in programs.items() if name in words],
+        exports=" ".join(each.exports for each in called),
+        variables=variables,
+        node=next((each.node for each in called if each.node), ""),
+    )

@@ -14,8 +14,7 @@ from blackboard.errors import InfrastructureError, UsageError
 from blackboard.home import home_folder
 from blackboard.model.events import digest
 from blackboard.programs import fetch_package
-from harness.environment.declared.description import DeclaredService
-from harness.environment.declared.detection import CONFIG
+from harness.environment.declared.description import CONFIG, DeclaredService
 from harness.environment.host_tools import host_tools, interpreter_folders
 from harness.environment.services import supervisor
 from harness.environment.services.catalog import declared_version, kind_of, port_of, unsupported

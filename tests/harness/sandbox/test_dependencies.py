@@ -73,7 +73,8 @@ class Desk:
         )
 
     def note(self, action_type, target, status, note, **_):
-        self.log += [(note, target, status)] * (action_type == "DEPENDENCIES" and status != "started")
+        if action_type == "DEPENDENCIES" and status != "started":
+            self.log.append((note, target, status))
 
     def shell(self, commit=None):
         self.workspace = self.stack.enter_context(self.store.workspace(commit or self.base))

@@ -7,8 +7,10 @@ import shutil
 
 import pytest
 
+from harness.environment.declared.detection import describe
 from harness.environment.declared.source_tree import SourceTree
-from harness.environment.installers import indexes, node, python, setup
+from harness.environment.installers import indexes, lock_files, registry, setup
+from harness.sandbox.settings import SandboxSettings
 from tests.kit import needs
 
 PROJECT = '[project]\nname = "mine"\n'
@@ -24,7 +26,7 @@ def tree(files):
 
 
 def recipes(files):
-    return [*python.recipes(tree(files)), *node.recipes(tree(files))]
+    return registry.recipes(tree(files), describe(tree(files), SandboxSettings()))
 
 
 CASES = {
@@ -46,7 +48,7 @@ CASES = {
     "setup.py": ({"setup.py": "setup(extras_require={'tests': ['a'], 'dev': []})"}, [".: --editable '.[tests]'"]),
     "poetry": (
         {"pyproject.toml": '[tool.poetry.dependencies]\na = "^1"\n[tool.poetry.group.dev.dependencies]\nb = "*"\n'},
-        [".: b --editable ."],
+        [".: poetry install --no-interaction --compile --with=dev"],
     ),
     "a uv workspace": (
         {
@@ -54,7 +56,7 @@ CASES = {
             "uv.lock": "",
             "libs/a/pyproject.toml": f'{PROJECT}dependencies = ["a"]\n',
         },
-        [".: uv sync --all-packages --compile-bytecode"],
+        [".: uv sync --locked --inexact --all-packages --compile-bytecode"],
     ),
     "sub-folders, but not samples": (
         {"my api/requirements.txt": "a", "web/package.json": NEEDS, "docs/requirements.txt": "a"}
@@ -68,7 +70,32 @@ CASES = {
     "pnpm": (
         {"package.json": '{"packageManager": "pnpm@9.1.0+sha1.ab"}', "a/package.json": NEEDS}
         | {"pnpm-workspace.yaml": "packages:\n  - 'a'\n"},
-        [".: npx --yes pnpm@9.1.0 install --no-frozen-lockfile", f".: {node._for_scripts('pnpm@9.1.0')}"],
+        ['.: pnpm install --store-dir "$HOME/store" --no-frozen-lockfile'],
+    ),
+    "npm with a lock": (
+        {"package.json": NEEDS, "package-lock.json": "{}"},
+        [".: npm ci --no-audit --no-fund --include=dev"],
+    ),
+    "bun": ({"package.json": NEEDS, "bun.lock": "{}"}, [".: bun install --frozen-lockfile"]),
+    "yarn 4": ({"package.json": NEEDS, "yarn.lock": "__metadata:\n  version: 8\n"}, [".: yarn install --immutable"]),
+    "pipenv": ({"Pipfile": "[packages]", "Pipfile.lock": "{}"}, [".: pipenv verify && pipenv sync --dev"]),
+    "test dependencies that only tox.ini has": (
+        {
+            "requirements.txt": "a",
+            "tox.ini": "[tox]\nenvlist = py3-dj{4,5}\n"
+            "[testenv]\ndeps =\n  freezegun\n  dj4: django<5\n  dj5: django<6\n",
+        },
+        [".: -r requirements.txt", ".: freezegun 'django<5' || true"],
+    ),
+    "test dependencies that only the workflow has": (
+        {
+            "pyproject.toml": f'{PROJECT}[project.optional-dependencies]\ncli = ["b"]\ndev = ["huge"]\n',
+            "ci/pins.txt": "a==1",
+            ".github/workflows/ci.yml": "on: push\njobs:\n  test:\n    steps:\n      - run: |\n"
+            "          pip install -U pip tox -r ci/pins.txt -e .[cli] responses git+https://else.example/x\n"
+            "          pytest\n",
+        },
+        [".: -r ci/pins.txt", ".: b", ".: responses || true"],
     ),
     "broken manifests go to the installer, which says why": (
         {"pyproject.toml": "[project", "package.json": "[1", "a/pyproject.toml": "project = 1"},
@@ -111,7 +138,7 @@ def test_only_the_lock_state_causes_another_install(change, again):
 
 
 def test_setup_runs_again_when_a_file_that_it_names_changes():
-    first, second = (setup.recipe(tree({"bin/get.sh": text}), ["sh ./bin/get.sh"]) for text in "ab")
+    first, second = (setup.recipe(tree({"bin/get.sh": text}), ["sh ./bin/get.sh"], []) for text in "ab")
     assert first != second
 
 
@@ -145,3 +172,67 @@ def test_native_addons_are_built_against_the_headers_of_the_users_node(tmp_path,
     (tmp_path / "include/node").mkdir(parents=True)
     (tmp_path / "include/node/node.h").touch()
     assert indexes.of_npm(tmp_path).env["npm_config_nodedir"] == str(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, ("pnpm", "8")),
+        ({"yarn.lock": "# yarn lockfile v1"}, ("yarn", "1")),
+        ({"yarn.lock": "__metadata:\n  version: 6\n"}, ("yarn", "3")),
+        (
+            {
+                "package.json": '{"packageManager": "pnpm@11.3.0+sha512.ab", "dependencies": {"a": "1"}}',
+                "yarn.lock": "",
+            },
+            ("pnpm", "11.3.0"),
+        ),
+    ],
+)
+def test_the_package_manager_has_the_version_that_the_manifest_or_the_lock_calls_for(files, expected):
+    [recipe] = recipes({"package.json": NEEDS} | files)
+    assert [(program.name, program.versions) for program in recipe.programs] == [expected]
+
+
+NPM_MIRROR = indexes.Mirror("https://me:secret@mirror.example/npm/", "https://public.example/")
+PIP_MIRROR = indexes.Mirror(
+    "https://mirror.example/py/simple", "https://public.example/simple", "https://files.example"
+)
+
+
+@pytest.mark.parametrize(
+    ("mirror", "written", "published"),
+    [
+        (NPM_MIRROR, '"https://mirror.example/npm/@a/b/-/b-1.tgz"', '"https://public.example/@a/b/-/b-1.tgz"'),
+        (NPM_MIRROR, 'a:\n  resolved "https://mirror.example/blobs/12"\n  integrity x\n', "a:\n  integrity x\n"),
+        (NPM_MIRROR, "{integrity: x, tarball: https://mirror.example/blobs/12}", "{integrity: x}"),
+        (PIP_MIRROR, 'registry = "https://mirror.example/py/simple/"', 'registry = "https://public.example/simple"'),
+        (
+            PIP_MIRROR,
+            '"https://mirror.example/py/packages/ab/cd/a.whl"',
+            '"https://files.example/packages/ab/cd/a.whl"',
+        ),
+        (PIP_MIRROR, 'url = "https://mirror.example/+f/12/a.whl"', ""),
+    ],
+)
+def test_an_updated_lock_never_holds_the_address_of_the_users_mirror(mirror, written, published):
+    access = indexes.Access(mirrors=[mirror])
+    assert lock_files.publishable(written.encode(), access, known="") == published
+    assert lock_files.publishable(written.encode(), access, known="registry=https://mirror.example/npm/") == written
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("uv.lock", "version = [", "uv.lock cannot be read: "),
+        ("web/package-lock.json", '{"a": ', "web/package-lock.json cannot be read: Expecting value"),
+        ("pnpm-lock.yaml", "a: 1\n b: 2\n", "pnpm-lock.yaml:2 cannot be read: mapping values"),
+        ("yarn.lock", "a:\n<<<<<<< HEAD\n", "yarn.lock:2 cannot be read: it holds a merge conflict"),
+    ],
+)
+def test_a_lock_that_cannot_be_read_is_named_with_the_cause(file, text, cause):
+    assert lock_files.fault_in(file, text.encode()).startswith(cause)
+
+
+def test_a_bun_lock_may_have_trailing_commas():
+    assert lock_files.fault_in("bun.lock", b'{"a": ["https://b", ",]",],}') == ""

@@ -1,0 +1,1 @@
+"""Node projects, and one module for each installer."""

@@ -1,0 +1,1 @@
+"""Python projects, and one module for each installer."""

@@ -1,0 +1,24 @@
+"""Pipenv, for a project with a Pipfile."""
+
+from harness.environment.installers.python.project import PythonProject
+from harness.environment.installers.recipe import Program, Recipe
+
+
+def recipe(project: PythonProject) -> Recipe | None:
+    if not project.has("Pipfile") or project.ci.lists:
+        return None
+    files = project.tree.present(project.folder, ["Pipfile", "Pipfile.lock"])
+    lock = project.lock("Pipfile.lock", "pipenv upgrade --dev", files[:1])
+    install = "pipenv verify && pipenv sync --dev" if lock else "pipenv install --dev"
+    return project.complete(
+        Recipe(
+            str(project.folder),
+            "pipenv",
+            [install, *project.beside_lock("Pipfile.lock")],
+            {file: project.tree.text(file) for file in files},
+            lock=lock,
+            programs=[Program("pipenv", "pypi")],
+            exports='PIPENV_PYPI_MIRROR="$PIP_INDEX_URL"',
+            variables={"PIPENV_VERBOSITY": "-1", "PIPENV_NOSPIN": "1"},
+        )
+    )
