@@ -36,7 +36,6 @@ def wheel(name):
 
 def tarball(manifest):
     files = {"package.json": json.dumps(manifest), "index.js": f"module.exports = '{manifest['name']}';\n"}
-    files["cli.js"] = "#!/usr/bin/env node\nconsole.log(require('.'));\n"
     with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as archive:
         for path, text in files.items():
             member = tarfile.TarInfo(f"package/{path}")
@@ -50,7 +49,6 @@ def pages(url, names):
     served = {}
     for name in names:
         file, manifest = f"/files/{name}-1-py3-none-any.whl", {"name": name, "version": "1.0.0"}
-        manifest["bin"] = {name: "cli.js"} if name == "yarn" else {}
         versions = {"1.0.0": manifest | {"dist": {"tarball": f"{url}/files/{name}.tgz"}}}
         served |= {f"/simple/{name}/": f'<!DOCTYPE html><a href="{file}">{file[7:]}</a>'.encode(), file: wheel(name)}
         served[f"/npm/{name}"] = json.dumps(

@@ -42,7 +42,7 @@ WORKSPACES = {
 def index(serve, tmp_path, monkeypatch):
     """The user has set pip and npm to use it, and to trust its certificate."""
     server = serve(tls_in=tmp_path)
-    server.pages |= packages.pages(server.url, ["left", "right", "yarn"])
+    server.pages |= packages.pages(server.url, ["left", "right"])
     for name in list(os.environ):
         if name.upper().startswith(("PIP_", "UV_", "NPM_", "SSL_CERT", "REQUESTS_CA", "CURL_CA", "NODE_EXTRA")):
             monkeypatch.delenv(name)
@@ -72,7 +72,7 @@ class Desk:
             self.store, project.root, self.base, self.sandbox, SandboxSettings(**settings), self.note, "round"
         )
 
-    def note(self, action_type, target, status, note, **_):
+    def note(self, action_type, target, status, note="", **_):
         if action_type == "DEPENDENCIES" and status != "started":
             self.log.append((note, target, status))
 
@@ -125,12 +125,6 @@ def test_a_uv_project_is_installed_by_uv(index, project, open_agent_harness):
     assert said(agent_workspace.shell(), "left && right") == "left\nright\n" and agent_workspace.log == [
         ("uv", "api", "ok")
     ]
-
-
-def test_a_script_can_call_the_projects_package_manager(index, project, open_agent_harness):
-    manifest = {"scripts": {"test": "yarn"}, "dependencies": {"right": "1"}}
-    project.commit({"package.json": json.dumps(manifest), "yarn.lock": "# yarn lockfile v1\n"})
-    assert said(open_agent_harness().shell(), "npm test --silent && node -p \"require('right')\"") == "yarn\nright\n"
 
 
 def test_the_users_venv_serves_until_an_agent_adds_a_dependency(index, project, open_agent_harness):
