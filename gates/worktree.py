@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -12,8 +12,6 @@ from gates.core.checkout import Cache
 from gates.core.context import GateContext, GateEnvironment
 from gates.core.result_cache import ResultCache
 from gates.core.settings import GateSettings
-from harness.egress.network import Log, Network, OpenedSandbox
-from harness.egress.rules import EgressRules
 from harness.environment.declared.description import CONFIG, DeclaredEnvironment
 from harness.environment.declared.detection import describe_commit
 from harness.environment.dependencies import Dependencies
@@ -25,6 +23,7 @@ from harness.environment.shell import Shell
 from harness.git.lending import lend_in_place
 from harness.git.repository import Repository
 from harness.git.store import Store
+from harness.sandbox.opened import OpenedSandbox
 from harness.sandbox.protocol import Sandbox
 from harness.sandbox.settings import SandboxSettings
 
@@ -42,7 +41,7 @@ def worktree_context(
     config: SandboxSettings | None = None,
     hosts: Sequence[str] = (),
     staged: bool = False,
-    log: Log = print_progress,
+    log: Callable[..., None] = print_progress,
 ) -> Iterator[GateContext]:
     """The work tree, untracked files included, or if `staged` the index.
 
@@ -56,14 +55,13 @@ def worktree_context(
         folder = Path(name).resolve()
         store = Store(folder)
         commit = _lend(repository, store, base, staged)
-        rules = EgressRules(hosts)
         declared = describe_commit(store, commit, repository.root, install or config or SandboxSettings())
         if not install and not sandbox.confines:
             declared = _without_detected_services(declared)
-        declared = apart_from(declared, rules.loopback())
+        declared = apart_from(declared, hosts)
         sandbox = sandbox_for(declared.services, sandbox)
         if install:
-            installing = OpenedSandbox(sandbox, Network(), variables)
+            installing = OpenedSandbox(sandbox, variables=variables)
             own = Dependencies(store, repository.root, commit, installing, install, log).environment(commit)
         else:
             own = Environment.discover(repository.root, store.files(commit))
@@ -73,7 +71,7 @@ def worktree_context(
         own = replace(own, declared=declared)
         conditions = [sandbox.name, dict(variables), list(hosts), declared.model_dump()]
         results: Cache = ResultCache(remember, own, settings, conditions) if remember else {}
-        opened = OpenedSandbox(sandbox, Network(rules), variables)
+        opened = OpenedSandbox(sandbox, hosts, variables)
         with GateEnvironment(store, opened, lambda _: own, settings, results).context(commit, base) as ctx:
             needs_copy = sandbox.confines or install or declared.services
             if not needs_copy and _lies_in_place(repository, store, commit, staged):

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -59,19 +59,3 @@ class Network:
         refused = {each.target: each.error for each in proxy.requests if each.status == "refused" and each.target}
         notes = [f"\n[Maestro refused {target}: {why}. See {self.setting}.]" for target, why in refused.items()]
         return replace(result, output=result.output + "".join(notes[:10]))
-
-
-class OpenedSandbox:
-    """A sandbox in which every command, unless it is sealed, gets these variables and this network."""
-
-    def __init__(self, sandbox: Sandbox, network: Network, variables: Mapping[str, str] = {}) -> None:
-        self.name = sandbox.name
-        self.confines = sandbox.confines
-        self._sandbox = sandbox
-        self._network = network
-        self._variables = dict(variables)
-
-    def run(self, command: Command) -> Result:
-        if not command.sealed:
-            command = replace(command, env=command.env | self._variables)
-        return self._network.run(self._sandbox, command)

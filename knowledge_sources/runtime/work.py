@@ -16,7 +16,7 @@ from blackboard.store.journal import Journal
 from blackboard.store.transaction import Transaction
 from gates.core.context import GateEnvironment
 from harness.budget import BudgetTracker
-from harness.egress.network import Network, OpenedSandbox
+from harness.egress.network import Network
 from harness.egress.rules import EgressRules
 from harness.environment.dependencies import Dependencies
 from harness.environment.grants import with_grants
@@ -26,6 +26,7 @@ from harness.environment.shell import Shell
 from harness.git.transport import CommitTransport
 from harness.git.workspace import Workspace
 from harness.policy.gate_network import hosts_for_gates
+from harness.sandbox.opened import OpenedSandbox
 from harness.sandbox.protocol import Sandbox
 from harness.sandbox.registry import open_sandbox
 from knowledge_sources.prompting import render
@@ -68,7 +69,7 @@ class Work:
     def gate_environment(self) -> GateEnvironment:
         store = self.transport.obtain()
         cache = SharedResultCache(self.board, self.dependencies.stamp() + self._environment_stamp())
-        sandbox = OpenedSandbox(self.sandbox, Network(self._opened, self.journal.log))
+        sandbox = OpenedSandbox(self.sandbox, self._gate_hosts, log=self.journal.log)
         return GateEnvironment(store, sandbox, self.environment, self.settings.qa_gates, cache)
 
     def _environment_stamp(self) -> str:
@@ -82,8 +83,8 @@ class Work:
         return [each.grants for each in approvals if each.grants and each.decision is Decision.APPROVED]
 
     @cached_property
-    def _opened(self) -> EgressRules:
-        return EgressRules(hosts_for_gates(self.policy, self.settings.executors(self.policy)))
+    def _gate_hosts(self) -> list[str]:
+        return hosts_for_gates(self.policy, self.settings.executors(self.policy))
 
     def log_now(self, action_type: str, target: str = "", **fields: str) -> None:
         """Log at once, not with the next step, so that a person who waits sees why."""
@@ -103,8 +104,7 @@ class Work:
     def _adjusted(self, environment: Environment) -> Environment:
         """With what a person has approved, and without the services that the user runs themselves."""
         environment = with_grants(environment, self._grants)
-        own = EgressRules(self.policy.of(self.job.source).network.allow)
-        opened = [*self._opened.loopback(), *own.loopback()]
+        opened = [*self._gate_hosts, *self.policy.of(self.job.source).network.allow]
         return replace(environment, declared=apart_from(environment.declared, opened))
 
     def shell(self, workspace: Workspace, commit: str) -> Shell:

@@ -29,7 +29,7 @@ class ServiceKind(ABC):
         """conda-forge's."""
 
     def initialise(self, settings: ServiceSettings) -> str:
-        """A shell script that fills the empty folder `$DATA` with the user and the database."""
+        """A shell script that fills the empty folder `$DATA` with the user and database. `$PREFIX` has the server."""
         return ":"
 
     @abstractmethod

@@ -32,7 +32,7 @@ class MySql(ServiceKind):
         return super().release(declared)
 
     def packages(self, version: str) -> list[str]:
-        return [pinned("mysql-server", version), pinned("mysql-client", version)]
+        return [pinned("mysql-server", version), pinned("mysql-client", version), "tzdata"]
 
     def initialise(self, settings: ServiceSettings) -> str:
         """The user may do everything, since test runners make databases of their own. root has the same password."""
@@ -43,9 +43,11 @@ class MySql(ServiceKind):
             statements.append(f"GRANT ALL ON *.* TO {user}@'%' WITH GRANT OPTION;")
         if settings.database:
             statements.append(f"CREATE DATABASE IF NOT EXISTS `{settings.database.replace('`', '``')}`;")
-        write = f"printf '%s\\n' {shlex.join(statements)} > \"$TMPDIR/users.sql\""
+        write = f"printf '%s\\n' {shlex.join(statements)} > \"$TMPDIR/init.sql\""
+        # As in the official image, time zones go by name. Django needs that.
+        zones = '(echo "USE mysql;"; mysql_tzinfo_to_sql "$PREFIX/share/zoneinfo" 2>/dev/null; :) >> "$TMPDIR/init.sql"'
         mysqld = shlex.join(["mysqld", *_options(settings), "--initialize-insecure"])
-        return f'{write} && {mysqld} --datadir="$DATA" --init-file="$TMPDIR/users.sql"'
+        return f'{write} && {zones} && {mysqld} --datadir="$DATA" --init-file="$TMPDIR/init.sql"'
 
     def arguments(self, settings: ServiceSettings) -> list[str]:
         places = ["--datadir=@DATA@", "--socket=", "--pid-file=mysqld.pid", "--port=@PORT@"]

@@ -22,7 +22,7 @@ class PostgreSql(ServiceKind):
         self._extensions = extensions
 
     def packages(self, version: str) -> list[str]:
-        return [pinned("postgresql", version), *self._extensions]
+        return [pinned("postgresql", version), "tzdata", *self._extensions]
 
     def initialise(self, settings: ServiceSettings) -> str:
         """As in the official image, the user is the superuser, and the database has the user's name by default."""

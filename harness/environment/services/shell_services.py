@@ -13,6 +13,7 @@ from filelock import FileLock
 from blackboard.errors import UsageError
 from blackboard.home import home_folder
 from blackboard.model.events import digest
+from harness.egress.rules import EgressRules
 from harness.environment.declared.description import DeclaredEnvironment, DeclaredService
 from harness.environment.services.catalog import kind_of, port_of
 from harness.environment.services.supervisor import is_taken
@@ -83,9 +84,9 @@ class ShellServices:
         return file
 
 
-def apart_from(declared: DeclaredEnvironment, opened: Iterable[int]) -> DeclaredEnvironment:
-    """The environment without the services that the user runs on `opened` ports. With one, nothing is migrated."""
-    ports = set(opened)
+def apart_from(declared: DeclaredEnvironment, hosts: Iterable[str]) -> DeclaredEnvironment:
+    """The environment without the services that the user runs, on ports that `hosts` open. Then nothing is migrated."""
+    ports = EgressRules(hosts).loopback()
     ours = [service for service in declared.services if port_of(service.settings) not in ports]
     if ours == declared.services:
         return declared

@@ -130,7 +130,7 @@ def _initialise(service: SuppliedService, script: str, sandbox: Sandbox) -> None
     python = host_tools().default_python
     mounts = [Mount(folder, folder) for folder in (service.prefix, python, *interpreter_folders(python))]
     mounts.append(Mount(service.folder, service.folder, writable=True))
-    env = service.server_env | {"DATA": str(data), "TMPDIR": str(temporary)}
+    env = service.server_env | {"DATA": str(data), "PREFIX": str(service.prefix), "TMPDIR": str(temporary)}
     result = sandbox.run(Command(argv, service.folder, env, mounts, _INITIALISE_SECONDS, sealed=True))
     if not result.ok:
         raise InfrastructureError(f"Making its empty data ended with {result.ending}:\n{result.tail(600)}")

@@ -8,8 +8,6 @@ import psutil
 import pytest
 
 from blackboard.errors import UsageError
-from harness.egress.network import Network, OpenedSandbox
-from harness.egress.rules import EgressRules
 from harness.environment.declared.description import DeclaredCommand, DeclaredEnvironment, DeclaredService, Fact
 from harness.environment.project_environment import Environment
 from harness.environment.services.catalog import declared_version, kind_of
@@ -18,6 +16,7 @@ from harness.environment.services.supply import supply
 from harness.environment.shell import Shell
 from harness.policy.gate_network import hosts_for_gates
 from harness.policy.settings import Policy
+from harness.sandbox.opened import OpenedSandbox
 from harness.sandbox.registry import open_sandbox
 from harness.sandbox.settings import ServiceSettings
 
@@ -92,8 +91,8 @@ def test_declared_variables_reach_commands(shell_with):
 
 def test_a_service_of_the_users_is_neither_supplied_nor_migrated():
     declared = DeclaredEnvironment(services=[service("postgresql"), service("redis")], migrations=migration("x"))
-    assert apart_from(declared, [8080]) == declared
-    assert apart_from(declared, [5432]) == DeclaredEnvironment(services=[service("redis")])
+    assert apart_from(declared, ["localhost:8080"]) == declared
+    assert apart_from(declared, ["localhost:5432"]) == DeclaredEnvironment(services=[service("redis")])
 
 
 def test_gates_get_every_opened_port_and_only_the_hosts_that_all_agents_have():
@@ -164,7 +163,7 @@ def test_with_no_sandbox_a_port_in_use_is_left_alone(shell_with):
 def test_the_migration_step_gets_no_port_and_no_variable_of_the_users(shell_with):
     with socket.create_server(("127.0.0.1", 0)) as users:
         port = users.getsockname()[1]
-        opened = OpenedSandbox(open_sandbox("bwrap"), Network(EgressRules([f"localhost:{port}"])), {"URL": "theirs"})
+        opened = OpenedSandbox(open_sandbox("bwrap"), [f"localhost:{port}"], {"URL": "theirs"})
         probe = f'echo "url=$URL"; echo > /dev/tcp/127.0.0.1/{port}'
         shell = shell_with(service("redis", version="7"), sandbox=opened, migrations=migration(probe))
         assert said(shell, probe) == ["url=theirs"]
