@@ -16,6 +16,12 @@ _COMMON = [
     "--loose-innodb-redo-log-capacity=16M",
 ]
 
+# As in the official image, time zones go by name. MySQL would read each zone in conda-forge's slim format as UTC.
+_TIME_ZONES = (
+    'zic -b fat -d "$TMPDIR/zones" "$PREFIX/share/zoneinfo/tzdata.zi" && echo "USE mysql;" '
+    '&& mysql_tzinfo_to_sql "$TMPDIR/zones"'
+)
+
 
 class MySql(ServiceKind):
     port = 3306
@@ -32,7 +38,7 @@ class MySql(ServiceKind):
         return super().release(declared)
 
     def packages(self, version: str) -> list[str]:
-        return [pinned("mysql-server", version), pinned("mysql-client", version), "tzdata"]
+        return [pinned("mysql-server", version), pinned("mysql-client", version), "tzdata", "tzcode"]
 
     def initialise(self, settings: ServiceSettings) -> str:
         """The user may do everything, since test runners make databases of their own. root has the same password."""
@@ -44,9 +50,8 @@ class MySql(ServiceKind):
         if settings.database:
             statements.append(f"CREATE DATABASE IF NOT EXISTS `{settings.database.replace('`', '``')}`;")
         write = f"printf '%s\\n' {shlex.join(statements)} > \"$TMPDIR/init.sql\""
-        # As in the official image, time zones go by name. Django needs that.
-        zones = '(echo "USE mysql;"; mysql_tzinfo_to_sql "$PREFIX/share/zoneinfo" 2>/dev/null; :) >> "$TMPDIR/init.sql"'
         mysqld = shlex.join(["mysqld", *_options(settings), "--initialize-insecure"])
+        zones = f'({_TIME_ZONES}) >> "$TMPDIR/init.sql"'
         return f'{write} && {zones} && {mysqld} --datadir="$DATA" --init-file="$TMPDIR/init.sql"'
 
     def arguments(self, settings: ServiceSettings) -> list[str]:

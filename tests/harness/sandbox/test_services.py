@@ -127,6 +127,7 @@ def test_mysql_has_the_declared_user_and_database(shell_with):
     query = 'MYSQL_PWD=$PASSWORD mysql -N -u shop my-orders -e "{}"'.format
     said(shell, query("create table t (n int); insert into t values (3); create database test_orders"))
     assert said(shell, query("select n from t")) == ["3"]
+    assert said(shell, query("select hour(convert_tz('2024-07-01 12:00', 'UTC', 'Europe/Paris'))")) == ["14"]
     assert not shell.run("mysql -u shop -e 'select 1'", timeout=120).ok
 
 
