@@ -1,5 +1,37 @@
 # Public projects that `python -m bench.projects` brings up. None of their code is kept here.
 projects:
+  - repository: miguelgrinberg/microblog
+    commit: a975ef64864354867c88e0ed3a17ba7d17dca752
+    shape: pip, tests.py
+    known: true
+  - repository: mdn/django-locallibrary-tutorial
+    commit: 3dbedbed216386e068723f5d3fefeae63bcfe16d
+    shape: pip, Django, collectstatic
+    known: true
+  - repository: fastapi/full-stack-fastapi-template
+    commit: 68adb40d37425f6f8668ec7e5a054500d045e43e
+    shape: uv and bun workspaces, PostgreSQL
+    known: true
+  - repository: pmndrs/zustand
+    commit: f094eebe9bd3b4b0d77b997f69ab1d273f69a877
+    shape: pnpm, newer Node
+    known: true
+  - repository: immerjs/immer
+    commit: 061c2425e1c9dff89e4e4189d42af1b7839dfe0a
+    shape: Yarn 1, newer Node
+    known: true
+  - repository: theodorusclarence/ts-nextjs-tailwind-starter
+    commit: 7083a0526711da294f2a6ea274cec1bf80797a14
+    shape: pnpm, Next.js, jest
+    known: true
+  - repository: hagopj13/node-express-boilerplate
+    commit: 179ae84efec61b14206d0305d941daed6c6d07f9
+    shape: Yarn 1, Travis, MongoDB
+    known: true
+  - repository: python-poetry/cleo
+    commit: 8c3f1bbf82d918fc137ad40db65c446e14564aac
+    shape: Poetry
+    known: true
   - repository: pallets/itsdangerous
     commit: 672971d66a2ef9f85151e53283113f33d642dabd
     shape: uv, tox
