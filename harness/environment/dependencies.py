@@ -16,18 +16,17 @@ from blackboard.errors import UsageError
 from blackboard.home import home_folder
 from blackboard.model.events import digest
 from harness.egress.network import Log, unlogged
-from harness.environment.declared.description import CONFIG, DeclaredEnvironment
+from harness.environment.declared.description import DeclaredEnvironment
 from harness.environment.declared.detection import describe_commit
 from harness.environment.declared.source_tree import SourceTree
-from harness.environment.declared.versions import NODE_PACKAGE_TOOLS
 from harness.environment.host_tools import host_tools
 from harness.environment.installation import Installed, Installer, InstallOrder
 from harness.environment.installers import lock_files, registry, setup
-from harness.environment.installers.recipe import Program, Recipe
+from harness.environment.installers.recipe import Recipe
 from harness.environment.project_environment import MODULES, PYTHON_MANIFESTS, VENVS, Environment
-from harness.environment.runtimes.interpreters import node_for, other_tools, python_for
+from harness.environment.runtimes.interpreters import python_for
 from harness.environment.runtimes.package_programs import PackagePrograms
-from harness.environment.runtimes.programs import LentPrograms
+from harness.environment.runtimes.supply import ProgramSupply
 from harness.git.store import Store
 from harness.git.workspace import Workspace, remove_tree
 from harness.sandbox.protocol import Sandbox
@@ -62,7 +61,6 @@ class Dependencies:
         self._settings = settings
         self._log = log
         self._installer = Installer(origin, sandbox, settings, log)
-        self._package_programs = PackagePrograms(sandbox, settings, log)
         self._round = round or uuid4().hex
         self.environment = cache(self._environment)
         self._survey = cache(self._surveyed)
@@ -117,34 +115,10 @@ class Dependencies:
             return self._store.commit(workspace.tree(), parent, message)
 
     @cached_property
-    def _node(self) -> LentPrograms:
+    def _programs(self) -> ProgramSupply:
         has_node = any(file.endswith("package.json") for file in self._store.files(self._base))
-        required = next((recipe.node for recipe in self._survey(self._base)[1] if recipe.node), "")
-        wanted = "nodejs" in self.declared.tools or (has_node and self._settings.install)
-        return node_for(self.declared, required) if wanted else LentPrograms()
-
-    @cached_property
-    def _tools(self) -> LentPrograms:
-        """What the user's commit asks for, whatever the installer: Node, the config's tools and the linter."""
-        lent = self._node + other_tools(self.declared)
-        installed_anyway = {each.name for recipe in self._survey(self._base)[1] for each in recipe.programs}
-        for name, fact in self.declared.tools.items():
-            if name in NODE_PACKAGE_TOOLS and fact.source == CONFIG and name not in installed_anyway:
-                lent += self._package_programs.supply(Program(name, "npm", fact.value), self._node)
-        return lent
-
-    def _programs(self, recipe: Recipe) -> LentPrograms:
-        supplied = (self._package_programs.supply(program, self._node) for program in recipe.programs)
-        return sum(supplied, LentPrograms()) + self._tools
-
-    def _linters(self, environment: Environment) -> LentPrograms:
-        """The pinned linters that no virtual environment holds. Maestro's own stands in for one that cannot be had."""
-        lent = LentPrograms()
-        for name, fact in self.declared.linters.items() if self._settings.install else ():
-            if not any((folder / "bin" / name).exists() for folder in environment.dependencies.values()):
-                with suppress(UsageError):
-                    lent += self._package_programs.supply(Program(name, "pypi", fact.value), self._node)
-        return lent
+        packages = PackagePrograms(self._installer.sandbox, self._settings, self._log)
+        return ProgramSupply(self.declared, self._survey(self._base)[1], has_node, packages)
 
     def _environment(self, commit: str) -> Environment:
         environment, recipes = self._survey(commit)
@@ -153,8 +127,7 @@ class Dependencies:
             environment = replace(environment, variables=environment.variables | recipe.variables)
             if self._user_has(recipe, own):
                 if recipe.python is None:  # its scripts call the package manager by name
-                    with suppress(UsageError):
-                        environment = self._programs(recipe).added_to(environment)
+                    environment = self._programs.with_those_of(recipe, environment)
                 continue
             if commit != self._base and self._regenerates():
                 recipe = replace(recipe, state=recipe.state | {".": self._store.tree_of(commit)})
@@ -165,10 +138,8 @@ class Dependencies:
                 if before and not self._user_has(before, own):  # the agent needs its tools to fix the manifest
                     tree, installed = self._obtain(before, self._base)
                     installed = installed.model_copy(update={"locks": {}})
-            environment = _with(environment, tree, installed)
-            with suppress(UsageError):  # reported as the install's failure
-                environment = self._programs(recipe).added_to(environment)
-        return (self._tools + self._linters(environment)).added_to(environment)
+            environment = self._programs.with_those_of(recipe, _with(environment, tree, installed))
+        return self._programs.with_tools(environment)
 
     def _surveyed(self, commit: str) -> tuple[Environment, list[Recipe]]:
         """What the user has installed, and what the commit asks for."""
@@ -194,7 +165,7 @@ class Dependencies:
         needed = recipe == before and not self._can_do_without(recipe)
         try:
             python = None if recipe.python is None else python_for(self.declared, recipe.python)
-            order = InstallOrder(recipe, before, self._programs(recipe), self._node, python)
+            order = InstallOrder(recipe, before, self._programs.for_install(recipe), self._programs.node, python)
         except UsageError as error:
             if needed:
                 raise

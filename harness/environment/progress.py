@@ -17,12 +17,13 @@ def sentence(action_type: str, target: str, status: str, note: str = "") -> str:
     return f"{verb} the dependencies{where} with {note}"
 
 
-def print_progress(action_type: str, target: str, status: str = "", note: str = "", **_: str) -> None:
+def print_progress(action_type: str, target: str, status: str = "", note: str = "", error: str = "") -> None:
     """A log that prints each install to standard error, and a line every so often while it lasts."""
     if action_type not in ("DEPENDENCIES", "PROGRAM"):
         return
     line = "".join(each for each in sentence(action_type, target, status, note) if each.isprintable())
-    print(line, file=sys.stderr, flush=True)
+    cause = "".join(filter(str.isprintable, error.partition("\n")[0]))
+    print(f"{line}: {cause}" if cause else line, file=sys.stderr, flush=True)
     if ended := _running.pop(target, None):
         ended.set()
     if status == "started":

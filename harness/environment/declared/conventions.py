@@ -1,10 +1,10 @@
-"""Steps that a project's tests need by its framework's convention, where no CI job spells them out."""
+"""Steps and tools that a project's tests need by its framework's convention, where no CI job spells them out."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from harness.environment.declared.description import DeclaredCommand
+from harness.environment.declared.description import DeclaredCommand, Fact
 from harness.environment.declared.source_tree import SourceTree, Unreadable, mapping
 
 _MIGRATION_SCRIPT = re.compile(r"(db[:-])?migrat(e|ions?)([:-](test|run|up|latest|deploy))?")
@@ -33,3 +33,10 @@ def before_tests(tree: SourceTree) -> Iterator[DeclaredCommand]:
                 command = "python manage.py collectstatic --noinput"
                 yield DeclaredCommand(command=command, folder=str(folder), source=file)
                 break
+
+
+def tools(tree: SourceTree) -> Iterator[tuple[str, Fact]]:
+    """A package that downloads a MongoDB server when the tests start is given one, as they have no network."""
+    for folder in tree.folders_with("package.json"):
+        if re.search(r'"(mongodb-memory-server[\w-]*|@shelf/jest-mongodb)"', tree.text(folder / "package.json")):
+            yield "mongodb", Fact(value="6", source=str(folder / "package.json"))

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from harness.environment.declared import conventions, services, tox, variables, versions
-from harness.environment.declared.ci import circleci, github, gitlab, steps, travis
+from harness.environment.declared import conventions, services, variables, versions
+from harness.environment.declared.ci import circleci, github, gitlab, nox, steps, tox, travis
 from harness.environment.declared.ci.job import Job, Step
 from harness.environment.declared.compose import Compose, usual_files
 from harness.environment.declared.description import CONFIG, DeclaredCommand, DeclaredEnvironment, DeclaredService, Fact
@@ -111,10 +111,14 @@ class _Detection:
         return steps.choose(found)
 
     def _tox_jobs(self) -> Iterator[steps.TestJob]:
+        """What tox or nox would do in each Python project."""
         for folder in self._python_folders:
             if script := tox.as_script(self._tree, folder):
                 source = self._tree.present(folder, ["tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"])[0]
-                yield steps.read_job(self._tree, Job(source, "tox", [Step(script, str(folder))]))
+            else:
+                script = nox.as_script(self._tree, folder)
+                source = str(folder / "noxfile.py")
+            yield steps.read_job(self._tree, Job(source, "test", [Step(script, str(folder))]))
 
     def _from_ci(self) -> tuple[list[DeclaredService], dict[str, Fact]]:
         env: dict[str, Fact] = {}
@@ -172,7 +176,7 @@ class _Detection:
         tools: dict[str, Fact] = {}
         for name, fact in self._named_tools():
             used = self._python_folders if name == "python" else self._node_folders
-            if used or fact.source == CONFIG:
+            if used or name not in ("python", "nodejs", *versions.NODE_PACKAGE_TOOLS) or fact.source == CONFIG:
                 tools.setdefault(name, fact)
         return tools
 
@@ -191,6 +195,7 @@ class _Detection:
         for folder in self._folders:
             yield from versions.of_version_files(tree, folder)
         yield from manifests
+        yield from conventions.tools(tree)
         for folder in self._python_folders[:20]:
             if fact := versions.required_python(tree, folder):
                 yield "python", fact

@@ -16,9 +16,10 @@ from harness.git.store import Store
 
 # Their manifests belong to samples and test data. `setup` can install them.
 _ASIDE = re.compile(
-    r"(^|/)(node_modules|site-packages|vendor|third_party|docs?|website|examples?|samples?|templates?|playgrounds?"
-    r"|bench|benchmarks?|perf[\w-]*|(__)?(tests?|fixtures?)(__)?|testdata|\.[^/]+|[^/]*\{\{[^/]*)/"
+    r"(^|/)(node_modules|site-packages|vendor|third_party|docs?|examples?|samples?|templates?|benchmarks?"
+    r"|(__)?(tests?|fixtures?)(__)?|testdata|\.[^/]+|[^/]*\{\{[^/]*)/"
 )
+_BESIDE = re.compile(r"(^|/)(website|playgrounds?|bench|perf(-\w+)?)(/|$)")  # aside unless there is no other project
 _JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.S)
 _TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
 
@@ -45,7 +46,8 @@ class SourceTree:
     def folders_with(self, *names: str) -> list[PurePosixPath]:
         """The projects' folders, the outer ones first."""
         paths = (PurePosixPath(file) for file in self.files if file.endswith(names) and not _ASIDE.search(file))
-        return sorted({path.parent for path in paths if path.name in names}, key=lambda folder: folder.parts)
+        folders = sorted({path.parent for path in paths if path.name in names}, key=lambda folder: folder.parts)
+        return [folder for folder in folders if not _BESIDE.search(str(folder))] or folders
 
     def present(self, folder: PurePosixPath, names: Iterable[str]) -> list[str]:
         return [str(folder / name) for name in names if str(folder / name) in self.files]

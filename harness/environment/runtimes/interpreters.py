@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from blackboard.errors import UsageError
+from harness.egress.network import Log
 from harness.environment.declared.description import CONFIG, DeclaredEnvironment, Fact
 from harness.environment.declared.versions import NODE_PACKAGE_TOOLS
 from harness.environment.runtimes.programs import LentPrograms, fetched, linked, on_machine
@@ -50,12 +51,17 @@ def node_for(declared: DeclaredEnvironment, required: str) -> LentPrograms:
     return LentPrograms() if found else _from_conda(f"nodejs={_NODE_MAJORS[0]}", fact.source)
 
 
-def other_tools(declared: DeclaredEnvironment) -> LentPrograms:
-    """The config's `tools` that are neither a runtime nor a Node package manager."""
+def other_tools(declared: DeclaredEnvironment, log: Log) -> LentPrograms:
+    """Those that are neither a runtime nor a Node package manager. Only one that the config names must be had."""
     lent = LentPrograms()
     for name, fact in declared.tools.items():
         if name not in ("python", "nodejs", *NODE_PACKAGE_TOOLS):
-            lent += tool(name, fact.value, fact.source)
+            try:
+                lent += tool(name, fact.value, fact.source)
+            except UsageError as error:
+                if fact.source == CONFIG:
+                    raise
+                log("PROGRAM", name, status="failed", error=str(error))
     return lent
 
 

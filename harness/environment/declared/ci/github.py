@@ -144,6 +144,8 @@ class _JobReader:
         for tool, text in named.items():
             if wanted := versions.runtime_range(tool, text.strip().splitlines()[-1]):
                 self._job.tools[tool] = wanted
+        if action == "actions/download-artifact":
+            self._job.tests_artifact = True
         if service := services.named_in(action):
             self._job.services.append(services.of_action(service, inputs, self._job.source))
 

@@ -21,3 +21,4 @@ class Job:
     services: list[DeclaredService] = field(default_factory=list)
     tools: dict[str, str] = field(default_factory=dict)  # the range of versions that it is run on
     routine: bool = True  # whether it runs for each push or pull request
+    tests_artifact: bool = False  # whether it tests what another job has built

@@ -1,4 +1,4 @@
-"""Splits a CI step into plain commands, and follows those that only start others: scripts, make and tox."""
+"""Splits a CI step into plain commands, and follows those that only start others: scripts, make, tox and nox."""
 
 import posixpath
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from harness.environment.declared import tox
+from harness.environment.declared.ci import nox, tox
 from harness.environment.declared.source_tree import SourceTree
 from harness.environment.declared.variables import UNKNOWN, expanded
 
@@ -21,6 +21,7 @@ _TAKES_VALUE = re.compile(
     r"-p|--(with\S*|extra|(only-|no-)?group|python|package|project|directory|env-file|resolution)"
 )
 _IN_VENV = re.compile(r"^(\./)?\.?venv/bin/")
+_OTHER_PURPOSE = re.compile(r"\b(lint|docs?|typing|mypy|style|flake8|pre-commit)\b")
 _MAX_DEPTH = 4
 
 
@@ -122,8 +123,9 @@ def _script_of(tree: SourceTree, command: ScriptCommand) -> str:
     plain = [word for word in arguments if not word.startswith("-") and "=" not in word]
     if program == "make":
         return _make_recipe(tree.text(folder / "Makefile"), plain, _MAX_DEPTH)
-    if "tox" in command.words[:3] and "install" not in command.words and program not in ("echo", "pip"):
-        return tox.as_script(tree, folder)
+    for name, runner in (("tox", tox), ("nox", nox)):
+        if name in command.words[:3] and "install" not in command.words and program not in ("echo", "pip"):
+            return "" if _OTHER_PURPOSE.search(" ".join(arguments)) else str(runner.as_script(tree, folder))
     if program in ("bash", "sh") and "-c" in arguments:
         return arguments[-1]
     path = plain[0] if program in ("bash", "sh", "source", ".") and plain else program

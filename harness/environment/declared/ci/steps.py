@@ -24,8 +24,10 @@ _NODE_TEST = re.compile(
     rf"{_SCRIPT}(?:t|(?:\S+[:-])?(?:tests?|unit|spec|cov(?:er(?:age)?)?)(?:[:-]\S+)?|ci:\S*test\S*)(?: |$)"
     r"|(?:(?:npx|bunx|yarn|pnpm(?: exec)?|nyc|c8) )*(?:jest|vitest|mocha|ava|tap|node --test)(?: |$)"
 )
+# These mark a test job, but their commands are left to the detection of the test runner.
 _OTHER_TEST = re.compile(
-    r"(?:python[\d.]* -m |uvx |pipx run )?(?:nox|tox|hatch (?:test|run \S*(?:test|cov))|poe test)\b"
+    r"(?:python[\d.]* -m |uvx |pipx run )?(?:nox|tox)\b(?!.*\b(?:lint|docs?|typing|mypy|style|flake8|pre-commit)\b)"
+    r"|(?:hatch(?: run)?|poe|just|inv|invoke|task|flask|make|rye(?: run)?|pixi run|pdm) \S*(?:test|cov)|tests?$"
 )
 _NOT_A_SUITE = re.compile(
     r"[:-](lint|format|prettier|types?|typings?|typescript|tsc?|tsd|dts|e2e|perf|bench\w*|size|docs?|browser|report"
@@ -51,6 +53,9 @@ _PREPARATION = re.compile(
 _STARTS_SERVICE = re.compile(
     r"(?:systemctl (?:re)?start \S+|service \S+ (?:re)?start|/etc/init.d/\S+ start|redis-server)"
 )
+_SYSTEM_INSTALL = re.compile(r"apt(?:-get)?(?: -\S+)* install ")
+# Debian's packages whose programs tests often start. conda-forge has each under the same name.
+_SYSTEM_TOOLS = ("redis-server", "memcached", "ffmpeg", "imagemagick", "graphviz", "gettext", "pandoc", "ghostscript")
 _COMPOSE = re.compile(r"docker[ -]compose ")
 
 
@@ -80,10 +85,11 @@ def choose(jobs: list[TestJob]) -> list[TestJob]:
     return chosen
 
 
-def _rank(each: TestJob) -> tuple[bool, bool, bool, int]:
+def _rank(each: TestJob) -> tuple[bool, bool, bool, bool, int]:
     name = f"{PurePosixPath(each.job.source).stem} {each.job.name}"
     special = not each.job.routine or bool(_NOT_ROUTINE.search(name))
-    return special, not each.job.source.startswith(".github"), "test" not in name.lower(), len(name)
+    is_elsewhere = not each.job.source.startswith(".github")
+    return special, is_elsewhere, each.job.tests_artifact, "test" not in name.lower(), len(name)
 
 
 def read_job(tree: SourceTree, job: Job) -> TestJob:
@@ -95,6 +101,8 @@ def read_job(tree: SourceTree, job: Job) -> TestJob:
             _read_command(tree, command, read)
         if "GITHUB_ENV" in step.script or not job.source.startswith(".github"):
             exported |= {name: value for name, value in env.items() if name not in step.env}
+    if job.tests_artifact and not read.services:  # its variables would point the tests at that build
+        read.env = {}
     return read
 
 
@@ -119,6 +127,10 @@ def _read_command(tree: SourceTree, command: ScriptCommand, read: TestJob) -> No
         read.services += _containers(command.words, source)
     elif _STARTS_SERVICE.match(text) and (name := services.named_in(text)):
         read.services.append(services.of_image(name, source))
+    elif _SYSTEM_INSTALL.match(text):
+        read.job.tools |= {name: "" for name in _SYSTEM_TOOLS if name in command.words}
+        servers = [word for word in command.words if re.fullmatch(r"postgresql(-\d+)?|redis|\w+-server", word)]
+        read.services += [services.of_image(each, source) for each in servers if services.named_in(each)]
     elif _INSTALL.match(text):
         read.installs += _declared(command, source)
     elif not read.languages and any(map(_MIGRATION.match, inner)):

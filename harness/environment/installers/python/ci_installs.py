@@ -16,8 +16,8 @@ from harness.environment.declared.source_tree import SourceTree
 # They drive or report a CI job, and no test imports them.
 _FOR_CI = re.compile(
     r"pip|pipx|wheel|build|twine|virtualenv|uv|(tox|nox|poetry|pdm|pipenv|hatch)(-.*)?|pre-commit(-.*)?|flit"
-    r"|(python-)?coveralls|codecov(-.*)?|codacy-coverage"
 )
+_UPLOADERS = re.compile(r"(python-)?coveralls|codecov(-.*)?|codacy-coverage")  # tests use the coverage that they bring
 _EXTRA_OPTIONS = ("--extra", "--extras", "-E")
 _GROUP_OPTIONS = ("--group", "--only-group", "--only", "-G")
 _LIST_OPTIONS = ("-r", "--requirement")
@@ -77,6 +77,8 @@ class CiInstalls:
 
     def _add_package(self, text: str) -> None:
         """Never a URL: it would add a host."""
+        if _UPLOADERS.fullmatch(name_of(text)):
+            text = "coverage"
         parsed = parse_requirement(text)
         if parsed and not parsed.url and not _FOR_CI.fullmatch(name_of(text)) and not text.endswith((".whl", ".gz")):
             self.packages = [*(each for each in self.packages if name_of(each) != name_of(text)), text]

@@ -1,6 +1,6 @@
 """Pipenv, for a project with a Pipfile."""
 
-from harness.environment.installers.python.project import PythonProject
+from harness.environment.installers.python.project import PIP, PythonProject
 from harness.environment.installers.recipe import Program, Recipe
 
 
@@ -17,6 +17,10 @@ def recipe(project: PythonProject) -> Recipe | None:
             [install, *project.beside_lock("Pipfile.lock")],
             {file: project.tree.text(file) for file in files},
             lock=lock,
+            # Pipenv's own pip does not start on an old Python.
+            fallbacks=[[f'pipenv requirements --dev > "$HOME/locked.txt" && {PIP} -r "$HOME/locked.txt"']]
+            if lock
+            else [],
             programs=[Program("pipenv", "pypi")],
             exports='PIPENV_PYPI_MIRROR="$PIP_INDEX_URL"',
             variables={"PIPENV_VERBOSITY": "-1", "PIPENV_NOSPIN": "1"},
