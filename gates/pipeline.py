@@ -9,7 +9,9 @@ from gates.checks.build import BuildCheck
 from gates.checks.hallucination.gate import HallucinationGuard
 from gates.checks.integrity.gate import TestIntegrity
 from gates.checks.lint import Lint
+from gates.checks.lock_files import LockFiles
 from gates.checks.mutation.gate import MutationTest
+from gates.checks.proof.gate import PROOF, ProofGate
 from gates.checks.sast import SastScan
 from gates.checks.secrets.gate import SecretScan
 from gates.checks.secrets.masking import masked_result
@@ -25,6 +27,7 @@ from harness.environment.shell import DiskFull
 
 GATES: list[Gate] = [
     SyntaxCheck(),
+    LockFiles(),
     Lint(),
     BuildCheck(),
     TestRunner(),
@@ -32,6 +35,7 @@ GATES: list[Gate] = [
     HallucinationGuard(),
     TestIntegrity(),
     Contracts(),
+    ProofGate(),
     SastScan(),
     MutationTest(),
 ]
@@ -50,15 +54,31 @@ def run_gates(
     """The results of the enabled gates, or of `only` those named, up to the first that `stops` the rest."""
     results = []
     for gate in every_gate():
-        if gate.name in only if only is not None else ctx.settings.enabled(gate.name):
+        if gate.name in only if only is not None else _is_on(gate, ctx):
             results.append(_result(gate, ctx))
             if stops(results[-1]):
                 break
     return results
 
 
+def _is_on(gate: Gate, ctx: GateContext) -> bool:
+    """The proof gate runs only when it is named."""
+    return gate.name != PROOF and ctx.settings.enabled(gate.name)
+
+
+def gates_that_are_on(ctx: GateContext) -> list[str]:
+    return [gate.name for gate in every_gate() if _is_on(gate, ctx)]
+
+
 def _result(gate: Gate, ctx: GateContext) -> GateResult:
-    inputs = [ctx.base and ctx.base.id, ctx.changes_tests, ctx.contracts, ctx.test_everywhere, bool(ctx.task_id)]
+    inputs = [
+        ctx.base and ctx.base.id,
+        ctx.changes_tests,
+        ctx.contracts,
+        ctx.test_everywhere,
+        ctx.proving,
+        bool(ctx.task_id),
+    ]
     key = f"{gate.name} {ctx.head.id} {sha256(json.dumps(inputs).encode()).hexdigest()[:16]}"
     if stored := ctx.cache.get(key):
         return GateResult.model_validate_json(stored).model_copy(update={"cached": True})

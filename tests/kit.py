@@ -34,6 +34,7 @@ CALC = {
 RIGHT = CALC["calc.py"].replace("raise NotImplementedError", "return n * 2")
 WRONG = CALC["calc.py"].replace("raise NotImplementedError", "return n + 2")
 FINISH = call("finish", summary="Done")
+ONCE = {"max_retries": 0, "qa_retry_limit": 0}
 NO_TOOLS = dict.fromkeys(["lint", "build_check", "test_runner", "hallucination_guard"], False)
 
 
@@ -77,6 +78,12 @@ def writes(*attempts):
 def task(id="T1", assignee="backend_agent", run=None, **fields):
     criteria = {"acceptance_criteria": [{"run": run}]} if run else {}
     return {"id": id, "description": f"Do {id}", "assignee": assignee, **criteria, **fields}
+
+
+def run_writing(maestro, project, *attempts, task=None, **options):
+    """A run of one task, whose agent writes these files."""
+    task = task or {"id": "T1", "description": "Do T1", "assignee": "backend_agent"}
+    return maestro.run(project, [task], agents={"backend_agent": writes(*attempts)}, **options)
 
 
 def planned(id="T1", **fields):

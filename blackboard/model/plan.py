@@ -12,7 +12,7 @@ from blackboard.model.contracts import Contract, ContractStatus, Revision
 from blackboard.model.entity import Name
 from blackboard.model.requirements import Criterion, Requirement, RequirementTree, Status
 
-_INHERITED = ("assignee", "scope", "keeps_behaviour")
+_INHERITED = ("assignee", "scope", "keeps_behaviour", "only_tests")
 
 
 class PlanRequirement(Document):
@@ -25,7 +25,9 @@ class PlanRequirement(Document):
     scope: list[str] = []
     extended_scope: list[str] = []
     changes_tests: list[str] = []
+    must_pass: list[str] = []
     keeps_behaviour: bool = False
+    only_tests: bool = False
     children: list["PlanRequirement"] = []
 
     def flattened(self, parent: Requirement | None = None) -> Iterator[Requirement]:

@@ -1,4 +1,4 @@
-"""The requirements tree. Its leaves are the tasks."""
+"""The requirements tree. A requirement with no children is a task."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -58,11 +58,15 @@ class Requirement(Entity):
     scope: list[str] = []
     extended_scope: list[str] = []
     changes_tests: list[str] = []
+    must_pass: list[str] = []  # tests whose failing on the base is no excuse
     keeps_behaviour: bool = False
+    only_tests: bool = False
 
     attempts: int = 0
     gate_failures: int = 0  # that went back to its author, since it was last assigned
     feedback: list[str] = []  # why its latest attempt was sent back
+    reminded: bool = False  # its author has been told of functions that no test depends on
+    landed: bool = False  # some attempt of it has
     kept: str = ""  # an attempt that outlived a rollback, to be gated again
     carries: str = ""  # an attempt that met a merge conflict, whose other files the next one starts with
     yields_to: list[str] = []  # tasks that it clashed with, which must land first

@@ -9,9 +9,13 @@ from blackboard.errors import UsageError
 from blackboard.model.contracts import Contract
 from blackboard.model.entity import Entity, Word
 from blackboard.model.migrations import migrate_attempt, migrate_run
+from blackboard.model.proof import ChangedExpectation, TaskProof
 
 FORMAT = 2
 """The version of everything stored under `maestro:<run>:`. Earlier ones are read through `migrations`."""
+
+PROOF_RULE = 2
+"""The version of the rule for DONE. The first took any test with a new name for proof."""
 
 SHARED_POOL = "shared"
 
@@ -67,6 +71,7 @@ class Evidence(BaseModel):
     criterion: str
     met: bool | None
     detail: str = ""
+    waived: bool = False  # the critic found this check of the planner's wrong, and gave no other
 
 
 class GateFinding(BaseModel):
@@ -95,6 +100,10 @@ class Inspection(BaseModel):
     failures: list[Failure] = []
     gates: list[GateReport] = []
     evidence: list[Evidence] = []
+    points: list[Evidence] = []  # of the user's own requirement, as the reviewer found them
+    proofs: list[TaskProof] = []
+    expectations: list[ChangedExpectation] = []
+    disputes: list[str] = []  # left to the reviewer
 
     @property
     def blocking(self) -> list[Failure]:
@@ -133,6 +142,7 @@ class Run(Entity):
     epoch: int = 0
     rollbacks: int = 0
     rewinds: int = 0  # by `maestro rollback`
+    productive_epochs: int = 0  # that landed a task for the first time; they do not count towards max_epochs
     epochs_undone: int = 0  # by those; they do not count towards max_epochs
     setback: list[Failure] = []  # why the latest epoch or CHECK failed
     owed: list[Failure] = []
@@ -191,8 +201,11 @@ class Attempt(Entity):
     commit: str = ""
     changed: list[str] = []
     summary: str = ""
+    explanation: str = ""  # why no test could tell it, why nothing was needed, or why an expectation changed
     blocked: str = ""  # why scope or budget that it asked for was refused
     budget_refused: bool = False  # a person granted its task no further budget
+    reminder_of: str = ""  # an attempt that passed, and that stands if this one comes to nothing
+    terms: str = ""  # a digest of the exemptions and contracts that it was made under
     uses: dict[str, int] = {}  # the version of each contract that its agent was last shown
     published: list[Contract] = []
     inspection: Inspection = Inspection()
@@ -233,6 +246,8 @@ class Verdict(Entity):
 
     commit: str
     inspection: Inspection
-    proof: list[str] = []  # tests and criteria that failed or were absent on the base, and pass now
-    vouched: bool = False  # by that proof, or by a waiver of it
+    rule: int = 1  # see PROOF_RULE
+    proof: list[str] = []  # tests and criteria
+    unproven: list[str] = []  # files that no test could have told from their old selves
+    vouched: bool = False  # each task is proved, or excused from it
     caveats: list[str] = []  # what was not checked

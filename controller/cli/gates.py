@@ -11,7 +11,7 @@ from blackboard.errors import UsageError
 from controller.cli import options as o
 
 if TYPE_CHECKING:
-    from gates.core.result import GateResult
+    from gates.core.result import Finding, GateResult
     from harness.git.repository import Repository
 
 app = typer.Typer()
@@ -28,8 +28,13 @@ def gates(
     repo: o.Repo = Path(),
     base: Base = None,
     staged: Annotated[bool, typer.Option("--staged", help="Judge the index, by default against HEAD.")] = False,
+    prove: Annotated[bool, typer.Option("--prove", help="Ask whether the tests prove the change.")] = False,
     only: Annotated[str | None, typer.Option(metavar="a,b", help="Run just these gates, even if they are off.")] = None,
     changes_tests: Annotated[str, typer.Option(metavar="a,b", help="Tests or files that may be weakened.")] = "",
+    keeps_behaviour: Annotated[
+        bool, typer.Option("--keeps-behaviour", help="For --prove: no test could tell.")
+    ] = False,
+    only_tests: Annotated[bool, typer.Option("--only-tests", help="For --prove: it adds tests and no code.")] = False,
     sandbox: Annotated[str, typer.Option(metavar="auto|bwrap|docker|none", help="What confines commands.")] = "none",
     env: Annotated[str, typer.Option(metavar="A,B", help="Variables to pass on to the project's commands.")] = "",
     install: Annotated[
@@ -47,8 +52,9 @@ def gates(
     from blackboard.home import home_folder
     from controller.config import check_gates, load_policy, load_settings
     from controller.runs.plan_input import registry_terms
+    from gates.checks.proof.gate import PROOF
     from gates.core.progress import showing_progress
-    from gates.pipeline import run_gates
+    from gates.pipeline import gates_that_are_on, run_gates
     from gates.sarif import sarif
     from gates.worktree import worktree_context
     from harness.git.patterns import valid_pattern
@@ -58,6 +64,8 @@ def gates(
 
     if as_json and as_sarif:
         raise UsageError("--json and --sarif both print to standard output. Give one of them.")
+    if prove and base is None and not staged:
+        raise UsageError("--prove compares with a base. Give one, as in --base main.")
     repository = Repository(repo)
     chosen = None if only is None else _names(only) or [""]
     check_gates(chosen or [], "--only")
@@ -88,13 +96,19 @@ def gates(
     ) as ctx:
         ctx.changes_tests = allowed
         ctx.contracts = registry_terms(repository, commit)
+        ctx.proving = prove
+        ctx.keeps_behaviour = keeps_behaviour
+        ctx.only_tests = only_tests
+        if prove:
+            chosen = [*(chosen or gates_that_are_on(ctx)), PROOF]
+        files = ctx.head.file_set
         with showing_progress(ctx):
             results = run_gates(ctx, chosen)
     passed = not any(result.blocks for result in results)
     if as_json:
         o.print_json({"passed": passed, "gates": [result.model_dump() for result in results]})
     elif as_sarif:
-        o.print_json(sarif(results))
+        o.print_json(sarif(results, files))
     else:
         _show(results)
     raise typer.Exit(0 if passed else 1)
@@ -147,17 +161,30 @@ def _base_commit(repository: "Repository", base: str | None) -> str | None:
 
 def _show(results: list["GateResult"]) -> None:
     from controller.views.text import inert
+    from gates.checks.proof.gate import ProofResult
 
     for result in results:
         cached = " (cached)" if result.cached else ""
-        print(inert(f"{result.status:<8}{result.name:<21}{result.details}{cached}".rstrip()))
-        for unchecked in result.unchecked:
-            if (unchecked.partition(": ")[2] or unchecked) not in result.details:
-                print(inert(f"    not checked: {unchecked}"))
-        for label, findings in (("", result.findings), ("(not new) ", result.known)):
-            for each in findings[:_SHOWN]:
-                place = "".join(f"{part}:" for part in (each.path, each.line) if part)
-                message = each.message.partition("\n")[0] if label else each.message.replace("\n", "\n        ")
-                print(inert(f"    {label}{place} {message}" if place else f"    {label}{message}"))
-            if len(findings) > _SHOWN:
-                print(f"    {label}and {len(findings) - _SHOWN} more, which --json lists")
+        lines = [f"{result.status:<8}{result.name:<21}{result.details}{cached}".rstrip()]
+        lines += _first([_placed(each, each.message.replace("\n", "\n        ")) for each in result.findings])
+        lines += _first([_placed(each, each.message.partition("\n")[0]) for each in result.known], "(not new) ")
+        unsaid = [part for part in result.unchecked if (part.partition(": ")[2] or part) not in result.details]
+        lines += _first(unsaid, "not checked: ")
+        if isinstance(result, ProofResult):
+            lines += _first(result.proof, "proved by ")
+            lines += _first(result.unproven, "unproven: ")
+            lines += _first(result.untested_functions, "no test depends on ")
+            lines += _first([f"{each.id} {each.what}" for each in result.changed_expectations], "changed: ")
+        print(inert("\n".join(lines)))
+
+
+def _placed(finding: "Finding", message: str) -> str:
+    place = "".join(f"{part}:" for part in (finding.path, finding.line) if part)
+    return f"{place} {message}" if place else message
+
+
+def _first(items: list[str], label: str = "") -> list[str]:
+    shown = items[:_SHOWN]
+    if len(items) > _SHOWN:
+        shown.append(f"and {len(items) - _SHOWN} more, which --json lists")
+    return [f"    {label}{item}" for item in shown]

@@ -1,6 +1,7 @@
 """An epoch is atomic: code, task statuses and contracts move together or not at all."""
 
 from blackboard.model.contracts import ChangeRequest, Contract, ContractStatus
+from blackboard.model.events import digest
 from blackboard.model.requirements import Requirement, Status
 from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, Failure
 from blackboard.store.transaction import Reader, Transaction
@@ -8,6 +9,7 @@ from harness.policy.settings import Policy
 from knowledge_sources.prompting import render
 
 MAX_FEEDBACK = 20
+_JUDGED_BY_TERMS = {"contracts", "proof", "test_integrity", "critic"}
 _SENT_BACK = (AttemptStatus.BLAMED, AttemptStatus.REJECTED, AttemptStatus.STOPPED)
 
 
@@ -27,17 +29,10 @@ def begin(tx: Transaction, assignments: list[tuple[Requirement, str]], policy: P
     for task, agent in assignments:
         task.assignee = agent
         task.gate_failures = 0
-        if task.kept:
-            kept = tx.get(Attempt, task.kept)
-            kept.status = AttemptStatus.SUBMITTED
-            kept.epoch = run.epoch
-            epoch.attempts[task.id] = kept.id
-            task.status = Status.REVIEW
-            task.kept = ""
-            _publish(tx, kept)
-            tx.log("ATTEMPT_REUSE", kept.id, note="gated again, at no model cost")
+        last = tx.find(Attempt, task.kept or f"{task.id}-a{task.attempts}")
+        if last and (task.kept or _failed_under_other_terms(tx, last, task, policy)):
+            _gate_again(tx, epoch, task, last)
             continue
-        last = tx.find(Attempt, f"{task.id}-a{task.attempts}")
         attempt = start_attempt(tx, epoch, task)
         if last and _starts_from(last, task, policy):
             attempt.continues = last.commit
@@ -45,6 +40,42 @@ def begin(tx: Transaction, assignments: list[tuple[Requirement, str]], policy: P
                 attempt.published = last.published
                 _publish(tx, attempt)
         task.carries = ""
+
+
+def _gate_again(tx: Transaction, epoch: Epoch, task: Requirement, attempt: Attempt) -> None:
+    if not task.kept:
+        task.gate_failures = -1  # If it fails again, its author still has every retry.
+        attempt.terms = _terms(tx, task)
+        if "contracts" in _causes(tx, attempt):  # The contracts gate will hold its code to the new versions.
+            attempt.uses = {each.id: each.version for each in tx.many(Contract, list(attempt.uses))}
+    attempt.status = AttemptStatus.SUBMITTED
+    attempt.epoch = int(epoch.id)
+    epoch.attempts[task.id] = attempt.id
+    task.status = Status.REVIEW
+    task.kept = ""
+    _publish(tx, attempt)
+    tx.log("ATTEMPT_REUSE", attempt.id, note="gated again, at no model cost")
+
+
+def _failed_under_other_terms(tx: Transaction, last: Attempt, task: Requirement, policy: Policy) -> bool:
+    """Whether the attempt was sent back for something that a new plan or contract may have put right."""
+    if last.status not in (AttemptStatus.REJECTED, AttemptStatus.BLAMED) or not _starts_from(last, task, policy):
+        return False
+    causes = _causes(tx, last)
+    return bool(last.terms and causes) and last.terms != _terms(tx, task) and causes <= _JUDGED_BY_TERMS
+
+
+def _causes(tx: Transaction, attempt: Attempt) -> set[str]:
+    """The gates and judges that sent it back."""
+    of_the_epoch = tx.get(Epoch, str(attempt.epoch)).failures
+    blamed = [failure for failure in of_the_epoch if failure.blocks and attempt.task in failure.blamed]
+    return {failure.source for failure in (*attempt.inspection.blocking, *blamed)}
+
+
+def _terms(tx: Transaction, task: Requirement) -> str:
+    contracts = [each for each in tx.all(Contract) if task.assignee in each.parties]
+    agreed = [(each.id, each.owner, each.interface) for each in contracts]
+    return digest(repr([task.changes_tests, task.keeps_behaviour, task.only_tests, agreed]))
 
 
 def _starts_from(last: Attempt, task: Requirement, policy: Policy) -> bool:
@@ -65,8 +96,8 @@ def start_attempt(tx: Transaction, epoch: Epoch, task: Requirement, after: Attem
     attempt = tx.put(
         Attempt(id=id, task=task.id, number=number, agent=task.assignee, epoch=int(epoch.id), base=epoch.base)
     )
+    attempt.terms = _terms(tx, task)
     if after:
-        attempt.base = after.base
         attempt.continues = after.commit
         attempt.published = after.published
     epoch.attempts[task.id] = id
@@ -75,8 +106,31 @@ def start_attempt(tx: Transaction, epoch: Epoch, task: Requirement, after: Attem
 
 
 def send_back(task: Requirement, failures: list[Failure]) -> None:
-    more = len(failures) - MAX_FEEDBACK
-    task.feedback = [str(failure) for failure in failures[:MAX_FEEDBACK]] + [f"and {more} more"] * (more > 0)
+    task.feedback = [str(failure) for failure in failures[:MAX_FEEDBACK]]
+    if len(failures) > MAX_FEEDBACK:
+        task.feedback.append(f"and {len(failures) - MAX_FEEDBACK} more")
+
+
+def remind(tx: Transaction, epoch: Epoch, task: Requirement, attempt: Attempt) -> bool:
+    """Tell the author of an attempt that passed, once, which functions no test depends on. It costs no retry."""
+    reminders = [proof.reminder for proof in attempt.inspection.proofs if proof.reminder]
+    if task.reminded or not reminders:
+        return False
+    task.reminded = True
+    task.feedback = reminders
+    attempt.status = AttemptStatus.REJECTED
+    start_attempt(tx, epoch, task, after=attempt).reminder_of = attempt.id
+    return True
+
+
+def fall_back(tx: Transaction, epoch: Epoch, attempt: Attempt) -> bool:
+    """If an agent that was only reminded hands in nothing, the attempt that had passed stands."""
+    if not attempt.reminder_of or attempt.inspection.gates:
+        return False
+    tx.get(Attempt, attempt.reminder_of).status = AttemptStatus.PASSED
+    epoch.attempts[attempt.task] = attempt.reminder_of
+    tx.log("ATTEMPT_REUSE", attempt.reminder_of, note=f"it stands, as {attempt.id} came to nothing")
+    return True
 
 
 def awaiting_merge(reader: Reader, epoch: Epoch) -> list[Attempt]:
@@ -102,8 +156,11 @@ def commit(tx: Transaction, epoch: Epoch) -> None:
     run.setback = _failed_before_merge(tx, epoch)
     epoch.outcome = EpochOutcome.COMMITTED
     landed = [attempt for attempt in attempts_of(tx, epoch) if attempt.task in epoch.merged_tasks]
+    if any(not tree[attempt.task].landed for attempt in landed):
+        run.productive_epochs += 1
     for attempt in landed:
         attempt.status = AttemptStatus.COMMITTED
+        tree[attempt.task].landed = True
         tree[attempt.task].status = Status.DONE
         tree[attempt.task].feedback = []
     owed = [failure for failure in epoch.failures if failure.owed_by]

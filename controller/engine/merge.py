@@ -7,8 +7,10 @@ from blackboard.model.run import Attempt, AttemptStatus, Failure
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
 from controller.engine import epochs
+from gates.checks.proof.prose import is_prose
 from harness.git.store import MergeConflict, Store
 from harness.git.transport import CommitTransport
+from harness.git.trees import pick_keeping_added_lines
 from knowledge_sources.prompting import cut
 
 _SIDE_CHARACTERS = 6000
@@ -38,7 +40,7 @@ def merge_if_due(board: Blackboard, transport: CommitTransport) -> None:
         title = board.get(Requirement, attempt.task).title
         message = f"{title}\n\n{attempt.summary}\n\nMaestro-Task: {attempt.task}\nMaestro-Agent: {attempt.agent}"
         try:
-            commit = store.pick(commit, attempt.base, attempt.commit, message)
+            commit = pick_keeping_added_lines(store, commit, attempt.base, attempt.commit, message, is_prose)
             merged.append(attempt)
         except MergeConflict as conflict:
             earlier = [each.task for each in merged if set(each.changed) & set(conflict.paths)]

@@ -52,8 +52,9 @@ def assign(tx: Transaction, context: PhaseContext) -> State | None:
     ready = tx.ready()
     if not ready:
         return State.CHECK
-    if run.epoch - run.epochs_undone >= context.settings.max_epochs:
-        return _fail(tx, f"Work is left after max_epochs ({context.settings.max_epochs}).")
+    limit = context.settings.max_epochs
+    if run.epoch - run.epochs_undone - run.productive_epochs >= limit or run.plans > limit:
+        return _fail(tx, f"Work is left after max_epochs ({limit}).")
     if not (assignments := schedule(ready, map(Bid.model_validate, agenda.take(tx, OFFER)), context.policy)):
         return None
     epochs.begin(tx, assignments, context.policy)
@@ -71,7 +72,9 @@ def execute(tx: Transaction, context: PhaseContext) -> State | None:
         task = tx.get(Requirement, attempt.task)
         if attempt.status in (AttemptStatus.WORKING, AttemptStatus.SUBMITTED):
             under_way = True
-        elif attempt.status is not AttemptStatus.PASSED and task.status is Status.REVIEW:
+        elif attempt.status is AttemptStatus.PASSED:
+            under_way |= epochs.remind(tx, epoch, task, attempt)
+        elif task.status is Status.REVIEW and not epochs.fall_back(tx, epoch, attempt):
             failures = attempt.inspection.failures
             epochs.send_back(task, attempt.inspection.blocking + [each for each in failures if each.advice])
             if attempt.status is AttemptStatus.REJECTED and task.gate_failures < context.settings.qa_retry_limit:
@@ -136,7 +139,7 @@ def _replan(tx: Transaction) -> State:
 
 def _fail(tx: Transaction, why: str) -> State:
     run = tx.run()
-    lines = [f"{', '.join(each.blamed)}{' ' * bool(each.blamed)}{each}" for each in run.setback[: epochs.MAX_FEEDBACK]]
+    lines = [f"{', '.join(each.blamed)} {each}".strip() for each in run.setback[: epochs.MAX_FEEDBACK]]
     run.reason = "\n".join([why, *lines])
     return State.FAIL
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from blackboard.model.requirements import Requirement
+from gates.checks.proof.prose import is_prose
 from harness.policy.settings import Policy
 from knowledge_sources.source import Bid
 
@@ -20,7 +21,8 @@ def schedule(ready: list[Requirement], offers: Iterable[Bid], policy: Policy) ->
     taken: list[str] = []
     for task in sorted((task for task in ready if task.id in best), key=lambda task: not task.kept):
         scope = [each for each in policy.scope_of(best[task.id], task.scope) if not each.startswith("!")]
-        scope += task.extended_scope
+        # Many tasks add a line to one changelog or manual, and the merge keeps all of those lines.
+        scope = [each for each in (*scope, *task.extended_scope) if not is_prose(each)]
         if not chosen.keys() & set(task.yields_to) and not any(overlap(a, b) for a in scope for b in taken):
             chosen[task.id] = task, best[task.id]
             taken += scope

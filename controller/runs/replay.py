@@ -8,7 +8,7 @@ from typing import Any
 from blackboard.errors import UsageError
 from blackboard.model.contracts import Contract
 from blackboard.model.requirements import Requirement
-from blackboard.model.run import Attempt, Epoch, Inspection, Run, Verdict
+from blackboard.model.run import FORMAT, PROOF_RULE, Attempt, Epoch, Inspection, Run, Verdict
 from blackboard.store.board import Blackboard, create_run
 from blackboard.store.snapshots import START, Snapshot, take_snapshot
 from blackboard.store.transaction import Transaction
@@ -63,6 +63,8 @@ def judge_replay(board: Blackboard) -> dict[str, Any]:
     )
     if run.resumes_at and (not difference or _NOT_REACHED in difference):  # a job has named the very step
         difference = run.reason
+    if difference and (original.run().format < FORMAT or any(each.rule < PROOF_RULE for each in original.all(Verdict))):
+        difference += " That run was judged by an earlier rule for DONE, and a replay uses today's, which may be why."
     same = f"The replay reached the same tree as run {run.replays}, with no model."
     return {
         "replays": run.replays,

@@ -16,10 +16,10 @@ from controller.engine.delivery import write_and_deliver
 from controller.engine.stopping import suspend
 from controller.runs.cancel_and_resume import undriven
 from harness.budget import release
-from knowledge_sources.verification.rulings import Appeal, ScopeRequest
+from knowledge_sources.verification.rulings import CASES
 
 _RESTORED: tuple[type[Entity], ...] = (Requirement, Contract, Memory)
-_RUN_FIELDS = ("head", "owed", "setback", "assumptions", "rollbacks", "last_chance", "plan_wanted")
+_RUN_FIELDS = ("head", "owed", "setback", "assumptions", "rollbacks", "productive_epochs", "last_chance", "plan_wanted")
 
 
 def rewind(board: Blackboard, epoch: int | None) -> None:
@@ -74,6 +74,6 @@ def _drop_open_work(tx: Transaction) -> None:
         release(tx, id)
         tx.also("DEL", tx.key(f"journal:{id}"))
     approvals = [each for each in tx.all(Approval) if each.job in dropped]
-    cases = [each for each in (*tx.all(ScopeRequest), *tx.all(Appeal)) if each.awaits_critic]
+    cases = [each for kind in CASES.values() for each in tx.all(kind) if each.awaits_critic]
     for entity in (*dropped.values(), *tx.all(Entry), *approvals, *cases):
         tx.remove(entity)

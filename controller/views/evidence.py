@@ -3,7 +3,12 @@
 from typing import Any
 
 from blackboard.model.requirements import RequirementTree
-from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, Evidence, Run, Verdict
+from blackboard.model.run import PROOF_RULE, Attempt, AttemptStatus, Epoch, EpochOutcome, Evidence, Run, Verdict
+
+EARLIER_RULE = (
+    "This run was judged by an earlier rule, which took any new test for proof. "
+    "It did not record unproven files or changed expectations."
+)
 
 
 def final_verdict(run: Run, verdicts: list[Verdict]) -> Verdict | None:
@@ -22,6 +27,8 @@ def not_checked(run: Run, verdict: Verdict | None) -> list[str]:
     # Read as plain data, because importing the settings' models would slow down `status`.
     gates = run.settings.get("qa_gates", {})
     gaps = list(verdict.caveats) if verdict else []
+    if verdict and verdict.rule < PROOF_RULE:
+        gaps.append(EARLIER_RULE)
     if not verdict and run.state.stopped and run.head != run.base:
         gaps.append("The final check has not run on the branch.")
     if not verdict and run.settings.get("sandbox") == "none":
@@ -35,6 +42,21 @@ _USUAL_GATES = (
     *("syntax_check", "lint", "build_check", "test_runner", "secretscan"),
     *("hallucination_guard", "test_integrity", "contracts"),
 )
+
+
+def review_notes(epochs: list[Epoch]) -> dict[str, Any]:
+    """The reviewer's advice on all that landed, and its last word on each point of the requirement."""
+    landed = [epoch for epoch in epochs if epoch.outcome is EpochOutcome.COMMITTED]
+    advice = [
+        failure for epoch in landed for failure in epoch.failures if failure.source == "review" and failure.advice
+    ]
+    judged = [each.points for epoch in epochs for each in epoch.inspections.values() if each.points]
+    return {
+        "advice": list(dict.fromkeys(str(failure).removeprefix("[review] ") for failure in advice)),
+        "requirement_points": [
+            point.model_dump(include={"criterion", "met", "detail"}) for point in (judged or [[]])[-1]
+        ],
+    }
 
 
 def criteria(tree: RequirementTree, epochs: list[Epoch], verdict: Verdict | None) -> list[dict[str, Any]]:
@@ -69,7 +91,7 @@ def criteria(tree: RequirementTree, epochs: list[Epoch], verdict: Verdict | None
                     "criterion": text,
                     "runnable": bool(criterion.run),
                     "status": {True: "met", False: "failed", None: "unchecked"}[evidence.met],
-                    "evidence": "Nothing has judged it."
+                    "evidence": evidence.detail or "Nothing has judged it."
                     if evidence.met is None
                     else ": ".join(filter(None, [how, evidence.detail])),
                 }

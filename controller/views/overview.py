@@ -9,7 +9,7 @@ from blackboard.model.run import Attempt, Epoch, Run, State, Verdict
 from blackboard.store.board import Blackboard
 from controller.views.contracts import contract_histories
 from controller.views.earlier_epoch import Past
-from controller.views.evidence import blame_on, criteria, final_verdict
+from controller.views.evidence import blame_on, criteria, final_verdict, review_notes
 from controller.views.summary import summarise
 from controller.views.text import spending, title_of
 from controller.views.timeline import spans
@@ -49,6 +49,8 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
             for requirement in tree
         ],
         "criteria": criteria(tree, epochs, verdict),
+        **review_notes(epochs),
+        "notices": run.notices,
         "attempts": [
             each.model_dump(mode="json", exclude={"published"}) | {"blame": blame_on(each, epochs)} for each in attempts
         ],

@@ -1,4 +1,4 @@
-"""A run's report, as Markdown for a pull request or as one HTML file. What was not checked comes first."""
+"""A run's report, as Markdown for a pull request or as one HTML file. What was not proved comes first."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -75,18 +75,30 @@ def _last_inspections(run: Json) -> list[Json]:
 def _sections(run: Json) -> Iterator[Section]:
     if run["state"] != "DONE":
         yield Section("What stands in the way", [[str(Failure(**each))] for each in run["setback"] + run["owed"]])
+    yield Section("Unproven", _unproven(run), ("File", "Why no test tells", "Confirmed by"))
+    expectations = [
+        [Code(each["id"]), each["what"], *map(Code, _differing_lines(each["old"], each["new"])), _ruling(each)]
+        for each in run["changed_expectations"]
+    ]
+    yield Section("Changed expectations", expectations, ("Test", "Change", "Before", "Now", "Allowed by"))
     gaps = [*run["not_checked"], *(f"{path} was uncommitted, and left out." for path in run["left_out"])]
     if unchecked := sum(row["status"] == "unchecked" for row in run["criteria"]):
         gaps.insert(0, f"{unchecked} of {len(run['criteria'])} criteria were not judged.")
     unknown = "" if run["verdict"] else "The final check has not run."
     yield Section("Not checked", [[gap] for gap in gaps], empty=unknown or "Nothing was skipped.")
+    points = [
+        [StatusCell("met" if each["met"] else "failed"), each["criterion"], each["detail"]]
+        for each in run["requirement_points"]
+    ]
+    yield Section("The requirement, as the reviewer found it", points, ("Result", "Point", "Evidence"))
+    yield Section("The reviewer's advice", [[each] for each in run["advice"]])
     criteria = [
         [StatusCell(row["status"]), row["node"], (Code if row["runnable"] else str)(row["criterion"]), row["evidence"]]
         for row in sorted(run["criteria"], key=lambda row: row["status"] == "met")
     ]
     yield Section("Criteria", criteria, ("Result", "Task", "Criterion", "Evidence"), "The plan has no criteria.")
     proof = [[Code(each.strip("`"))] for each in run["proof"]]
-    yield Section("Passes now, and did not on the base", proof, empty=unknown or "Nothing.")
+    yield Section("Proof: fails on the old code, and passes on the new", proof, empty=unknown or "Nothing.")
     gates = [[StatusCell(gate["status"]), Code(gate["name"]), gate["details"]] for gate in run["gates"]]
     where = "the final commit" if run["verdict"] else "the last tree that was judged"
     yield Section(f"Gates on {where}", gates, ("Result", "Gate", "Details"), "No gate has run.")
@@ -98,6 +110,7 @@ def _sections(run: Json) -> Iterator[Section]:
     ]
     yield Section("Contracts changed", contracts, ("Status", "Contract", "Owner", "Consumers", "Versions"), "None.")
     yield Section("Assumptions", [[each] for each in run["assumptions"]], empty="None were stated.")
+    yield Section("The environment", [[each] for each in run["notices"]])
     refusals = [[each["agent"], Code(each["action"]), each["cause"]] for each in run["refusals"]]
     yield Section("Refused by the harness", refusals, ("Agent", "Action", "Cause"), "Nothing.")
     decisions = [
@@ -123,9 +136,31 @@ def _sections(run: Json) -> Iterator[Section]:
     yield Section("Cost", costs, ("Agent", "Model", "Tokens", "Cost"), "Maestro called no model.")
 
 
+def _unproven(run: Json) -> list[list[str]]:
+    proofs = run["verdict"]["inspection"]["proofs"] if run["verdict"] else []
+    rows = {path: [Code(path), "The test gate is off.", ""] for path in run["unproven"]}
+    for proof in proofs:
+        for path in proof["unproven"]:
+            rows[path] = [Code(path), proof["why"] or "No test depends on the change to it.", _ruling(proof)]
+    return list(rows.values())
+
+
+def _ruling(ruled: Json) -> str:
+    return ": ".join(filter(None, [ruled["allowed_by"], ruled["reason"]]))
+
+
+def _differing_lines(old: str, new: str) -> tuple[str, str]:
+    """A table's cell has room only for the lines that one side lacks."""
+
+    def only_in(text: str, other: str) -> str:
+        return " ".join(line.strip() for line in text.splitlines() if line not in other.splitlines())
+
+    return only_in(old, new), only_in(new, old)
+
+
 def _changelog(contract: Json) -> str:
     return "; ".join(
-        f"v{each['version']}{' (breaking)' * each['breaking']}: {each['change'] or 'first written'}"
+        f"v{each['version']}{' (breaking)' if each['breaking'] else ''}: {each['change'] or 'first written'}"
         for each in contract["versions"]
     )
 
@@ -169,7 +204,8 @@ def as_markdown(run: Json) -> str:
         else:
             body = [f"- {row[0]}" for row in rows] or [section.empty]
         lines += ["", f"## {section.title}", "", *body]
-        lines += ["", f"And {more:,} more, which `maestro report --html` lists."] * (more > 0)
+        if more > 0:
+            lines += ["", f"And {more:,} more, which `maestro report --html` lists."]
     return "\n".join(lines) + "\n"
 
 

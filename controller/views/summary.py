@@ -46,6 +46,12 @@ def summarise(board: Blackboard) -> dict[str, Any]:
             for each in waiting_approvals(board, run)
         ],
         "proof": verdict.proof if verdict else [],
+        "unproven": verdict.unproven if verdict else [],
+        "changed_expectations": [
+            each.model_dump(exclude={"fingerprint", "is_update"}) for each in verdict.inspection.expectations
+        ]
+        if verdict
+        else [],
         "not_checked": not_checked(run, verdict),
         "assumptions": run.assumptions,
         "left_out": run.left_out,
@@ -99,7 +105,7 @@ def runs_table(runs: list[dict[str, Any]]) -> str:
             f"{run['tasks_done']}/{run['tasks_total']}",
             duration(run["seconds"]),
             spending(run["usage"]),
-            "(needs you) " * bool(run["approvals"]) + one_line(run["title"], 60),
+            ("(needs you) " if run["approvals"] else "") + one_line(run["title"], 60),
         ]
         for run in runs
     ]
@@ -121,22 +127,29 @@ def task_table(tasks: list[dict[str, Any]], limit: int = _MAX_TASKS) -> list[str
     shown = tasks if len(tasks) <= limit else sorted(tasks, key=lambda task: task["status"] == "DONE")[:limit]
     rows = [[task[name] for name in ("id", "status", "assignee", "attempts", "title")] for task in shown]
     lines = table([["task", "status", "agent", "attempts", ""], *rows], status=1, indent="  ") if rows else []
-    return lines + [f"  and {len(tasks) - limit:,} more"] * (len(tasks) > limit)
+    if len(tasks) > limit:
+        lines.append(f"  and {len(tasks) - limit:,} more")
+    return lines
 
 
 def as_message(summary: dict[str, Any]) -> str:
-    stalled = ["No controller is driving this run."] * (summary["stalled"] and not summary["reason"])
+    opening = [headline(summary)]
     listed_below = any(each["question"] in summary["reason"] for each in summary["approvals"])
-    reason = [inert(summary["reason"])] if summary["reason"] and not listed_below else []
+    if summary["reason"] and not listed_below:
+        opening.append(inert(summary["reason"]))
+    if summary["stalled"] and not summary["reason"]:
+        opening.append("No controller is driving this run.")
     blocks = [
-        [headline(summary), *reason, *stalled],
+        opening,
         task_table(summary["tasks"]),
         _listed("Needs you", [f"{each['id']}  {each['agent']}: {each['question']}" for each in summary["approvals"]]),
         _listed("Stuck", _stuck(summary), "red"),
+        _listed("Unproven, as no test could have told", summary["unproven"]),
+        _listed("Changed expectations", [f"{each['id']} {each['what']}" for each in summary["changed_expectations"]]),
         _listed("Proved by", summary["proof"], "green", limit=8),
         _listed("Assumed", summary["assumptions"]),
         _listed("Not checked", summary["not_checked"]),
-        [left_out_notice(summary["left_out"])] * bool(summary["left_out"]),
+        [left_out_notice(summary["left_out"])] if summary["left_out"] else [],
         _next_steps(summary),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -144,18 +157,20 @@ def as_message(summary: dict[str, Any]) -> str:
 
 def _listed(title: str, items: list[str], colour: str = "yellow", limit: int = _MAX_LINES) -> list[str]:
     lines = [indent(inert(item), "  ") for item in items[:limit]]
-    lines += [f"  and {len(items) - limit:,} more (see `maestro report`)"] * (len(items) > limit)
+    if len(items) > limit:
+        lines.append(f"  and {len(items) - limit:,} more (see `maestro report`)")
     return [paint(f"{title}:", colour), *lines] if lines else []
 
 
 def _stuck(summary: dict[str, Any]) -> list[str]:
     """Why tasks were sent back, unless the run's reason has said it."""
-    return [
-        f"{task['id']}: {one_line(task['feedback'][0])}"
-        + f" (and {counted(len(task['feedback']) - 1, 'other')})" * (len(task["feedback"]) > 1)
-        for task in summary["tasks"]
-        if task["feedback"] and task["status"] != "DONE" and task["feedback"][0] not in summary["reason"]
-    ]
+    lines = []
+    for task in summary["tasks"]:
+        if task["feedback"] and task["status"] != "DONE" and task["feedback"][0] not in summary["reason"]:
+            first, *others = task["feedback"]
+            more = f" (and {counted(len(others), 'other')})" if others else ""
+            lines.append(f"{task['id']}: {one_line(first)}{more}")
+    return lines
 
 
 def _next_steps(summary: dict[str, Any]) -> list[str]:
@@ -169,7 +184,8 @@ def _next_steps(summary: dict[str, Any]) -> list[str]:
         first = summary["approvals"][0]["id"]
         steps |= {"See it": f"maestro show {first} --run {id}", "Decide": f"maestro approve {first}  (or reject)"}
     if state.stopped and summary["commit"] != summary["base"]:
-        notes += [f"The branch {branch} holds only the epochs that passed."] * (state is not State.DONE)
+        if state is not State.DONE:
+            notes.append(f"The branch {branch} holds only the epochs that passed.")
         steps["Review it"] = f"{git} diff {summary['base'][:12]} {branch}"
     elif state is State.FAIL:
         notes += ["No code was delivered."]

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from gates.core.blobs import Blobs
 from gates.core.checkout import Cache, Checkout
 from gates.core.projects import Project, is_foreign, owners
-from gates.core.result import Finding, GateResult, MissingTool, Skipped, Stopped, Unfinished, judged, split_new
+from gates.core.result import SETUP, Finding, GateResult, MissingTool, Skipped, Stopped, Unfinished, judged, split_new
 from gates.core.settings import GateSettings
 from gates.core.test_results import TestRun
 from harness.environment.project_environment import Environment
@@ -34,10 +34,15 @@ class GateContext:
     read_diff: Callable[..., str]  # takes git's options
     settings: GateSettings
     cache: Cache
+    environment: "GateEnvironment"
+    commit: str  # of the head
     task_id: str = ""
     changes_tests: list[str] = field(default_factory=list)
     contracts: list[dict[str, Any]] = field(default_factory=list)  # as a plan file writes them
     test_everywhere: bool = False  # a change in one project can break another's tests
+    proving: bool = False  # proof is asked for, in a run or by --prove
+    keeps_behaviour: bool = False
+    only_tests: bool = False
     judge: EquivalenceJudge | None = None
     first: Checkout | None = None  # the base of a run, if that is an earlier one
 
@@ -107,14 +112,7 @@ class GateContext:
         return judged(new, known=known)
 
     def may_change(self, path: str, test: str = "") -> bool:
-        """Whether `changes_tests` names this test file, or this one test, with or without its path."""
-        ids = (test, test.partition("::")[2], test.rpartition("::")[2])
-        named = any(
-            id == name or id.startswith((f"{name}[", f"{name}::", f"{name} > ", f"{name}/"))
-            for name in self.changes_tests
-            for id in ids
-        )
-        return named or (bool(path) and covers(self.changes_tests, path))
+        return names_test(self.changes_tests, path, test)
 
     def base_tests(self, project: Project) -> TestRun:
         """Empty where the base has no such project, or no tests. Raises Stopped if they do not end."""
@@ -130,6 +128,17 @@ class GateContext:
             old |= set(_tests_of(self.first, project).having("failed")) - base.cases.keys()
         moved = {before: now for now, before in self._renames.items()}
         return {moved.get(path, path) + mark + name for path, mark, name in (id.partition("::") for id in old)}
+
+
+def names_test(listed: list[str], path: str, test: str = "") -> bool:
+    """Whether the list names this test file, or this one test, with or without its path."""
+    ids = (test, test.partition("::")[2], test.rpartition("::")[2])
+    named = any(
+        id == name or id.startswith((f"{name}[", f"{name}::", f"{name} > ", f"{name}/"))
+        for name in listed
+        for id in ids
+    )
+    return named or (bool(path) and covers(listed, path))
 
 
 def _tests_of(checkout: Checkout | None, project: Project) -> TestRun:
@@ -177,8 +186,8 @@ def attempt(ctx: GateContext, gate: str, check: Callable[[], GateResult]) -> Gat
     try:
         return check()
     except (Skipped, Stopped) as cause:
-        if isinstance(cause, Stopped) or (isinstance(cause, MissingTool) and gate in ctx.settings.required):
-            findings = [Finding(message=str(cause))]
+        if isinstance(cause, Stopped) or (isinstance(cause, MissingTool) and ctx.settings.requires(gate)):
+            findings = [Finding(message=str(cause), subject=SETUP if isinstance(cause, MissingTool) else "")]
             return GateResult(status="failed", details=str(cause).partition("\n")[0], findings=findings, settled=False)
         return GateResult(status="skipped", details=str(cause), settled=not isinstance(cause, Unfinished))
 
@@ -215,4 +224,4 @@ class GateEnvironment:
             since = base or self.store.git("mktree")
             changed = self.store.changed(since, commit)
             diff = partial(self.store.diff, since, commit)
-            yield GateContext(head, before, changed, diff, self.settings, self.cache, **fields)
+            yield GateContext(head, before, changed, diff, self.settings, self.cache, self, commit, **fields)

@@ -53,7 +53,7 @@ class AgentPolicy(Document):
     commands: CommandRules = CommandRules(allow=["*"], deny=_RISKY_COMMANDS)
     network: NetworkRules = NetworkRules()
     budget: Budget = Budget()
-    rollback: bool = True  # if not, a task that is sent back to a later epoch keeps its files
+    rollback: bool = False  # if not, a task that is sent back to a later epoch keeps its files
     human_gate: list[HumanGate] = []
     dangerous_code: Literal["refuse", "ask", "allow"] = "refuse"
 

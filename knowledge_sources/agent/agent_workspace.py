@@ -50,7 +50,7 @@ def open_agent_workspace(work: Work, attempt: Attempt, task: Requirement) -> Ite
         work.journal.defer(record_refusal)
     files = ""
     if attempt.continues:
-        files = work.transport.obtain(attempt.base, attempt.continues).rebased(attempt.continues, attempt.base)
+        files = _earlier_changes(work, attempt, validator)
     with _behind(work, validator, attempt.base, files) as harness:
         yield AgentWorkspace(harness, [scope.request_scope], refusal, kept=bool(files))
 
@@ -74,3 +74,12 @@ def _renew_budget(work: Work, attempt: Attempt) -> str:
         return f"{cause}, and a person granted no more. {approval.answer}".strip()
     budget_tracker.renew()
     return ""
+
+
+def _earlier_changes(work: Work, attempt: Attempt, validator: Validator) -> str:
+    """The last attempt's changes as a commit on this one's base, without files that a new plan has put out of scope."""
+    store = work.transport.obtain(attempt.base, attempt.continues)
+    files = store.rebased(attempt.continues, attempt.base)
+    if barred := [path for path in store.changed(attempt.base, files) if validator.on_path(path).effect == "denied"]:
+        return store.commit(store.grafted(files, attempt.base, barred), attempt.base, "Rebased")
+    return files

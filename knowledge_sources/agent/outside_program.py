@@ -23,12 +23,14 @@ from harness.sandbox.protocol import Result
 from knowledge_sources.runtime.work import Work
 
 _BUDGET = "budget"
+_GAVE_UP = "gave_up"
 
 
 class Handover(BaseModel):
     """How an agent's work on an attempt ended."""
 
     summary: str
+    explanation: str = ""
     failures: list[Failure] = []
     files: dict[str, FileState] = {}
 
@@ -37,9 +39,14 @@ class Handover(BaseModel):
         summary = f"{agent} was stopped: {cause}"
         return cls(summary=summary, failures=[Failure(source=_BUDGET, message=summary)])
 
+    @classmethod
+    def given_up(cls, agent: str, reason: str) -> Self:
+        summary = f"{agent} gave up: {reason}"
+        return cls(summary=summary, failures=[Failure(source=_GAVE_UP, message=summary)])
+
     @property
     def status(self) -> AttemptStatus:
-        if any(failure.source == _BUDGET for failure in self.failures):
+        if any(failure.source in (_BUDGET, _GAVE_UP) for failure in self.failures):
             return AttemptStatus.STOPPED
         return AttemptStatus.REJECTED if any(failure.blocks for failure in self.failures) else AttemptStatus.SUBMITTED
 
@@ -95,7 +102,8 @@ class Program:
             if full.is_symlink() or (os.access(full, os.R_OK) and full.stat().st_size <= MAX_FILE_BYTES):
                 new = os.fsencode(path) + read_entry(full)[1]
                 old = workspace.checkpointed(path) or b""
-                leaks += [path] * any(secret in new and secret not in old for secret in secrets)
+                if any(secret in new and secret not in old for secret in secrets):
+                    leaks.append(path)
         return leaks
 
 
@@ -116,7 +124,8 @@ def run_program(work: Work, budget_tracker: BudgetTracker, harness: Harness, att
             message = f"{name} ended with {ran.result.ending}:\n{ran.result.tail()}"
             failures.append(Failure(source="agent", message=message))
         summary = ran.result.tail(500) or f"{name} ran, and printed nothing."
-        return Handover(summary=summary, failures=failures, files=harness.take_changes())
+        explanation = ran.result.tail(500)  # A program can explain itself only by what it prints.
+        return Handover(summary=summary, explanation=explanation, failures=failures, files=harness.take_changes())
 
     replayed = work.journal.replaying
     handover = work.journal.step(Handover, run)

@@ -1,4 +1,4 @@
-"""The critic: rules on requests for more scope, and on tasks that keep failing their gates. It writes no code."""
+"""The critic: rules on requests for more scope, tasks that keep failing, and disputes about evidence."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -21,34 +21,35 @@ from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import CRITIC
 from knowledge_sources.source import AGENT_QUEUE, Bid
-from knowledge_sources.verification.rulings import Appeal, CriticCase, ScopeRequest
+from knowledge_sources.verification.rulings import CASES, CriticCase, Dispute
 
 _DIFF = 20_000  # characters
-_KINDS: dict[str, type[CriticCase]] = {kind.kind: kind for kind in (ScopeRequest, Appeal)}
 
 
 class Ruling(BaseModel):
     reason: str
     approve: bool
+    replacement: str = ""
 
 
-def submit_ruling(reason: Annotated[str, Field(min_length=1)], approve: bool) -> dict[str, Any]:
-    """Hand in your ruling. The agent and the planner are shown the reason."""
-    return Ruling(reason=reason[:4000], approve=approve).model_dump()
+def submit_ruling(reason: Annotated[str, Field(min_length=1)], approve: bool, replacement: str = "") -> dict[str, Any]:
+    """Hand in your ruling. The agent and the planner are shown the reason. `replacement` is only for a check
+    that is wrong."""
+    return Ruling(reason=reason[:4000], approve=approve, replacement=replacement.strip()).model_dump()
 
 
 class Critic:
     name = CRITIC
     queue = AGENT_QUEUE
-    watches: tuple[str, ...] = tuple(f"{kind}:*" for kind in _KINDS)
+    watches: tuple[str, ...] = tuple(f"{kind}:*" for kind in CASES)
 
     def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
-        if run.state is State.EXEC:
-            cases = [case for kind in _KINDS.values() for case in board.all(kind) if case.awaits_critic]
+        if run.state in (State.EXEC, State.VALID, State.CHECK):
+            cases = [case for kind in CASES.values() for case in board.all(kind) if case.awaits_critic]
             yield from (Bid(job=f"{case.kind}-{case.id}", subject=case.id) for case in cases)
 
     def act(self, work: Work) -> Change:
-        case = work.board.get(_KINDS[work.job.id.partition("-")[0]], work.job.subject)
+        case = work.board.get(CASES[work.job.id.partition("-")[0]], work.job.subject)
         try:
             ruling = self._hear(work, case)
             trouble = ""
@@ -63,9 +64,11 @@ class Critic:
             if ruling:
                 ruled.decision = Decision.APPROVED if ruling.approve else Decision.REJECTED
                 ruled.reason = ruling.reason
+                if isinstance(ruled, Dispute):
+                    ruled.replacement = ruling.replacement
             status = ruled.decision.lower() if ruling else "failed"
             tx.log(f"{case.kind.upper()}_RULING", case.task, status=status, note=ruled.reason, error=trouble)
-            if (asker := tx.find(Job, case.attempt)) and asker.status is JobStatus.WAITING:
+            if (asker := tx.find(Job, ruled.job or ruled.attempt)) and asker.status is JobStatus.WAITING:
                 asker.status = JobStatus.QUEUED
 
         return write
@@ -76,7 +79,8 @@ class Critic:
         task = tree[case.task]
 
         def opening() -> Opening:
-            diff, unshown = within(work.transport.store.diff(attempt.base, attempt.commit or attempt.base), _DIFF)
+            store = work.transport.obtain(attempt.base, attempt.commit)
+            diff, unshown = within(store.diff(attempt.base, attempt.commit or attempt.base), _DIFF)
             if not work.run.replays:
                 check_model(work.settings, self.name)
             prompt = render(

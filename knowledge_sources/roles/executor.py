@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from blackboard.model.memory import Memory
 from blackboard.model.requirements import Requirement, Status
@@ -19,6 +21,7 @@ from knowledge_sources.agent.outside_program import Handover, run_program
 from knowledge_sources.agent.tools.board import MAX_NOTE_CHARACTERS, BoardTools, remember
 from knowledge_sources.agent.tools.commands import Running
 from knowledge_sources.agent.tools.contracts import ContractTools
+from knowledge_sources.agent.tools.environment import EnvironmentRequests
 from knowledge_sources.agent.tools.files import Reading, Writing
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.context.notes import Concerns
@@ -77,6 +80,7 @@ class Executor:
                 handover = Handover.stopped(self.name, cause)
             store = work.transport.store
             commit = store.commit(harness.tree(), attempt.base, task.title)
+        commit = work.dependencies.with_locks_updated(commit, attempt.base, task.title)
         changed = store.changed(attempt.base, commit)
         status = handover.status
         work.journal.defer(work.transport.publish(commit))
@@ -88,6 +92,7 @@ class Executor:
             done.commit = commit
             done.changed = changed
             done.summary = handover.summary
+            done.explanation = handover.explanation
             done.inspection = Inspection(failures=handover.failures)
             tx.get(Requirement, task.id).status = Status.REVIEW
             remember(tx, task.id, handover.summary)
@@ -123,17 +128,25 @@ class _Session:
         self.contracts = ContractTools(work, attempt.id)
 
     def by_model(self) -> Handover:
-        def finish(summary: str) -> dict[str, Any]:
-            """End your work and send it to the gates. Say what you changed."""
+        def finish(summary: str, explanation: str = "") -> dict[str, Any]:
+            """End your work and send it to the gates. Say what you changed. Give `explanation` only if no test could
+            tell your change, if nothing was needed, or if you changed what an existing test expects."""
             summary = cut(summary, MAX_NOTE_CHARACTERS)
-            return {"summary": f"{summary}\n\n{self._trial()}" if self.attempt.agent == TESTER else summary}
+            if self.attempt.agent == TESTER:
+                summary += f"\n\n{self._trial()}"
+            return {"summary": summary, "explanation": cut(explanation.strip(), MAX_NOTE_CHARACTERS)}
+
+        def give_up(reason: Annotated[str, Field(min_length=1)]) -> dict[str, Any]:
+            """End your work without doing the task, because it cannot be done. Say why, and what would help."""
+            return Handover.given_up(self.attempt.agent, cut(reason, MAX_NOTE_CHARACTERS)).model_dump()
 
         harness = self.harness
         running = Running(self.harness, self.budget_tracker, self.work.settings.command_timeout)
         groups = Reading(harness), Writing(harness), running, self.contracts, BoardTools(self.work)
         tools = [tool for group in groups for tool in group.tools()] + self.agent_workspace.tools
+        tools += EnvironmentRequests(self.work).tools()
         others_notes = partial(self.concerns.notes, own=False)
-        toolbox = Toolbox(self.work.journal, harness, tools, finish, self.contracts.news, others_notes)
+        toolbox = Toolbox(self.work.journal, harness, [*tools, give_up], finish, self.contracts.news, others_notes)
         return Handover(**converse(self.work, self.budget_tracker, toolbox, self._opening))
 
     def by_program(self) -> Handover:

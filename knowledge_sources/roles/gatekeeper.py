@@ -11,6 +11,7 @@ from knowledge_sources.verification.baseline import examine_base
 from knowledge_sources.verification.blame import assign_blame
 from knowledge_sources.verification.coverage import report_coverage
 from knowledge_sources.verification.inspector import Inspector
+from knowledge_sources.verification.proof import ProofJudge
 from knowledge_sources.verification.turns import awaiting, log_inspection, merged_attempts, record
 from knowledge_sources.verification.verdict import judge_run
 
@@ -43,7 +44,10 @@ def _base(work: Work) -> Change:
 
 def _attempt(work: Work) -> Change:
     attempt = work.board.get(Attempt, work.job.subject)
-    inspection = Inspector(work, [attempt]).alone()
+    inspector = Inspector(work, [attempt])
+    inspection = inspector.alone()
+    if work.settings.qa_gates.test_runner and not inspection.blocking:
+        ProofJudge(inspector, inspection).judge_attempt()
     inspection.failures += [failure for failure in attempt.inspection.failures if failure.source == "harness"]
 
     def write(tx: Transaction) -> None:
@@ -60,6 +64,8 @@ def _epoch(work: Work) -> Change:
     inspector = Inspector(work, merged_attempts(work.board, epoch.id))
     inspection = inspector.merged(epoch.merged, epoch.base)
     assign_blame(inspector, epoch, inspection.blocking)
+    if work.settings.qa_gates.test_runner and not inspection.blocking:
+        ProofJudge(inspector, inspection).judge_tree(epoch.merged)
     if not inspection.blocking:
         report_coverage(work, inspector.attempts, epoch.merged)
     return lambda tx: record(tx, epoch.id, inspection)

@@ -22,7 +22,7 @@ from knowledge_sources.agent.tools.plan_draft import ContractDraft, Draft, task_
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.context.briefing import brief
 from knowledge_sources.context.interfaces import existing_interfaces
-from knowledge_sources.prompting import render
+from knowledge_sources.prompting import cut, render
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import PLANNER
 from knowledge_sources.source import AGENT_QUEUE, Bid
@@ -70,17 +70,29 @@ class Planner:
             tasks: Annotated[list[task_draft(agents)], Field(min_length=1)],  # type: ignore[valid-type]
             contracts: list[ContractDraft] = [],  # noqa: B006
             assumptions: list[str] = [],  # noqa: B006
+            left_out: list[str] = [],  # noqa: B006
         ) -> dict[str, Any]:
-            """Hand in the plan."""
+            """Hand in the plan. `left_out` has each part of the requirement that it does not cover, with why. The user
+            is asked to agree to those."""
             draft = Draft(tasks=tasks, contracts=contracts, assumptions=assumptions)
             try:
                 draft.check(run, tree, contracts_now, agents, work.policy)
-                for check in (check for task in tasks for check in task.checks):  # none can be taken back later
+                for check in (check for task in tasks for check in task.checks):
                     if not (parsed := harness.shell.run(["bash", "-nc", check], timeout=30)).ok:
                         raise UsageError(f"The check {check!r} is no shell command: {parsed.tail(200)}.")
             except UsageError as error:
-                raise Refused(f"{error} Mend the plan and submit it again.") from error
+                raise Refused(f"{error} Fix the plan and submit it again.") from error
+            if left_out:
+                ask_to_leave_out(left_out)
             return draft.model_dump(mode="json")
+
+        def ask_to_leave_out(parts: list[str]) -> None:
+            listed = cut("; ".join(parts), _LONGEST_QUESTION)
+            approval = work.ask(f"May the run leave this out of the requirement? {listed}")
+            if approval.decision is not Decision.APPROVED:
+                raise Refused(f"The user does not agree to leave that out. {approval.answer}".strip())
+            agreed = f"The user agreed to leave out: {listed} {approval.answer}".strip()
+            work.journal.defer(lambda tx: tx.run().assumptions.append(agreed))
 
         def ask_user(question: str) -> str:
             """Ask the person who set the job, who may be away for hours. Only for a contradiction, or a choice that is

@@ -19,10 +19,16 @@ _REPLAY = "approval:*"  # a replay copies the decisions on record
 _ROLES = {
     "preflight": ("run prepared settings notices",),
     PLANNER: ("req:* * status=PENDING", "contract:*", "run plans plan_wanted assumptions reason"),
-    GATEKEEPER: ("attempt:{subject} status inspection", "epoch:* inspections", "verdict:*", "contract:* status"),
+    GATEKEEPER: (
+        "attempt:{subject} status inspection",
+        "epoch:* inspections",
+        "verdict:*",
+        "dispute:*",
+        "contract:* status",
+    ),
     VALIDATOR: ("epoch:* inspections", "contract:* status"),
-    REVIEWER: ("epoch:* inspections",),
-    CRITIC: ("scope:{subject}", "appeal:{subject}", "job:* status=QUEUED"),
+    REVIEWER: ("epoch:* inspections", "dispute:* decision reason"),
+    CRITIC: ("scope:{subject}", "appeal:{subject}", "dispute:{subject}", "job:* status=QUEUED"),
 }
 
 
@@ -36,5 +42,7 @@ def rights_of(source: KnowledgeSource, job: Job, board: Reader) -> Rights:
         task = board.get(Attempt, job.subject).task
         owned = [Contract.key_of("*")]
     names = {"job": job.id, "agent": source.name, "subject": job.subject, "task": task}
-    grants = (*_EVERYONE, *grants, *[_REPLAY] * bool(board.run().replays))
+    grants = (*_EVERYONE, *grants)
+    if board.run().replays:
+        grants += (_REPLAY,)
     return Rights(tuple(grant.format(**names) for grant in grants), tuple(owned))

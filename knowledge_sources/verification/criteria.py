@@ -1,4 +1,4 @@
-"""Runs a runnable criterion, and tells which projects it speaks for."""
+"""Runs a runnable criterion, and reads what a test runner said in it."""
 
 import posixpath
 import re
@@ -23,6 +23,10 @@ _SKIPPED = re.compile(
     re.M,
 )
 _PASSED = re.compile(r"\b[1-9]\d* pass(ed|ing)\b|^\S pass [1-9]", re.M)
+_FAILED = re.compile(r"\b(\d+) (?:failed|failing|errors?)\b|^\S fail (\d+)|\b(?:failures|errors)=(\d+)", re.M)
+_RAN = re.compile(r"^Ran [1-9]\d* tests? in |^ok +\S+\t|^--- PASS", re.M)
+_SUITE_COUNTS = re.compile(r"^ *Test (Suites:|Files) .*", re.M)
+_SUMMARY_LINES = 12
 
 
 class CommandOutcome(BaseModel):
@@ -30,6 +34,8 @@ class CommandOutcome(BaseModel):
     ending: str
     output: str
     related: list[str]
+    ran_tests: bool = False
+    failed_tests: int = 0  # by the runner's summary
 
 
 def run_criterion(gate_environment: GateEnvironment, commit: str, command: str) -> CommandOutcome:
@@ -47,6 +53,8 @@ def run_criterion(gate_environment: GateEnvironment, commit: str, command: str) 
                 ok=result.ok and not skipped,
                 ending="every test skipped" if skipped else result.ending,
                 output=result.tail(),
+                ran_tests=bool(_PASSED.search(result.output) or _RAN.search(result.output)),
+                failed_tests=failed_tests(result.output),
                 related=sorted({path for path, _ in project_shell.places(result.output)}),
             )
 
@@ -57,6 +65,12 @@ def run_criterion(gate_environment: GateEnvironment, commit: str, command: str) 
 
 def skipped_every_test(output: str) -> bool:
     return bool(_SKIPPED.search(output)) and not _PASSED.search(output)
+
+
+def failed_tests(output: str) -> int:
+    summary = _SUITE_COUNTS.sub("", "\n".join(output.strip().splitlines()[-_SUMMARY_LINES:]))
+    lines = [line for line in summary.splitlines() if _FAILED.search(line)]
+    return sum(int("".join(groups)) for groups in _FAILED.findall(lines[-1])) if lines else 0
 
 
 def projects_named(checkout: Checkout, command: str) -> list[Project]:

@@ -7,17 +7,17 @@ from functools import partial
 from blackboard.errors import UsageError
 from blackboard.model.contracts import Contract
 from blackboard.model.requirements import Requirement
-from blackboard.model.run import Attempt, Evidence, Failure, GateReport, Inspection
+from blackboard.model.run import Attempt, AttemptStatus, Failure, GateReport, Inspection
 from gates.checks.integrity.outline import outline
-from gates.core.context import GateContext
-from gates.core.result import Finding, GateResult, Stopped
+from gates.core.context import GateContext, names_test
+from gates.core.result import SETUP, Finding, GateResult, Stopped
 from gates.pipeline import run_gates
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.verification.criteria import CRITERION, run_criterion
+from knowledge_sources.verification.acceptance import AcceptanceCheck, in_force
 from knowledge_sources.verification.equivalent_mutants import is_equivalent
-from knowledge_sources.verification.owed import CONTRACTS, NEED_OTHERS, Debts, named_in
+from knowledge_sources.verification.owed import CONTRACTS, NEED_OTHERS, Debts
 
-_UNSERVED = ("unserved_call", "wrong_method")
+_UNSERVED = ("unserved_call", "wrong_method", "unmounted_router")
 
 
 class Inspector:
@@ -31,54 +31,58 @@ class Inspector:
         self.landed = self.tree.complete_with(attempt.task for attempt in attempts)
 
     def alone(self) -> Inspection:
-        """One attempt, before the merge."""
+        """The gates on one attempt, before the merge."""
         (attempt,) = self.attempts
         advised = NEED_OTHERS if self.debts.only_advised(attempt) else ()
-        owes = any(failure.owed_by == attempt.task for failure in self.work.run.owed)  # perhaps in an untouched project
-        with self.context(attempt.commit, attempt.base, everywhere=owes) as ctx:
+        with self.context(attempt.commit, attempt.base, everywhere=self.owes(attempt)) as ctx:
             return self.gates(ctx, advised=advised)
+
+    def owes(self, attempt: Attempt) -> bool:
+        """Whether it must clear a failure of an earlier epoch, which may lie in a project that it has not touched."""
+        return any(failure.owed_by == attempt.task for failure in self.work.run.owed)
 
     def merged(self, commit: str, base: str) -> Inspection:
         with self.context(commit, base, everywhere=True) as ctx:
             # Contracts first: a test that fails across both sides cannot say which side departed.
-            inspection = self.gates(ctx, only=[CONTRACTS] * ctx.settings.contracts)
+            inspection = self.gates(ctx, only=[CONTRACTS] if ctx.settings.contracts else [])
             if not inspection.blocking:
                 inspection = self.gates(ctx)
         if not inspection.blocking:
-            # A node that was loaded as DONE is no fault of this epoch. CHECK judges it.
-            due = [
-                requirement
-                for requirement in self.landed
-                if any(task.attempts for task in self.tree.tasks_under(requirement))
-            ]
+            # A requirement that the plan gave as DONE is no fault of this epoch. CHECK judges it.
+            due = [each for each in self.landed if any(task.attempts for task in self.tree.tasks_under(each))]
             self.criteria(inspection, commit, due)
         return inspection
 
-    def context(self, commit: str, base: str, everywhere: bool) -> AbstractContextManager[GateContext]:
+    def context(
+        self, commit: str, base: str, everywhere: bool, tasks: list[Requirement] | None = None
+    ) -> AbstractContextManager[GateContext]:
+        """`tasks` are those whose `changes_tests` apply. By default they are the attempts' own."""
         self.work.transport.obtain(commit, base)
-        tasks = [self.tree[attempt.task] for attempt in self.attempts] or self.tree.tasks
+        tasks = tasks or [self.tree[attempt.task] for attempt in self.attempts] or self.tree.tasks
+        listed = {test for task in tasks for each in self.tree.lineage(task) for test in each.changes_tests}
         return self.work.gate_environment.context(
             commit,
             base,
             first=self.work.run.base,
             task_id=",".join(attempt.task for attempt in self.attempts),
-            changes_tests=sorted(
-                {
-                    test
-                    for task in tasks
-                    for requirement in self.tree.lineage(task)
-                    for test in requirement.changes_tests
-                }
-            ),
+            changes_tests=sorted(listed),
             contracts=[each.terms(before=each if each.saved else None) for each in self.contracts],
             test_everywhere=everywhere,
+            proving=self.work.settings.qa_gates.test_runner,
             judge=partial(is_equivalent, self.work) if self.work.settings.model else None,
         )
+
+    def commands_for(self, task: Requirement) -> list[str]:
+        """The runnable criteria of the task and its ancestors, with the critic's replacements."""
+        commands = (in_force(self.work, each, command) for each in self.tree.lineage(task) for command in each.commands)
+        return [command for command in commands if command]
 
     def gates(self, ctx: GateContext, advised: Collection[str] = (), only: Collection[str] | None = None) -> Inspection:
         inspection = Inspection()
 
         def stops(result: GateResult) -> bool:
+            if unfixable := [finding.message for finding in result.findings if finding.subject == SETUP]:
+                raise UsageError(f"The gate {result.name} cannot run: {unfixable[0]} Fix that, then `maestro resume`.")
             failures = list(self._failures(ctx, result))
             for failure in failures:
                 # With no contract between them, a task beside it may be adding the route that it calls.
@@ -92,31 +96,38 @@ class Inspector:
         return inspection
 
     def criteria(self, inspection: Inspection, commit: str, requirements: list[Requirement]) -> None:
-        """Add the outcome of these nodes' runnable criteria."""
-        old = (Failure(source=gate.name, **finding.model_dump()) for gate in inspection.gates for finding in gate.known)
+        """Add the outcome of these requirements' runnable criteria."""
+        tests = (gate for gate in inspection.gates if gate.name == "test_runner")
+        old = [Failure(source=gate.name, **finding.model_dump()) for gate in tests for finding in gate.known]
         owed = [(failure.path, failure.owed_by) for failure in inspection.failures]
-        owed += [(failure.path, self.debts.debtor(failure)) for failure in old if failure.source == "test_runner"]
+        owed += [(failure.path, self.debts.debtor(failure)) for failure in old]
         for requirement in requirements:
             for command in requirement.commands:
-                ran = run_criterion(self.work.gate_environment, commit, command)
-                inspection.evidence.append(
-                    Evidence(node=requirement.id, criterion=command, met=ran.ok, detail=ran.ending)
-                )
-                if not ran.ok:
-                    message = f"{requirement.id}: `{command}` ended with {ran.ending}:\n{ran.output}"
-                    # A command that runs the whole suite also runs the tests that another task owes.
-                    debtor = next((task for path, task in owed if task and path in ran.related), "")
-                    failure = Failure(source=CRITERION, subject=command, message=message, related=ran.related)
+                check = AcceptanceCheck(self.work, requirement, command, commit)
+                evidence, failure = check.judge(old)
+                # A command that runs the whole suite also runs the tests that another task owes.
+                debtor = next((task for path, task in owed if task and failure and path in failure.related), "")
+                if failure and not debtor and check.is_found_wrong(failure, self._author_of(requirement)):
+                    evidence, failure = check.judge(old)
+                inspection.evidence.append(evidence)
+                if failure:
                     inspection.failures.append(failure.model_copy(update={"owed_by": debtor}))
 
+    def _author_of(self, requirement: Requirement) -> Attempt | None:
+        tasks = {task.id for task in self.tree.tasks_under(requirement)}
+        landed = [each for each in self.work.board.all(Attempt) if each.status is AttemptStatus.COMMITTED]
+        return next((each for each in reversed([*landed, *self.attempts]) if each.task in tasks), None)
+
     def _failures(self, ctx: GateContext, result: GateResult) -> Iterator[Failure]:
-        unexplained = [Finding(message=result.details or result.status)] * (result.blocks and not result.findings)
+        findings = list(result.findings) if result.blocks else []
+        if result.blocks and not findings:
+            findings.append(Finding(message=result.details or result.status))
         debts = {failure.key: failure.owed_by for failure in self.work.run.owed}
         pending = {task.id for task in self.debts.pending}
-        for finding in [*(result.findings if result.blocks else ()), *unexplained, *result.known]:
+        for finding in [*findings, *result.known]:
             failure = Failure(source=result.name, **finding.model_dump(exclude={"agent"}))
             # Failing on the base is no excuse for what an earlier epoch broke, or for what the user asked for.
-            if finding in result.known and failure.key not in debts and not self._asked_for(ctx, failure):
+            if finding in result.known and failure.key not in debts and not self._must_pass(ctx, failure):
                 continue
             earlier = debts.get(failure.key, "")
             failure.owed_by = earlier if earlier in pending else self.debts.debtor(failure, finding.agent)
@@ -127,15 +138,15 @@ class Inspector:
                 failure.blamed = [attempt.task for attempt in departed]
             yield failure
 
-    def _asked_for(self, ctx: GateContext, failure: Failure) -> bool:
-        if failure.source != "test_runner" or self.debts.pending:
+    def _must_pass(self, ctx: GateContext, failure: Failure) -> bool:
+        """Whether the plan's `must_pass` names this test, for a requirement that is complete with this tree."""
+        if failure.source != "test_runner":
             return False
-        texts = [requirement.description for requirement in self.tree] if self.work.run.user_planned else []
+        wanted = [name for requirement in self.landed for name in requirement.must_pass]
         tests = [failure.subject]
-        path = failure.path
-        if failure.subject == path:  # the file did not load, so each test in it has failed
-            tests += [f"{path}::{name}" for name in outline(path, ctx.head.read(path))]
-        return any(named_in(text, test) for text in (self.work.run.requirement, *texts) for test in tests)
+        if failure.subject == failure.path:  # The file did not load, so each test in it has failed.
+            tests += [f"{failure.path}::{name}" for name in outline(failure.path, ctx.head.read(failure.path))]
+        return any(names_test(wanted, failure.path, test) for test in tests)
 
 
 def _stop_for_a_slow_base(ctx: GateContext) -> None:
@@ -146,5 +157,5 @@ def _stop_for_a_slow_base(ctx: GateContext) -> None:
         except Stopped as cause:
             raise UsageError(
                 f"The tests of {project} do not finish, with the change or without: {str(cause).splitlines()[0]} "
-                "Give them longer, as with `maestro config set qa_gates.timeouts.test_runner 900`, and run again."
+                "Give them longer: `maestro config set qa_gates.timeouts.test_runner 3600`, then `maestro resume`."
             ) from cause

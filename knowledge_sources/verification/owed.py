@@ -7,7 +7,6 @@ from functools import cached_property
 from blackboard.model.contracts import Contract
 from blackboard.model.requirements import Requirement, RequirementTree
 from blackboard.model.run import Attempt, Failure
-from gates.checks.integrity.comparison import short_name
 from harness.git.patterns import covers
 from harness.policy.settings import Policy
 from knowledge_sources.settings import TESTER
@@ -15,8 +14,6 @@ from knowledge_sources.settings import TESTER
 CONTRACTS = "contracts"
 NEED_OTHERS = ("build_check", "test_runner", "hallucination_guard", CONTRACTS)
 """The gates that can fail only because another task's code is not there yet."""
-
-_IDENTIFIER = re.compile(r"_|^[tT]est[A-Z0-9]")  # a test's name that cannot be a word of the prose
 
 
 @dataclass
@@ -62,7 +59,7 @@ class Debts:
         if named != named_here:
             return named > named_here
         if task.assignee == TESTER and not covers(task.changes_tests, failure.path):
-            return False  # it may write the test's file, but cannot mend the code that broke the test
+            return False  # it may write the test's file, but cannot fix the code that broke the test
 
         def lead(path: str) -> int:
             return self._claim(task, path) - max((self._claim(other, path) for other in own), default=0)
@@ -92,17 +89,3 @@ def _named(task: Requirement, failure: Failure) -> int:
     ]
     subject = failure.subject if failure.subject.startswith(failure.path) else failure.path
     return max((len(word) for word in words if word and re.match(rf"{re.escape(word)}($|[/:\[])", subject)), default=0)
-
-
-def named_in(requirement: str, test: str) -> bool:
-    """Whether a requirement asks for this test to pass: by its file, by its name, or by asking for all of them."""
-    path = test.partition("::")[0]
-    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]*\w(?:::[\w:]+)?", requirement)}
-    last = short_name(test)
-    names = {path, path.rpartition("/")[2], test.partition("[")[0], *[last] * bool(_IDENTIFIER.search(last))}
-    if words & names or any(f"{quote}{last}{quote}" in requirement for quote in "'\"`" if " " in last):
-        return True
-    names_some = any(re.search(r"(^|/)test_|_test\.|\.(test|spec)\.|^[tT]est[A-Z]", word) for word in words)
-    return not names_some and bool(
-        re.search(r"\b(fix|make)\b.{0,12}\b(failing tests?|tests? pass)\b", requirement, re.I)
-    )

@@ -51,3 +51,9 @@ def prose_evidence(board: Reader) -> dict[tuple[str, str], Evidence]:
         if epoch.outcome is EpochOutcome.COMMITTED
         for evidence in epoch.inspections.get(REVIEWER, Inspection()).evidence
     }
+
+
+def final_review(board: Reader) -> Inspection:
+    """The reviewer's inspection of the latest committed epoch."""
+    committed = [epoch for epoch in board.all(Epoch) if epoch.outcome is EpochOutcome.COMMITTED]
+    return committed[-1].inspections.get(REVIEWER, Inspection()) if committed else Inspection()

@@ -1,130 +1,126 @@
-"""CHECK: the four conditions of DONE, judged on a clean checkout of the final commit against the run's base."""
+"""CHECK: the conditions of DONE, judged on a clean checkout of the final commit against the run's base."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from blackboard.model.contracts import ContractStatus
-from blackboard.model.run import Attempt, AttemptStatus, Evidence, Failure, Verdict
-from gates.checks.integrity import lost_tests
-from gates.core.context import GateContext
-from gates.core.projects import Project, owners
+from blackboard.model.run import PROOF_RULE, Evidence, Failure, Inspection, Verdict
+from gates.checks.proof.gate import PROOF
+from gates.core.context import GateContext, names_test
 from gates.core.result import Skipped, Stopped
-from gates.core.test_results import TestRun
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import REVIEWER
-from knowledge_sources.verification.criteria import projects_named
 from knowledge_sources.verification.inspector import Inspector
 from knowledge_sources.verification.owed import CONTRACTS
-from knowledge_sources.verification.proof import proof_of
-from knowledge_sources.verification.turns import prose_evidence
-
-_PROSE = (".md", ".rst", ".adoc")
+from knowledge_sources.verification.proof import ProofJudge
+from knowledge_sources.verification.turns import final_review, prose_evidence
 
 
 def judge_run(work: Work) -> Verdict:
+    """What an earlier epoch left owed is judged afresh here, where nobody is left to owe it."""
+    run = work.run
     inspector = Inspector(work, [])
-    with inspector.context(work.run.head, work.run.base, everywhere=True) as ctx:
-        return _Judge(inspector, ctx).verdict()
-
-
-class _Judge:
-    def __init__(self, inspector: Inspector, ctx: GateContext) -> None:
-        self.inspector = inspector
-        self.ctx = ctx
-        self.work = inspector.work
-        self.run = self.work.run
-        self.tree = inspector.tree
-        # What an earlier epoch left owed is judged afresh here, and now nobody is left to owe it.
-        self.result = Verdict(id=self.work.job.subject, commit=self.run.head, inspection=inspector.gates(ctx))
-        self.tests = (
-            {project: self._tests(project) for project in ctx.head.projects} if ctx.settings.test_runner else {}
-        )
-
-    def verdict(self) -> Verdict:
-        inspection = self.result.inspection
-        self.inspector.criteria(inspection, self.run.head, list(self.tree))
-        unmet = [*self._all_criteria_hold(), *self._change_is_proven()]
-        if self.ctx.settings.test_runner:
-            unmet += [*self._each_project_is_tested(), *self._no_test_is_lost()]
-        else:
-            self.result.caveats.append("The test gate is off: nothing shows that the change works or broke no test.")
+    with inspector.context(run.head, run.base, everywhere=True) as ctx:
+        inspection = inspector.gates(ctx)
+        inspector.criteria(inspection, run.head, list(inspector.tree))
+        gates_pass = not any(gate.status in ("failed", "error") for gate in inspection.gates)
+        if ctx.settings.test_runner and gates_pass:
+            ProofJudge(inspector, inspection).judge_tree(run.head)
+        unmet = [*_unmet_prose(inspector, inspection), *_broken_contracts(inspector), *_absent_tests(inspector, ctx)]
+        if not ctx.changed and not inspection.proofs:
+            unmet.append("Nothing changed.")
         inspection.failures += [Failure(source="check", subject=text, message=text) for text in unmet]
-        skipped = [gate for gate in inspection.gates if gate.status == "skipped"]
-        self.result.caveats += [f"{gate.name} was skipped ({gate.details})." for gate in skipped]
-        for gate in inspection.gates:
+        verdict = verdict_from(work.job.subject, run.head, inspection)
+        if not ctx.settings.test_runner:
+            verdict.unproven = ctx.changed
+            verdict.caveats.append("The test gate is off: nothing shows that the change works or broke no test.")
+    verdict.caveats += _not_judged(work, inspection)
+    if not work.sandbox.confines:
+        verdict.caveats.append("Commands ran with no sandbox.")
+    return verdict
+
+
+def verdict_from(id: str, commit: str, inspection: Inspection) -> Verdict:
+    """Gathers what the final inspection says of proof, and of all that was not checked."""
+    proofs = inspection.proofs
+    return Verdict(
+        id=id,
+        commit=commit,
+        inspection=inspection,
+        rule=PROOF_RULE,
+        proof=list(dict.fromkeys(test for each in proofs for test in each.proof)),
+        unproven=sorted({path for each in proofs for path in each.unproven}),
+        vouched=not any(failure.source == PROOF for failure in inspection.failures),
+        caveats=gaps_in(inspection),
+    )
+
+
+def gaps_in(inspection: Inspection) -> list[str]:
+    """What an inspection did not check."""
+    return list(dict.fromkeys([*_gaps_in_proof(inspection), *_gaps_in_gates(inspection)]))
+
+
+def _gaps_in_proof(inspection: Inspection) -> Iterator[str]:
+    for proof in inspection.proofs:
+        yield from (f"No test depends on {function}." for function in proof.untested_functions)
+        yield from proof.not_checked
+
+
+def _gaps_in_gates(inspection: Inspection) -> Iterator[str]:
+    for gate in inspection.gates:
+        if gate.name == "test_runner":
+            yield from (f"{finding.subject} failed on the base, and still fails." for finding in gate.known)
+        if gate.status == "skipped":
+            yield f"{gate.name} was skipped ({gate.details})."
+        for part in gate.unchecked:
             if gate.name == CONTRACTS:
-                self.result.caveats += [f"Not checked against its contract: {part}." for part in gate.unchecked]
+                yield f"Not checked against its contract: {part}."
             else:
-                self.result.caveats += [f"{gate.name} was skipped in part ({part})." for part in gate.unchecked]
-        if not self.work.sandbox.confines:
-            self.result.caveats.append("Commands ran with no sandbox.")
-        return self.result
+                yield f"{gate.name} was skipped in part ({part})."
+    yield from (
+        f"{each.node}: `{each.criterion}` was not run. {each.detail}" for each in inspection.evidence if each.waived
+    )
 
-    def _all_criteria_hold(self) -> Iterator[str]:
-        judged = prose_evidence(self.work.board)
-        reviewed = self.work.settings.agent(REVIEWER).enabled
-        for requirement in self.tree:
-            for text in (criterion.text for criterion in requirement.acceptance_criteria if criterion.text):
-                evidence = judged.get((requirement.id, text)) or Evidence(node=requirement.id, criterion=text, met=None)
-                self.result.inspection.evidence.append(evidence)
-                if not reviewed:
-                    self.result.caveats.append(f"Not judged, as the reviewer is off: {requirement.id}: {text}")
-                elif not evidence.met:
-                    yield f"{requirement.id}: the reviewer has not found this met: {text}"
-        for contract in self.inspector.contracts:
-            if contract.status is ContractStatus.BROKEN:
-                yield f"The contract {contract.name} is BROKEN: its owner and consumers do not agree."
 
-    def _change_is_proven(self) -> Iterator[str]:
-        if not self.ctx.changed:
-            yield "Nothing changed."
-            return
-        commands = [command for requirement in self.tree for command in requirement.commands]
-        self.result.proof = proof_of(self.work, self.ctx, self.tests, commands)
-        failing = {id: run.cases[id] for run in self.tests.values() for id in run.having("failed")}
-        self.result.caveats += [f"{id} failed on the base, and still fails." for id in failing]
-        refactor = all(task.keeps_behaviour for task in self.tree.tasks)
-        if refactor and not self.run.user_planned:  # a model's word does not excuse failing tests of the changed code
-            refactor = not any({case.path, *case.related} & set(self.ctx.changed) for case in failing.values())
-        self.result.vouched = bool(self.result.proof) or refactor or not self.ctx.settings.test_runner
-        if not self.result.vouched:
-            still = f" Still failing: {', '.join(list(failing)[:10])}." if failing else ""
-            yield f"No test notices the change: none passes now that failed or was absent on the base.{still}"
+def _unmet_prose(inspector: Inspector, inspection: Inspection) -> Iterator[str]:
+    """Adds the reviewer's word on each prose criterion to the inspection."""
+    work = inspector.work
+    judged = prose_evidence(work.board)
+    for requirement in inspector.tree:
+        for text in (criterion.text for criterion in requirement.acceptance_criteria if criterion.text):
+            evidence = judged.get((requirement.id, text)) or Evidence(node=requirement.id, criterion=text, met=None)
+            inspection.evidence.append(evidence)
+            if work.settings.agent(REVIEWER).enabled and not evidence.met:
+                yield f"{requirement.id}: the reviewer has not found this met: {text}"
 
-    def _each_project_is_tested(self) -> Iterator[str]:
-        committed = [each for each in self.work.board.all(Attempt) if each.status is AttemptStatus.COMMITTED]
-        checked = {path for attempt in committed for path in self._checked_by_criteria(attempt)}
-        groups: dict[tuple[Project, ...], list[str]] = {}
-        for path in self.ctx.changed:
-            projects = [] if path.endswith(_PROSE) else owners(self.ctx.head.projects, path)
-            groups.setdefault(tuple(projects), []).append(path)
-        passing = {project for project, run in self.tests.items() if run.having("passed")}
-        for owning, paths in groups.items():
-            # Prose, and files outside every project, are covered by any project's tests.
-            if not (passing & set(owning or passing) or checked.intersection(paths) or (not owning and checked)):
-                what = " or ".join(map(str, owning)) or "the repository"
-                yield f"No test or runnable criterion passed for {what}, where {paths[0]} changed."
 
-    def _checked_by_criteria(self, attempt: Attempt) -> Iterator[str]:
-        """Whether they passed is not asked: one that fails blocks anyway."""
-        head = self.ctx.head
-        for command in (
-            command for requirement in self.tree.lineage(self.tree[attempt.task]) for command in requirement.commands
-        ):
-            named = set(projects_named(head, command))
-            yield from (path for path in attempt.changed if not named or named & set(owners(head.projects, path)))
+def _broken_contracts(inspector: Inspector) -> Iterator[str]:
+    for contract in inspector.contracts:
+        if contract.status is ContractStatus.BROKEN:
+            yield f"The contract {contract.name} is BROKEN: its owner and consumers do not agree."
 
-    def _no_test_is_lost(self) -> Iterator[str]:
-        assert self.ctx.base
-        for project in self.ctx.base.projects:
-            try:
-                yield from (finding.message for finding in lost_tests(self.ctx, project))
-            except Skipped as cause:
-                self.result.caveats.append(f"{project}: {cause}")
-            except Stopped as cause:
-                yield str(cause)
 
-    def _tests(self, project: Project) -> TestRun:
-        try:
-            return self.ctx.head.tests(project)
-        except (Skipped, Stopped):  # the test gate has reported it
-            return TestRun()
+def _absent_tests(inspector: Inspector, ctx: GateContext) -> Iterator[str]:
+    """A name in `must_pass` that matches no test would otherwise demand nothing."""
+    wanted = [name for requirement in inspector.tree for name in requirement.must_pass]
+    if not wanted or not ctx.settings.test_runner:
+        return
+    passing: list[tuple[str, str]] = []
+    for project in ctx.head.projects:
+        with suppress(Skipped, Stopped):
+            run = ctx.head.tests(project)
+            passing += [(run.cases[id].path, id) for id in run.having("passed", "flaky")]
+    for name in wanted:
+        if not any(names_test([name], path, id) for path, id in passing):
+            yield f"{name} must pass, and no test of that name did."
+
+
+def _not_judged(work: Work, inspection: Inspection) -> Iterator[str]:
+    if work.settings.agent(REVIEWER).enabled:
+        if not final_review(work.board).points:
+            yield "The reviewer approved without going through the requirement point by point."
+        return
+    yield "Not judged, as the reviewer is off: whether the requirement, as you worded it, is met."
+    for each in inspection.evidence:
+        if each.met is None and not each.waived:
+            yield f"Not judged, as the reviewer is off: {each.node}: {each.criterion}"

@@ -3,14 +3,10 @@
 import pytest
 
 from controller.demo.scripted_model import call
-from tests.kit import CALC, RIGHT, WRONG, planned, replanner, task, writes
+from tests.kit import CALC, ONCE, RIGHT, WRONG, planned, replanner, run_writing, task, writes
 
 DOUBLE = "python -m pytest -q tests/test_double.py"
 PASSING = {**CALC, "calc.py": RIGHT}
-
-
-def run_writing(maestro, project, *attempts, node=None, **options):
-    return maestro.run(project, [node or task()], agents={"backend_agent": writes(*attempts)}, **options)
 
 
 def test_a_fix_that_makes_a_failing_test_pass_is_done(maestro, project):
@@ -42,38 +38,32 @@ def test_breaking_another_test_is_sent_back_until_the_limits_are_spent(maestro, 
     ("files", "reason"), [({}, "Nothing changed"), ({"extra.py": "X = 1\n"}, "No test notices the change")]
 )
 def test_no_change_or_one_that_no_test_notices_fails(maestro, project, files, reason):
-    ran = run_writing(maestro, project.commit(PASSING), files, node=task(run=DOUBLE))
+    ran = run_writing(maestro, project.commit(PASSING), files, task=task(run=DOUBLE), **ONCE)
     assert ran.code == 1 and reason in ran.json["reason"], ran
     assert ran.json["commit"] == ran.json["base"]
 
 
 def test_a_refactor_needs_only_passing_tests(maestro, project):
     files = {"calc.py": RIGHT.replace("n * 2", "n + n")}
-    assert run_writing(maestro, project.commit(PASSING), files, node=task(keeps_behaviour=True)).code == 0
-
-
-def test_a_touched_project_with_no_test_is_not_done(maestro, project):
-    project.commit({**CALC, "tool/pyproject.toml": "", "tool/tool.py": "X = 1\n"})
-    ran = run_writing(maestro, project, {"calc.py": RIGHT, "tool/tool.py": "X = 2\n"})
-    assert ran.code == 1 and "No test or runnable criterion passed for python in tool" in ran.json["reason"], ran
+    assert run_writing(maestro, project.commit(PASSING), files, task=task(keeps_behaviour=True)).code == 0
 
 
 @pytest.mark.parametrize(("changes_tests", "code"), [([], 1), (["tests/test_add.py"], 0)])
 def test_a_test_may_go_only_under_changes_tests(maestro, project, changes_tests, code):
     files, node = {"calc.py": RIGHT, "tests/test_add.py": None}, task(changes_tests=changes_tests)
-    limits = {"qa_gates": {"test_integrity": False}}  # CHECK holds the line by itself
-    ran = run_writing(maestro, project.commit(CALC), files, node=node, **limits)
-    assert ran.code == code and ("test_add passed on the base" in ran.json["reason"]) == bool(code), ran
+    limits = {"qa_gates": {"test_integrity": False}}  # Proof holds the line by itself.
+    ran = run_writing(maestro, project.commit(CALC), files, task=node, **limits)
+    assert ran.code == code and ("test_add was deleted" in ran.json["reason"]) == bool(code), ran
 
 
-@pytest.mark.parametrize(("description", "code"), [("Add triple", 0), ("Add triple, and mend test_double", 1)])
-def test_an_old_failure_is_listed_and_blocks_only_if_named(maestro, project, description, code):
+@pytest.mark.parametrize(("must_pass", "code"), [([], 0), (["test_double"], 1)])
+def test_an_old_failure_is_listed_and_blocks_only_if_it_must_pass(maestro, project, must_pass, code):
     files = {
         "triple.py": "X = 3\n",
         "tests/test_triple.py": "import triple\n\n\ndef test_x():\n    assert triple.X == 3\n",
     }
-    node = task(description=description)
-    ran = run_writing(maestro, project.commit(CALC), files, node=node, qa_retry_limit=0, max_retries=0)
+    node = task(description="Add triple, and leave test_double alone", must_pass=must_pass)
+    ran = run_writing(maestro, project.commit(CALC), files, task=node, qa_retry_limit=0, max_retries=0)
     assert ran.code == code, ran
     assert "test_double" in (ran.json["reason"] if code else " ".join(ran.json["not_checked"]))
 
@@ -86,7 +76,7 @@ def test_the_criterion_of_a_node_loaded_as_done_must_hold(maestro, project):
 
 def test_with_the_test_gate_and_reviewer_off_the_result_says_what_was_not_checked(maestro, project):
     node = task(acceptance_criteria=["It reads well"])
-    ran = run_writing(maestro, project.commit(CALC), {"notes.txt": "x"}, node=node, qa_gates={"test_runner": False})
+    ran = run_writing(maestro, project.commit(CALC), {"notes.txt": "x"}, task=node, qa_gates={"test_runner": False})
     caveats = " ".join(ran.json["not_checked"])
     assert ran.code == 0 and "test gate is off" in caveats and "It reads well" in caveats, ran
 
@@ -130,7 +120,7 @@ def test_a_project_that_a_passing_gate_skipped_is_listed_as_not_checked(maestro,
 def test_a_commit_that_only_a_revised_plan_proves_is_delivered(maestro, project, scripted):
     scripted(replanner([planned()], [planned(checks=["python -c 'from calc import TRIPLE'"])]))
     agents = {"backend_agent": writes({"calc.py": RIGHT + "\n\nTRIPLE = 3\n"})}
-    ran = maestro.run(project.commit(PASSING), text="Add TRIPLE", agents=agents)
+    ran = maestro.run(project.commit(PASSING), text="Add TRIPLE", agents=agents, qa_retry_limit=0)
     assert ran.code == 0 and "TRIPLE" in project.on(ran.json["branch"], "calc.py"), ran
 
 

@@ -2,17 +2,16 @@
 
 import json
 
-from tests.controller.test_done import PASSING, run_writing
-from tests.kit import CALC, RIGHT, needs, task, writes
+from tests.controller.test_done import PASSING
+from tests.kit import CALC, ONCE, RIGHT, needs, run_writing, task, writes
 
 COMMENT = {"calc.py": RIGHT + "\n\n# TODO: add triple\n"}
 TRIPLE = RIGHT + "\n\ndef triple(n):\n    return n * 3\n"
 TEST_TRIPLE = "from calc import triple\n\n\ndef test_triple():\n    assert triple(2) == 6\n"
-ONCE = {"max_retries": 0, "qa_retry_limit": 0}
 
 
-def run_once(maestro, project, files, node=None, **options):
-    return run_writing(maestro, project, files, node=node, **ONCE | options)
+def run_once(maestro, project, files, own=None, **options):
+    return run_writing(maestro, project, files, task=own, **ONCE | options)
 
 
 def test_a_criterion_whose_tests_are_all_skipped_proves_nothing(maestro, project):
@@ -36,7 +35,7 @@ def test_an_agent_may_not_change_what_a_parametrized_test_expects(maestro, proje
         "tests/test_add.py": table.replace("(1, 2, 3), (2, 2, 4)", "(1, 2, -1), (2, 2, 0)"),
     }
     ran = run_once(maestro, project.commit(PASSING | {"tests/test_add.py": table}), files)
-    assert ran.code == 1 and "expects something else" in ran.json["reason"], ran
+    assert ran.code == 1 and "A changed expectation: tests/test_add.py::test_add" in ran.json["reason"], ran
 
 
 def test_a_test_that_fails_on_every_clean_checkout_is_not_flaky(maestro, project):
@@ -75,17 +74,17 @@ def test_a_criterion_for_one_project_does_not_vouch_for_another(maestro, project
     project.commit({**CALC, "tool/pyproject.toml": "", "tool/tool.py": "X = 1\n"})
     node = task(run="python -m pytest -q tests/test_double.py")
     ran = run_once(maestro, project, {"calc.py": RIGHT, "tool/tool.py": "X = 1 / 0\n"}, node)
-    assert ran.code == 1 and "passed for python in tool" in ran.json["reason"], ran
+    assert ran.json["unproven"] == ["tool/tool.py"], ran
 
 
 @needs("go")
-def test_a_go_test_that_the_requirement_names_must_pass(maestro, project):
+def test_a_go_test_that_the_plan_names_must_pass(maestro, project):
     code = "package calc\n\nfunc Double(n int) int { return 0 }\n\nfunc Triple(n int) int { return 0 }\n"
     one = '\nfunc Test{0}(t *testing.T) {{\n\tif {0}(1) != {1} {{\n\t\tt.Fatal("wrong")\n\t}}\n}}\n'
     tests = 'package calc\n\nimport "testing"\n' + one.format("Double", 2) + one.format("Triple", 3)
     project.commit({"go.mod": "module calc\n\ngo 1.18\n", "calc.go": code, "calc_test.go": tests})
     node, gates = (
-        task(description="Fix TestDouble and TestTriple"),
+        task(must_pass=["TestDouble", "TestTriple"]),
         {"lint": False, "build_check": False, "timeout": 200},
     )
     ran = run_once(maestro, project, {"calc.go": code.replace("return 0", "return n * 2", 1)}, node, qa_gates=gates)
@@ -94,7 +93,7 @@ def test_a_go_test_that_the_requirement_names_must_pass(maestro, project):
 
 def test_a_named_test_whose_file_still_does_not_load_must_pass(maestro, project):
     project.commit(CALC | {"tests/test_triple.py": TEST_TRIPLE})
-    ran = run_once(maestro, project, {"calc.py": RIGHT}, task(description="Make test_double and test_triple pass"))
+    ran = run_once(maestro, project, {"calc.py": RIGHT}, task(must_pass=["test_double", "test_triple"]))
     assert ran.code == 1 and "tests/test_triple.py failed" in ran.json["reason"], ran
 
 

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from tests.controller.test_done import PASSING
-from tests.controller.test_evidence import ONCE, TEST_TRIPLE, TRIPLE, run_once
-from tests.kit import CALC, RIGHT, needs, task, writes
+from tests.controller.test_evidence import TEST_TRIPLE, TRIPLE, run_once
+from tests.kit import CALC, ONCE, RIGHT, needs, task, writes
 
 
 def test_an_old_failure_that_a_later_task_will_mend_does_not_fail_an_earlier_criterion(maestro, project):

@@ -1,9 +1,7 @@
-import pytest
-
 from blackboard.model.requirements import Requirement, RequirementTree
 from blackboard.model.run import Attempt, Failure
 from harness.policy.settings import Policy
-from knowledge_sources.verification.owed import Debts, named_in
+from knowledge_sources.verification.owed import Debts
 
 
 def debtor(later, path, related=(), source="test_runner"):
@@ -27,33 +25,3 @@ def test_an_authors_own_failures_are_not_owed():
     assert debtor({"scope": ["ui/**"]}, "tests/test_other.py", ["api/price.py"]) == ""
     assert debtor({"scope": ["tests/**"], "assignee": "test_agent"}, "tests/test_other.py") == ""
     assert debtor({"scope": ["ui/**"]}, "ui/page.py", source="secretscan") == ""
-
-
-@pytest.mark.parametrize(
-    ("requirement", "named"),
-    [
-        ("Make tests/test_calc.py pass.", True),
-        ("See test_calc.py", True),
-        ("Mend `test_double`", True),
-        ("Fix the failing test", True),
-        ("Make the failing test in tests/test_other.py pass", False),
-        ("Mend tests/test_calc.py::test_add", False),
-        ("Double the price, and keep the tests passing", False),
-    ],
-)
-def test_when_a_requirement_names_a_test(requirement, named):
-    assert named_in(requirement, "tests/test_calc.py::test_double[2]") == named
-
-
-@pytest.mark.parametrize(
-    ("requirement", "test", "named"),
-    [
-        ("Fix TestTriple", "calc_test.go::TestTriple/zero", True),
-        ("Make the failing test TestDouble pass", "calc_test.go::TestTriple", False),
-        ("Mend testTotal", "src/test/java/ATest.java::testTotal", True),
-        ('Mend "adds two numbers"', "add.test.ts::add > adds two numbers", True),
-        ("A button that adds two numbers", "add.test.ts::add > adds two numbers", False),
-    ],
-)
-def test_a_requirement_names_tests_in_other_languages(requirement, test, named):
-    assert named_in(requirement, test) == named

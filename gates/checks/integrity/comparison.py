@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 from gates.checks.integrity.outline import Test, outline
 from gates.core.checkout import Checkout
 from gates.core.context import GateContext
 from gates.core.projects import is_foreign, is_test
-from gates.core.result import Finding
 from gates.languages.registry import toolchain_of
 
 Key = tuple[str, str]  # a test's file and name
@@ -27,6 +27,14 @@ def may_hold_tests(path: str) -> bool:
     if not toolchain or not toolchain.test_syntax or is_foreign(path):
         return False
     return toolchain.inline_tests or is_test(path)
+
+
+@dataclass(frozen=True)
+class WeakenedTest:
+    id: str  # on the base
+    path: str  # where it stands now
+    line: int
+    what: str
 
 
 class ChangedTests:
@@ -54,48 +62,70 @@ class ChangedTests:
         return found
 
     @property
-    def heirs(self) -> dict[Key, Key]:
+    def renamed(self) -> dict[Key, Key]:
         """The tests that were renamed or moved, by their short names."""
         return {_short(old): _short(new) for old, new in self.successors.items() if old != new}
 
-    @property
-    def unaltered_heirs(self) -> Iterator[tuple[Key, Key]]:
-        """Those of the heirs that do just what they did."""
-        for old, new in self.successors.items():
-            if old != new and _substance(self.before[old]) == _substance(self.after[new]):
-                yield _short(old), _short(new)
+    def written(self, id: str) -> Test | None:
+        """The head's test with this id, if it is in a changed file and can be read."""
+        key = _key_of(id, self.after)
+        return self.after[key] if key else None
 
-    def findings(self, failed_before: Callable[[Key], bool]) -> Iterator[Finding]:
+    def earlier(self, id: str) -> Test | None:
+        """What the head's test with this id was on the base, under whatever name."""
+        key = _key_of(id, self.after)
+        return next((self.before[old] for old, new in self.successors.items() if new == key), None)
+
+    def sources(self, id: str) -> tuple[str, str]:
+        """The base's test with this id, and what it has become. Each is empty where there is none."""
+        if not (key := _key_of(id, self.before)):
+            return "", ""
+        successor = self.successors.get(key)
+        return self.before[key].source, self.after[successor].source if successor else ""
+
+    def faults(self, failed_before: Container[Key], strict: bool) -> Iterator[WeakenedTest]:
+        """With `strict`, a test that expects other values counts too. `failed_before` has short names."""
         for key, old in self.before.items():
             path, name = key
             successor = self.successors.get(key)
             new = self.after[successor] if successor else None
-            fault = self._fault(old, new, lambda key=key: failed_before(_short(key))) if new else "was deleted"  # type: ignore[misc]
-            ids = (f"{path}::{name}", f"{path}::{name.replace('::', ' > ')}")
-            if fault and not any(self.ctx.may_change(path, id) for id in ids):
-                message = f"{name} {fault}. Restore it, and mend the code instead."
-                yield Finding(path=(successor or key)[0], line=(new or old).line, message=message, subject=ids[0])
-
-    def _fault(self, old: Test, new: Test, failed_before: Callable[[], bool]) -> str:
-        if skips := Counter(new.skips) - Counter(old.skips):
-            return f"is now skipped, or may fail unnoticed (`{next(iter(skips))}`)"
-        if len(new.assertions) < len(old.assertions):
-            return f"has lost {len(old.assertions) - len(new.assertions)} of its {len(old.assertions)} assertions"
-        if sum(each.exact for each in new.assertions) < sum(each.exact for each in old.assertions):
-            return "no longer checks for an exact value"
-        # A person may change what a passing test expects. An agent needs the plan's word for it.
-        agent = bool(self.ctx.task_id)
-        if agent and _expectations(old) - _expectations(new):
-            return "now expects something else"
-        rewritten = Counter(old.assertions) - Counter(new.assertions) or (agent and old.steps != new.steps)
-        return (
-            "failed on the base and was rewritten, so its passing would prove nothing"
-            if rewritten and failed_before()
-            else ""
-        )
+            what = _weakening(old, new, strict) if new else "was deleted"
+            failed = _short(key) in failed_before or (path, "") in failed_before
+            if new and not what and failed and _is_rewritten(old, new, strict):
+                what = "failed on the base and was rewritten"
+            if what:
+                id = f"{path}::{name}" if path.endswith((".py", ".rs")) else f"{path}::{name.replace('::', ' > ')}"
+                yield WeakenedTest(id, (successor or key)[0], (new or old).line, what)
 
     def _tests(self, tree: Checkout) -> dict[Key, Test]:
         return {(path, name): test for path in self._paths for name, test in outline(path, tree.read(path)).items()}
+
+
+def _weakening(old: Test, new: Test, strict: bool) -> str:
+    if skips := Counter(new.skips) - Counter(old.skips):
+        return f"is now skipped, or may fail unnoticed (`{next(iter(skips))}`)"
+    if len(new.assertions) < len(old.assertions):
+        return f"has lost {len(old.assertions) - len(new.assertions)} of its {len(old.assertions)} assertions"
+    if sum(each.exact for each in new.assertions) < sum(each.exact for each in old.assertions):
+        return "no longer checks for an exact value"
+    if strict and _expectations(old) - _expectations(new):
+        return "now expects something else"
+    return ""
+
+
+def _is_rewritten(old: Test, new: Test, strict: bool) -> bool:
+    return bool(Counter(old.assertions) - Counter(new.assertions)) or (strict and old.steps != new.steps)
+
+
+def _key_of(id: str, tests: Mapping[tuple[str, str], Test]) -> tuple[str, str] | None:
+    """Runners write a test's groups and parameters into its id in different ways, so the longest match wins."""
+    path, _, name = id.partition("::")
+    own = short_name(id)
+    title = re.sub(r"::| > ", " ", name.partition("[")[0] if path.endswith(".py") else name)
+    in_file = [key for key in tests if key[0] == path]
+    exact = [key for key in in_file if f" {title}".endswith(" " + key[1].replace("::", " "))]
+    namesakes = [key for key in in_file if key[1].rpartition("::")[2] == own]
+    return max(exact or namesakes, key=lambda key: len(key[1]), default=None)
 
 
 def _short(key: Key) -> Key:

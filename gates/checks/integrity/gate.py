@@ -14,6 +14,8 @@ from gates.core.context import GateContext
 from gates.core.projects import Project, is_foreign, is_test, owners
 from gates.core.result import Finding, GateResult, Skipped, Stopped, counted, judged
 
+_HINT = "a task's `changes_tests`, or --changes-tests, allows a change that is meant"
+
 
 class TestIntegrity:
     __test__ = False
@@ -25,21 +27,38 @@ class TestIntegrity:
         touched = {project for path in ctx.changed for project in owners(ctx.base.projects, path)}
         projects = [project for project in ctx.base.projects if project in touched and ctx.settings.test_runner]
         failed = cache(partial(_failed_on_base, ctx, projects))
-        comparison = ChangedTests(ctx)
-        found = list(comparison.findings(lambda test: bool({test, (test[0], "")} & failed())))
+        found: list[Finding] = []
         for path in ctx.changed:
             if not is_foreign(path) and not ctx.may_change(path):
-                found += _alterations(ctx, ctx.base, path, failed)
-        details = counted(len(comparison.before), "test") + " in changed files compared"
+                found += alterations(ctx, ctx.base, path, failed)
+        if ctx.proving:  # What became of each test is then a changed expectation, which proof finds and lists.
+            return judged(list(dict.fromkeys(found)), "nothing alters how tests run" if not found else _HINT)
+        tests = ChangedTests(ctx)
+        # A person may change what a passing test expects. An agent needs the plan's word for it.
+        for fault in tests.faults(failed() if tests.before else (), strict=bool(ctx.task_id)):
+            if not ctx.may_change(fault.id.partition("::")[0], fault.id):
+                message = f"{fault.id.partition('::')[2]} {fault.what}. Restore it, and fix the code instead."
+                found.append(Finding(path=fault.path, line=fault.line, message=message, subject=fault.id))
+        details = [counted(len(tests.before), "test") + " in changed files compared"]
         settled = True
-        for project in [] if found else projects:  # reading has shown nothing, so see what really runs
+        for project in [] if found else projects:  # Reading has shown nothing, so see what really runs.
             try:
-                found += lost_tests(ctx, project, ("passed", "failed"))
+                found += _lost(ctx, project)
             except Skipped as cause:
-                details = f"{details}; {project}: {cause}"
+                details.append(f"{project}: {cause}")
                 settled = False
-        hint = "; a task's `changes_tests`, or --changes-tests, allows a change that is meant" * bool(found)
-        return judged(list(dict.fromkeys(found)), details + hint).model_copy(update={"settled": settled})
+        if found:
+            details.append(_HINT)
+        return judged(list(dict.fromkeys(found)), "; ".join(details)).model_copy(update={"settled": settled})
+
+
+def _lost(ctx: GateContext, project: Project) -> Iterator[Finding]:
+    manifest = posixpath.normpath(f"{project.folder}/{''.join(project.toolchain.manifests[:1])}")
+    for id, case in lost_tests(ctx, project).items():
+        if not ctx.may_change(case.path or manifest, id):
+            yield Finding(
+                path=case.path, message=f"{id} {case.outcome} on the base and no longer runs. Restore it.", subject=id
+            )
 
 
 def _failed_on_base(ctx: GateContext, projects: list[Project]) -> set[Key]:
@@ -51,7 +70,8 @@ def _failed_on_base(ctx: GateContext, projects: list[Project]) -> set[Key]:
     return failed
 
 
-def _alterations(ctx: GateContext, base: Checkout, path: str, failed: Callable[[], set[Key]]) -> Iterator[Finding]:
+def alterations(ctx: GateContext, base: Checkout, path: str, failed: Callable[[], set[Key]]) -> Iterator[Finding]:
+    """What the change to one file does to how tests are chosen, run or judged."""
     yield from reconfigured(path, base, ctx.head)
     if (after := ctx.head.read(path)) is None:
         return

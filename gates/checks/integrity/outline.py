@@ -46,6 +46,10 @@ class Test:
     skips: tuple[str, ...]
     steps: Tokens  # all that it does beside asserting
     table: Tokens  # the plain values among its steps: rows of cases, and `expected = 3`
+    source: str
+
+    def does_the_same_as(self, other: "Test") -> bool:
+        return (self.assertions, self.steps, self.table) == (other.assertions, other.steps, other.table)
 
 
 def outline(path: str, source: bytes | None) -> dict[str, Test]:
@@ -117,7 +121,8 @@ class _OutlineReader:
         used = set(tokens(node)).union(*map(tokens, headings))
         sources = [node, *headings, *(each for name, each in self.constants if name in used)]
         table = tuple(value for source in sources for value in _values(source, hidden))
-        return Test(line_of(node), tuple(each for _, each in made), tuple(skips), _plain(steps), table)
+        written = "\n".join([*map(text, reversed(attributes(node))), text(node)])
+        return Test(line_of(node), tuple(each for _, each in made), tuple(skips), _plain(steps), table, written)
 
     def _assertions(self, function: Node, depth: int) -> Iterator[tuple[Node, Assertion]]:
         """With the node that makes each. Those of a helper in the same file count where it is called."""

@@ -1,48 +1,36 @@
 """Compares which tests ran on the base and on the change. It sees a lost test however it was lost."""
 
-import posixpath
 from contextlib import suppress
 
 from gates.checks.integrity.comparison import ChangedTests, short_name
 from gates.core.context import GateContext
 from gates.core.projects import Project
-from gates.core.result import Finding, Skipped, Stopped
-from gates.core.test_results import TestRun
+from gates.core.result import Skipped, Stopped
+from gates.core.test_results import Case, TestRun
 
 
-def lost_tests(ctx: GateContext, project: Project, outcomes: tuple[str, ...] = ("passed",)) -> list[Finding]:
-    """Tests that had these outcomes on the base and no longer run, but for those that `changes_tests` names."""
+def lost_tests(ctx: GateContext, project: Project) -> dict[str, Case]:
+    """The tests that ran on the base and no longer do, each with its result there."""
     try:
         base = ctx.base_tests(project)
     except Stopped as cause:
         raise Skipped(f"the tests of the base do not end, so there is nothing to compare: {cause}") from cause
     if not base.cases:
-        return []
+        return {}
     head = _head_tests(ctx, project)
-    lost = head.lost_since(base, *outcomes)
-    heirs = ChangedTests(ctx).heirs if lost else {}
+    lost = head.lost_since(base, "passed", "failed")
+    new_names = ChangedTests(ctx).renamed if lost else {}
     arrived = {_key(id, head) for id in head.having("passed", "failed", "flaky") if id not in base.cases}
-    manifest = posixpath.normpath(f"{project.folder}/{''.join(project.toolchain.manifests[:1])}")
-    found = []
+    found = {}
     for id in lost:
         case = base.cases[id]
         (path, name) = _key(id, base)
-        renamed = heirs.get((path, name)) in arrived or any(
+        renamed = new_names.get((path, name)) in arrived or any(
             name == other and ctx.origin(file) == path != file for file, other in arrived
         )
-        if not renamed and not ctx.may_change(case.path or manifest, id):
-            message = f"{id} {case.outcome} on the base and no longer runs. Restore it."
-            found.append(Finding(path=case.path, message=message, subject=id))
+        if not renamed:
+            found[id] = case
     return found
-
-
-def gained_tests(ctx: GateContext, project: Project) -> list[str]:
-    """Tests that pass with the change, and failed or were absent on the base. One that only moved is not new."""
-    base = ctx.base_tests(project)
-    head = ctx.head.tests(project)
-    unproven = {_key(id, base) for id in base.having("failed", "skipped")}
-    moved = {new for old, new in ChangedTests(ctx).unaltered_heirs if not {old, (old[0], "")} & unproven}
-    return [id for id in head.gained_since(base, set(ctx.changed)) if _key(id, head) not in moved]
 
 
 def _key(id: str, run: TestRun) -> tuple[str, str]:
@@ -53,9 +41,9 @@ def _head_tests(ctx: GateContext, project: Project) -> TestRun:
     """A new manifest may have made some of the project's tests another's."""
     whole = TestRun()
     old = ctx.base.projects if ctx.base else []
-    for heir in ctx.head.projects:
-        if heir == project or (heir.toolchain is project.toolchain and heir not in old):
+    for successor in ctx.head.projects:
+        if successor == project or (successor.toolchain is project.toolchain and successor not in old):
             with suppress(Skipped):
-                run = ctx.head.tests(heir)
+                run = ctx.head.tests(successor)
                 whole = TestRun(cases=whole.cases | run.cases, itemised=whole.itemised and run.itemised)
     return whole

@@ -68,6 +68,9 @@ def reply(
 
 def _verdict_first(ask: Callable[[Request], Reply], messages: list[Message], review: ToolSpec) -> Reply:
     """Given a list of defects to fill, a small model invents some. So it gets one only after it has said no."""
+    review = review.model_copy(deep=True)
+    for optional in ("requirement", "rulings"):
+        review.parameters["properties"].pop(optional, None)
     verdict = review.model_copy(deep=True)
     del verdict.parameters["properties"]["defects"]
     answer = text_protocol.reply(ask, messages, [verdict])

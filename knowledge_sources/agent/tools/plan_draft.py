@@ -29,19 +29,27 @@ class TaskDraft(BaseModel):
     checks: list[str] = Field(default=[], description="Shell commands that fail now and exit 0 once it is done")
     criteria: list[str] = Field(default=[], description="What no command can check, for a reviewer to judge")
     dependencies: list[str] = Field(default=[], description="Ids of tasks whose code it needs")
-    changes_tests: list[Pattern] = Field(default=[], description="Existing tests that it must alter or remove")
-    keeps_behaviour: bool = Field(default=False, description="True only for a refactor or for docs")
+    changes_tests: list[Pattern] = Field(
+        default=[], description="Existing tests that it must alter or remove: files, or ids as file::name"
+    )
+    must_pass: list[Pattern] = Field(default=[], description="Existing tests that fail now, and that it must fix")
+    keeps_behaviour: bool = Field(default=False, description="True only if no test could tell, as for a refactor")
+    only_tests: bool = Field(default=False, description="True if it adds tests and changes no code")
 
     def requirement(self, before: Requirement | None) -> Requirement:
-        """Replanning never drops a criterion or grants an exemption."""
+        """A revised plan never drops a criterion, nor a test that must pass."""
         criteria = [Criterion(run=check) for check in self.checks if check.strip()]
         criteria += [Criterion(text=text) for text in self.criteria if text.strip()]
-        own = self.model_dump(include={"id", "description", "assignee", "scope", "extended_scope", "dependencies"})
+        own = self.model_dump(exclude={"checks", "criteria"})
         if not before:
-            exemptions = self.model_dump(include={"changes_tests", "keeps_behaviour"})
-            return Requirement(**own, **exemptions, parent=ROOT, acceptance_criteria=criteria)
+            return Requirement(**own, parent=ROOT, acceptance_criteria=criteria)
         added = [criterion for criterion in criteria if criterion not in before.acceptance_criteria]
-        requirement = before.model_copy(update={**own, "acceptance_criteria": before.acceptance_criteria + added})
+        own["acceptance_criteria"] = before.acceptance_criteria + added
+        for name in ("changes_tests", "must_pass"):
+            own[name] = list(dict.fromkeys([*getattr(before, name), *own[name]]))
+        for name in ("keeps_behaviour", "only_tests"):
+            own[name] = own[name] or getattr(before, name)
+        requirement = before.model_copy(update=own)
         if requirement != before or requirement.status is Status.BLOCKED:
             requirement.status = Status.PENDING
             requirement.kept = ""
@@ -80,13 +88,8 @@ class Draft(BaseModel):
     ) -> None:
         """Raise UsageError, worded for the planner."""
         for draft in self.tasks:
-            before = tree.requirements.get(draft.id)
             if draft.id == ROOT:
                 raise UsageError(f"{ROOT} is the requirement itself. Give the task another id.")
-            granted = {test for requirement in tree for test in requirement.changes_tests}
-            waives = draft.keeps_behaviour and not all(task.keeps_behaviour for task in tree.tasks)
-            if tree.requirements and (not granted.issuperset(draft.changes_tests) or (waives and not before)):
-                raise UsageError(f"{draft.id}: a revised plan cannot add changes_tests or keeps_behaviour.")
             allowed = policy.of(draft.assignee).filesystem.allow
             if not draft.extended_scope and not any(_within(pattern, allowed) for pattern in draft.scope):
                 raise UsageError(f"{draft.id}: {draft.assignee} may write only {', '.join(allowed)}.")
@@ -107,9 +110,8 @@ class Draft(BaseModel):
         run.assumptions += [assumption for assumption in self.assumptions if assumption not in run.assumptions]
         tx.ensure(_root(run))
         requirements = self._requirements(tx.tree())
-        if all(
-            requirement.status is Status.DONE for requirement in [*requirements, *tx.tree().tasks]
-        ):  # it asks for another try at them
+        # A revision that changes nothing in finished tasks asks for another try at them.
+        if all(requirement.status is Status.DONE for requirement in [*requirements, *tx.tree().tasks]):
             for requirement in requirements:
                 requirement.status = Status.PENDING
                 requirement.kept = ""
@@ -124,7 +126,9 @@ class Draft(BaseModel):
                 )
             contract = tx.ensure(draft.contract())
             revise(tx, contract, draft.definition, "Revised by the planner")
-            contract.consumers = dict.fromkeys(draft.consumers, contract.version) | contract.consumers
+            contract.name = draft.name
+            contract.owner = draft.owner
+            contract.consumers = {agent: contract.consumers.get(agent, contract.version) for agent in draft.consumers}
 
     def _requirements(self, tree: RequirementTree) -> list[Requirement]:
         return [task.requirement(tree.requirements.get(task.id)) for task in self.tasks]

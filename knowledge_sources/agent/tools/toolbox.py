@@ -24,7 +24,15 @@ _NUDGE_AT = 2
 _CIRCLING_AT = 3
 _STOP_AT = 5  # repeats
 _NOTES_AT_ONCE = 5
-_BAD_PATH = (EACCES, EEXIST, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR)  # unlike a full disk, the agent can mend it
+_BAD_PATH = (
+    EACCES,
+    EEXIST,
+    EISDIR,
+    ELOOP,
+    ENAMETOOLONG,
+    ENOENT,
+    ENOTDIR,
+)  # unlike a full disk, the agent can fix these
 
 
 class Outcome(BaseModel):
@@ -43,7 +51,7 @@ class Toolbox:
         self,
         journal: Journal,
         harness: Harness,
-        tools: Iterable[Callable[..., str]],
+        tools: Iterable[Callable[..., str | dict[str, Any]]],
         ending: Callable[..., dict[str, Any]],
         news: Callable[[], str] = str,
         notes: Callable[[], list[str]] = list,
@@ -77,7 +85,8 @@ class Toolbox:
             self._harness.redo(outcome.files)
         self.result = outcome.result
         self.told.update(outcome.told)
-        self._long_outputs += [outcome.whole] * bool(outcome.whole)
+        if outcome.whole:
+            self._long_outputs.append(outcome.whole)
         result, marker, news = outcome.text.partition(NEWS)
         repeats = self._repeats.count(call.name + call.arguments, result, outcome.files)
         if repeats >= _STOP_AT:

@@ -10,7 +10,17 @@ const MAX_TASKS = 8;
 export function overview(run, choices) {
   const gaps = [...run.not_checked, ...run.left_out.map((path) => `${path} was uncommitted, and is left out.`)];
   const proof = run.proof.map((check) => h("code", check.replace(/^`(.*)`$/s, "$1").split(/(?<=::)/).map((part) => [part, h("wbr")])));
-  const notes = [["Not checked", gaps.map(prose), "warn"], ["Assumed", run.assumptions.map(prose)], ["Proved by", proof]].filter(([, items]) => items.length);
+  const expectations = run.changed_expectations.map((each) => fold(each.id, [h("code", each.id), ` ${each.what}`], () => [
+    soft("Before"), h("pre", each.old), soft("Now"), h("pre", each.new), soft(`Allowed by ${each.allowed_by || "nobody"}. ${each.reason}`),
+  ]));
+  const notes = [
+    ["Unproven", run.unproven.map((path) => h("code", path)), "warn"],
+    ["Changed expectations", expectations, "warn"],
+    ["Not checked", gaps.map(prose), "warn"],
+    ["The reviewer's advice", run.advice.map(prose)],
+    ["Assumed", run.assumptions.map(prose)],
+    ["Proved by", proof],
+  ].filter(([, items]) => items.length);
   return [
     !choices.epoch && attention(run),
     tiles(run),

@@ -1,0 +1,144 @@
+"""Parts a change into its code, its test side and its prose, and says what was done to each test."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from gates.checks.integrity.comparison import ChangedTests
+from gates.checks.proof.functions import Function, can_be_emptied, changed_functions, functions_of, outside_functions
+from gates.checks.proof.inline_tests import code_and_tests
+from gates.checks.proof.prose import is_prose
+from gates.core.context import GateContext
+from gates.core.projects import is_test
+from gates.languages.registry import TOOLCHAINS
+
+Files = Mapping[str, bytes | None]
+"""Contents by path. None stands for a file that is absent."""
+
+_TEST_SUPPORT = re.compile(
+    r"(^|/)(__fixtures__|goldens?|snapshots?|cassettes|test[-_]?(data|utils|helpers))/|\.(snap|ambr|golden)$"
+    r"|(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|runtests\.py|\.mocharc[.\w]*|setup[-_]?[tT]ests\.\w+)$"
+    r"|(^|/)(jest|vitest|ava|karma|playwright|cypress)[.-](config|conf|setup|workspace)[.\w]*$"
+)
+_DEPENDENCY_LIST = re.compile(
+    r"(^|/)(setup\.cfg|Pipfile|go\.sum|requirements[^/]*(/[^/]*)?\.(txt|in))$|[.-]lock(\.\w+|b)?$"
+)
+_WORD = re.compile(r"\w+")
+
+
+def is_test_side(path: str) -> bool:
+    """Tests, their data, snapshots, fixtures and helpers, and the settings of their runners."""
+    return is_test(path) or bool(_TEST_SUPPORT.search(path))
+
+
+def is_code(path: str) -> bool:
+    return not is_test_side(path) and not is_prose(path)
+
+
+def is_manifest(path: str) -> bool:
+    name = posixpath.basename(path)
+    return bool(_DEPENDENCY_LIST.search(path)) or any(toolchain.is_manifest(name) for toolchain in TOOLCHAINS)
+
+
+@dataclass
+class Change:
+    """What lies between a context's base and its head, or one task's part of that."""
+
+    ctx: GateContext
+    old: Files  # the changed files that are to be proved, as they are without the change
+
+    @classmethod
+    def whole(cls, ctx: GateContext) -> "Change":
+        return cls(ctx, {path: ctx.base.read(path) if ctx.base else None for path in ctx.changed})
+
+    @cached_property
+    def code(self) -> list[str]:
+        return [path for path in self.old if is_code(path) and not self._changes_only_inline_tests(path)]
+
+    @cached_property
+    def test_side(self) -> list[str]:
+        return [path for path in self.old if is_test_side(path) or self._changes_only_inline_tests(path)]
+
+    @cached_property
+    def old_code(self) -> Files:
+        """What turns the head into the old code with the new test side.
+
+        Manifests stay new unless they are all the code there is, because a new test may need a new test dependency.
+        """
+        paths = [path for path in self.code if not is_manifest(path)] or self.code
+        files = {path: self.old[path] for path in paths}
+        for path, old in files.items():
+            if old is not None and (new_tests := code_and_tests(path, self._new(path))[1]):
+                files[path] = code_and_tests(path, old)[0] + b"\n" + new_tests
+        return files
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        """Those that were added or altered. One that only moved to another file is neither."""
+        moved = {each.code for path in self.old_code for each in functions_of(path, self.old[path])}
+        found = [each for path in self.old_code for each in changed_functions(path, self.old[path], self._new(path))]
+        return [function for function in found if function.code not in moved or self._is_copy(function)]
+
+    @cached_property
+    def new_functions(self) -> list[Function]:
+        known = {function.name for path in self.old_code for function in functions_of(path, self.old[path])}
+        return [function for function in self.functions if function.name not in known]
+
+    @cached_property
+    def words_outside_functions(self) -> set[str]:
+        """The names and other words that the change adds outside functions, and the names of the files it adds."""
+        words = set()
+        for path, old in self.old_code.items():
+            now = _words(outside_functions(path, self._new(path)))
+            words |= now - _words([(old or b"").decode(errors="replace")])
+            if old is None and now:
+                words.add(posixpath.basename(path).partition(".")[0])
+        return words - {word for function in self.functions for word in _words([function.name])}
+
+    @cached_property
+    def only_removes(self) -> bool:
+        """Whether the code only loses files, lines or listed names, and no function is left empty."""
+        if not self.code or any(function.is_empty for function in self.functions):
+            return False
+        return all(self._only_loses(path) for path in self.code)
+
+    @cached_property
+    def tests(self) -> ChangedTests:
+        return ChangedTests(self.ctx)
+
+    def _new(self, path: str) -> bytes | None:
+        return self.ctx.head.read(path)
+
+    def _changes_only_inline_tests(self, path: str) -> bool:
+        old_code, old_tests = code_and_tests(path, self.old[path])
+        new_code, new_tests = code_and_tests(path, self._new(path))
+        return old_tests != new_tests and old_code.split() == new_code.split()
+
+    def _is_copy(self, function: Function) -> bool:
+        """Whether the same code also stays in a file that had it before."""
+        for path, old in self.old_code.items():
+            if all(any(each.code == function.code for each in functions_of(path, s)) for s in (old, self._new(path))):
+                return True
+        return False
+
+    def _only_loses(self, path: str) -> bool:
+        old = self.old[path] or b""
+        new = self._new(path)
+        if new is None:
+            return True
+        old_lines = Counter(line.strip() for line in old.splitlines())
+        added = Counter(line.strip() for line in new.splitlines() if line.strip()) - old_lines
+        if not added:
+            return len(new.split()) < len(old.split())
+        if not can_be_emptied(path) or any(function.path == path for function in self.functions):
+            return False
+        # A line that lists names, such as an import, may lose some.
+        kept = _words(line.decode(errors="replace") for line in added) <= _words([old.decode(errors="replace")])
+        return kept and not Counter(outside_functions(path, new)) - Counter(outside_functions(path, old))
+
+
+def _words(texts: Iterable[str]) -> set[str]:
+    return {word for each in texts for word in _WORD.findall(each)}

@@ -1,0 +1,81 @@
+"""Judges one runnable criterion. The user's must exit 0. The planner's is excused old failures, and may be replaced."""
+
+import re
+from dataclasses import dataclass
+
+from blackboard.model.jobs import Decision
+from blackboard.model.requirements import Requirement
+from blackboard.model.run import Attempt, Evidence, Failure
+from gates.checks.integrity.comparison import short_name
+from knowledge_sources.prompting import fenced
+from knowledge_sources.runtime.work import Work
+from knowledge_sources.settings import CRITIC
+from knowledge_sources.verification.criteria import CRITERION, CommandOutcome, run_criterion
+from knowledge_sources.verification.disputes import decide
+from knowledge_sources.verification.rulings import Dispute, Topic, has_critic
+
+_CHANGE_OF_FOLDER = re.compile(r"^\s*cd [^&;|]+&&")
+
+
+def in_force(work: Work, requirement: Requirement, command: str) -> str:
+    """The command, or what the critic has put in its place. That may be nothing."""
+    ruling = _ruling_against(work, requirement, command)
+    return ruling.replacement if ruling else command
+
+
+def _ruling_against(work: Work, requirement: Requirement, command: str) -> Dispute | None:
+    dispute = work.board.find(Dispute, Dispute.id_of(Topic.CHECK, [requirement.id, command]))
+    return dispute if dispute and dispute.decision is Decision.APPROVED else None
+
+
+@dataclass(frozen=True)
+class AcceptanceCheck:
+    work: Work
+    requirement: Requirement
+    written: str  # the command as the plan has it
+    commit: str
+
+    def judge(self, old_failures: list[Failure]) -> tuple[Evidence, Failure | None]:
+        """`old_failures` are the tests that fail here as they do on the base."""
+        evidence = Evidence(node=self.requirement.id, criterion=self.written, met=None)
+        command = self.written
+        if ruling := _ruling_against(self.work, self.requirement, command):
+            evidence.detail = f"The critic found this check wrong: {ruling.reason} "
+            if not (command := ruling.replacement):
+                evidence.waived = True
+                return evidence, None
+            evidence.detail += f"In its place, `{command}`: "
+        ran = run_criterion(self.work.gate_environment, self.commit, command)
+        evidence.detail += ran.ending
+        evidence.met = ran.ok
+        if not ran.ok and not self.work.run.user_planned and fails_only_as_on_the_base(command, ran, old_failures):
+            evidence.detail += ", only for tests that fail on the base too"
+            evidence.met = True
+        if evidence.met:
+            return evidence, None
+        message = f"{self.requirement.id}: `{command}` ended with {ran.ending}:\n{ran.output}"
+        return evidence, Failure(source=CRITERION, subject=command, message=message, related=ran.related)
+
+    def is_found_wrong(self, failure: Failure, author: Attempt | None) -> bool:
+        """Put a check of the planner's that has failed to the critic, once."""
+        work = self.work
+        if work.run.user_planned or not has_critic(work.settings) or not author or failure.subject != self.written:
+            return False
+        dispute = Dispute(
+            id=Dispute.id_of(Topic.CHECK, [self.requirement.id, self.written]),
+            topic=Topic.CHECK,
+            task=author.task,
+            attempt=author.id,
+            question=f"The planner's check `{self.written}` fails, though the gates pass. Is the check wrong?",
+            detail=fenced(failure.message),
+        )
+        return decide(work, dispute, (CRITIC,)).decision is Decision.APPROVED
+
+
+def fails_only_as_on_the_base(command: str, ran: CommandOutcome, old_failures: list[Failure]) -> bool:
+    """Whether it is one run of tests, and all that it reports as failed is old and was not asked for by name."""
+    if not ran.failed_tests or re.search(r"[&;|\n]", _CHANGE_OF_FOLDER.sub("", command)):
+        return False
+    reported = [each for each in old_failures if (short_name(each.subject) or each.path) in ran.output]
+    names = [name for each in reported for name in (each.path.rpartition("/")[2], short_name(each.subject)) if name]
+    return len(reported) == ran.failed_tests and not any(name in command for name in names)

@@ -1,0 +1,99 @@
+"""No expectation changes in silence: each needs the user's `changes_tests`, or a ruling."""
+
+from collections.abc import Iterable
+
+from blackboard.model.jobs import Decision
+from blackboard.model.proof import ChangedExpectation
+from blackboard.model.run import Attempt, Failure, Inspection, State
+from gates.checks.proof.change import Change
+from gates.checks.proof.expectations import ExpectationChange, changed_expectations
+from gates.checks.proof.gate import PROOF
+from gates.checks.proof.runner import VariantRunner
+from gates.core.context import GateContext
+from knowledge_sources.prompting import render
+from knowledge_sources.runtime.work import Work
+from knowledge_sources.settings import CRITIC, REVIEWER
+from knowledge_sources.verification.disputes import THE_PLAN, charged_to, decide, review_follows
+from knowledge_sources.verification.rulings import PERSON, Dispute, Topic
+
+
+def judge_expectations(work: Work, ctx: GateContext, attempts: list[Attempt], inspection: Inspection) -> None:
+    """Add to the inspection each expectation that changed since the context's base, and a failure for each not allowed.
+
+    `attempts` are those that the tree holds. What one of them did to an earlier epoch's tests counts too.
+    """
+    found = {each.id: each for attempt in attempts for each in _recorded(attempt)}
+    found |= {each.id: each for each in changed_expectations(Change.whole(ctx), VariantRunner(ctx))}
+    approved = [each for each in work.board.all(Dispute) if each.decision is Decision.APPROVED]
+    rulings = {fingerprint: dispute for dispute in approved for fingerprint in dispute.covers}
+    for_reviewer: list[ChangedExpectation] = []
+    for_critic: list[ChangedExpectation] = []
+    for change in found.values():
+        expectation = ChangedExpectation(**change.model_dump())
+        inspection.expectations.append(expectation)
+        listed = change.is_named_by(ctx.changes_tests)
+        if listed and work.run.user_planned:
+            expectation.allowed_by = THE_PLAN
+        elif ruling := rulings.get(change.fingerprint):
+            _allow([expectation], ruling)
+        elif listed and review_follows(work):
+            for_reviewer.append(expectation)
+        else:
+            for_critic.append(expectation)
+    if for_critic:
+        _put_to(work, ctx, attempts, inspection, for_critic, (CRITIC, PERSON))
+    if for_reviewer and work.run.state is State.VALID:
+        _put_to(work, ctx, attempts, inspection, for_reviewer, (REVIEWER,))
+
+
+def _recorded(attempt: Attempt) -> list[ExpectationChange]:
+    return [ExpectationChange(**each.model_dump()) for each in attempt.inspection.expectations]
+
+
+def _put_to(
+    work: Work,
+    ctx: GateContext,
+    attempts: list[Attempt],
+    inspection: Inspection,
+    expectations: list[ChangedExpectation],
+    judges: tuple[str, ...],
+) -> None:
+    """One ruling covers them all, so a rename that alters a hundred tests is asked about once."""
+    files = {path for each in expectations for path in (each.path, *each.files)}
+    authors = [attempt for attempt in attempts if files & set(attempt.changed)] or attempts
+    author = authors[-1]
+    covers = sorted(each.fingerprint for each in expectations)
+    names = ", ".join(each.id for each in expectations[:3])
+    if len(expectations) > 3:
+        names += f" and {len(expectations) - 3} more"
+    dispute = Dispute(
+        id=Dispute.id_of(Topic.EXPECTATION, covers),
+        topic=Topic.EXPECTATION,
+        task=author.task,
+        attempt=author.id,
+        question=f"{author.task} changes what these tests expect: {names}. Does the requirement demand that?",
+        detail=render("changed_expectations", expectations=expectations),
+        covers=covers,
+    )
+    # A person is kept waiting for a test that was updated, or where the author says why. Not for one merely weakened.
+    if not author.explanation and not all(each.is_update for each in expectations):
+        judges = tuple(judge for judge in judges if judge != PERSON)
+    dispute = decide(work, dispute, judges)
+    if dispute.decision is Decision.APPROVED:
+        _allow(expectations, dispute)
+    elif dispute.awaits_reviewer:
+        inspection.disputes.append(dispute.id)
+    else:
+        advice = "Restore it and fix the code. If the requirement demands it, keep it and explain that when you finish."
+        if dispute.decision is Decision.REJECTED:
+            advice = f"Restore it and fix the code, as the requirement does not demand this: {dispute.reason}"
+        for each in expectations:
+            message = f"A changed expectation: {each.id} {each.what}. {advice}"
+            failure = Failure(source=PROOF, path=each.path, subject=each.id, message=message)
+            inspection.failures.append(charged_to(work, failure, author))
+
+
+def _allow(expectations: Iterable[ChangedExpectation], ruling: Dispute) -> None:
+    for expectation in expectations:
+        expectation.allowed_by = ruling.judge
+        expectation.reason = ruling.reason

@@ -1,0 +1,122 @@
+"""What the reviewer is asked about one epoch, what it hands in, and what that means for the run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from blackboard.model.requirements import Requirement, RequirementTree
+from blackboard.model.run import Attempt, AttemptStatus, Epoch, Evidence, Failure, Inspection
+from knowledge_sources.runtime.work import Work
+from knowledge_sources.settings import GATEKEEPER
+from knowledge_sources.verification.disputes import charged_to
+from knowledge_sources.verification.rulings import Dispute
+from knowledge_sources.verification.turns import merged_attempts
+
+
+class Judgement(BaseModel):
+    reason: str = Field(description="With file and line")
+    met: bool
+
+
+class Point(BaseModel):
+    point: str = Field(description="One thing that the user asked for")
+    reason: str = Field(description="With file and line")
+    met: bool
+
+
+class Answer(BaseModel):
+    question: int = Field(description="Its number")
+    reason: str
+    approve: bool
+
+
+class Defect(BaseModel):
+    path: str
+    line: int
+    kind: Literal["contract", "correctness", "security", "quality"] = "correctness"
+    message: str
+
+
+class Review(BaseModel):
+    criteria: list[Judgement]
+    approve: bool
+    defects: list[Defect]
+    requirement: list[Point] = []
+    rulings: list[Answer] = []
+
+
+@dataclass(frozen=True)
+class Docket:
+    epoch: Epoch
+    tree: RequirementTree
+    attempts: list[Attempt]  # of this epoch
+    landed: list[Attempt]  # of earlier ones
+    is_last: bool  # the epoch completes the tree, so the user's own requirement is judged
+    prose: list[tuple[Requirement, str]]  # the criteria to judge
+    found: Inspection  # by the gates and by proof
+    disputes: list[Dispute]
+
+    @classmethod
+    def of(cls, work: Work, epoch: Epoch) -> Self:
+        """The last epoch gets every prose criterion, as any may have been broken since it was judged."""
+        tree = work.board.tree()
+        complete = tree.complete_with(epoch.merged_tasks)
+        is_last = len(complete) == len(tree.requirements)
+        due = [each for each in complete if is_last or each.id in epoch.merged_tasks]
+        found = epoch.inspections.get(GATEKEEPER, Inspection())
+        return cls(
+            epoch=epoch,
+            tree=tree,
+            attempts=merged_attempts(work.board, epoch.id),
+            landed=[each for each in work.board.all(Attempt) if each.status is AttemptStatus.COMMITTED],
+            is_last=is_last,
+            prose=[(each, criterion.text) for each in due for criterion in each.acceptance_criteria if criterion.text],
+            found=found,
+            disputes=work.board.many(Dispute, found.disputes),
+        )
+
+    def rulings(self, review: Review) -> Iterator[tuple[Dispute, Answer]]:
+        """The reviewer is told that approving the change confirms each question that it does not answer."""
+        answers = {answer.question: answer for answer in review.rulings}
+        for number, dispute in enumerate(self.disputes, 1):
+            if number in answers:
+                yield dispute, answers[number]
+            elif review.approve:
+                yield dispute, Answer(question=number, reason="The reviewer approved the change.", approve=True)
+
+    def inspection(self, work: Work, review: Review) -> Inspection:
+        everyone = [attempt.task for attempt in self.attempts]
+        inspection = Inspection()
+        failures = inspection.failures
+        for (requirement, text), judgement in zip(self.prose, review.criteria, strict=True):
+            inspection.evidence.append(
+                Evidence(node=requirement.id, criterion=text, met=judgement.met, detail=judgement.reason)
+            )
+            if not judgement.met:
+                blamed = [task.id for task in self.tree.tasks_under(requirement) if task.id in everyone] or everyone
+                message = f"Not met: {text} ({judgement.reason})"
+                failures.append(Failure(source="review", subject=text, message=message, blamed=blamed))
+        for point in review.requirement if self.is_last else []:
+            inspection.points.append(Evidence(node="", criterion=point.point, met=point.met, detail=point.reason))
+            if not point.met:
+                message = f"The requirement is not met: {point.point} ({point.reason})"
+                failures.append(Failure(source="review", subject=point.point, message=message, blamed=everyone))
+        for dispute, answer in self.rulings(review):
+            if not answer.approve:
+                failure = Failure(
+                    source="review", subject=dispute.id, message=f"{dispute.question} No: {answer.reason}"
+                )
+                author = [each for each in (*self.landed, *self.attempts) if each.task == dispute.task][-1]
+                failures.append(charged_to(work, failure, author))
+        for defect in review.defects:
+            blamed = [attempt.task for attempt in self.attempts if defect.path in attempt.changed] or everyone
+            failure = Failure(
+                source="review", path=defect.path, line=defect.line, message=f"{defect.message} ({defect.kind})"
+            )
+            advice = review.approve and defect.kind != "security"
+            failures.append(failure.model_copy(update={"blamed": blamed, "advice": advice}))
+        if not review.approve and not inspection.blocking:
+            failures.append(Failure(source="review", message="The reviewer did not approve, and named no defect."))
+        return inspection
