@@ -67,7 +67,7 @@ def _check(ctx: GateContext, project: Project) -> GateResult:
     try:
         run = ctx.head.tests(project)
     except Skipped as cause:
-        if not ctx.head.has_tests(project):
+        if not ctx.head.why_tests_cannot_run(project):
             raise
         result = GateResult(status="skipped", details=str(cause), settled=not isinstance(cause, Unfinished))
         return _unable(ctx, project, result, str(cause), blocks=not isinstance(cause, NeedsBrowser))

@@ -16,7 +16,7 @@ from gates.core.blobs import Blobs
 from gates.core.cache import Cache as Cache
 from gates.core.cache import cached as cached
 from gates.core.projects import REPOSITORY, Project, detect
-from gates.core.result import Finding, Skipped, Stopped
+from gates.core.result import Finding, MissingTool, Skipped, Stopped
 from gates.core.settings import TIMED, GateSettings
 from gates.core.test_results import Case, TestRun
 from gates.languages.base.configured import Configured
@@ -48,7 +48,7 @@ class Checkout:
         self._built: set[Project] = set()
         self._prepared: dict[str, Case] | None = None  # the preparing steps that failed, once they have run
         self._retested: set[str] = set()
-        self._stopped: dict[str, Stopped] = {}  # so that one inspection waits for a hanging suite only once
+        self._no_result: dict[str, Skipped | Stopped] = {}  # so that one inspection waits for a hanging suite only once
 
     @cached_property
     def files(self) -> list[str]:
@@ -142,7 +142,9 @@ class Checkout:
         except Stopped as cause:
             return str(cause)
         except Skipped as cause:
-            return str(cause) if self.has_tests(project) else ""
+            # A Node project's script names its runner, so it has tests, whatever its files look like.
+            lacks_its_runner = isinstance(cause, MissingTool) and project.toolchain.names_test_files
+            return str(cause) if lacks_its_runner or self.has_tests(project) else ""
         if run.having("passed", "flaky") or not (files := self.test_files(project)):
             return ""
         return why_nothing_ran(self.project_shell(project, "test_runner"), run, files)
@@ -177,7 +179,7 @@ class Checkout:
         return self._test(project, tuple(sorted(set(only))))
 
     def tests_were_stopped(self, project: Project) -> bool:
-        return self._key(project) in self._stopped
+        return isinstance(self._no_result.get(self._key(project)), Stopped)
 
     def _selection(self, project: Project, only: Collection[str]) -> tuple[str, ...]:
         """The tests to ask for. Empty, which means all, where a whole run is cached and this selection is not."""
@@ -195,12 +197,12 @@ class Checkout:
 
     def _test(self, project: Project, only: tuple[str, ...]) -> TestRun:
         key = self._key(project, only)
-        if key in self._stopped:
-            raise self._stopped[key]
+        if key in self._no_result:
+            raise self._no_result[key]
         try:
             return self._test_building_on_demand(project, only)
-        except Stopped as cause:
-            self._stopped[key] = cause
+        except (Skipped, Stopped) as cause:
+            self._no_result[key] = cause
             raise
 
     def _test_building_on_demand(self, project: Project, only: tuple[str, ...]) -> TestRun:

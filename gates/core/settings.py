@@ -25,6 +25,7 @@ class GateSettings(BaseModel):
     hallucination_guard: bool = True
     test_integrity: bool = True
     contracts: bool = True
+    lock_files: bool = True
     secretscan_baseline_enabled: bool = False
     secretscan_accepted: list[str] = []  # fingerprints. The baseline's are added when the config is read.
     secretscan_per_extension_thresholds: dict[str, PositiveFloat] = {}

@@ -23,7 +23,7 @@ _RUNNER_SCRIPTS = [f"{folder}{name}.py" for folder in ("", "tests/") for name in
 _MANIFEST = re.compile(r"(requirements[^/]*(/[^/]*)?\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|tox\.ini|Pipfile)$")
 # pytest is imported before the project is on the path, where a file of that name could stand in for it.
 _PYTEST = (
-    "import os, runpy, sys; sys.path.remove(''); import pytest; sys.path.insert(0, os.getcwd()); "
+    "import os, runpy, sys; sys.path[:] = filter(None, sys.path); import pytest; sys.path.insert(0, os.getcwd()); "
     "runpy.run_module('pytest', run_name='__main__', alter_sys=True)"
 )
 

@@ -19,7 +19,12 @@ _ABSENT = re.compile(r"(?<![\w./-])([\w.-]+): (?:command )?not found|command not
 def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str, ...]) -> TestRun:
     """Each step runs even if an earlier one failed, so that an old failure hides nothing that comes after it."""
     wanted = [step for step in steps if not (project.only and step.only_checks)]
-    observed = [(step, observe(project, step, languages)) for step in wanted]
+    observed = []
+    passed = 0
+    for step in wanted:
+        seen = observe(project, step, languages, passed)
+        observed.append((step, seen))
+        passed += sum(case.outcome == "passed" for _, case in seen.cases)
     has_runner = any(seen.saw_a_runner for _, seen in observed)
     run = TestRun()
     for step, seen in observed:

@@ -54,13 +54,14 @@ class Observed:
         return bool(self.started or self.cases)
 
 
-def observe(project: ProjectShell, step: Step, languages: tuple[str, ...]) -> Observed:
-    """`languages` holds `python`, `node` or both: the runners to listen to."""
+def observe(project: ProjectShell, step: Step, languages: tuple[str, ...], passed: int) -> Observed:
+    """`languages` holds `python`, `node` or both: the runners to listen to. `passed` counts earlier steps' tests."""
     shell = project.shell
     log = shell.scratch / _LOG
     junit = shell.scratch / "bun.xml"
     log.unlink(missing_ok=True)
-    with _hooks(project, log) as hooks, _watching(project, log):
+    hooks = _copy_hooks(project, log)
+    with _watching(project, log, passed):
         exports = []
         command = step.command
         if "python" in languages:
@@ -80,9 +81,8 @@ def observe(project: ProjectShell, step: Step, languages: tuple[str, ...]) -> Ob
     return Observed(result, list(_cases(project, notes)), events.count("start"), events.count("end"))
 
 
-@contextmanager
-def _hooks(project: ProjectShell, log: Path) -> Iterator[Path]:
-    """A fresh copy of the hooks, with their settings. An earlier command cannot have changed it."""
+def _copy_hooks(project: ProjectShell, log: Path) -> Path:
+    """A fresh copy of the hooks, with their settings. It stays, as a later `coverage report` looks for its files."""
     root = project.shell.root
     folder = Path(tempfile.mkdtemp(prefix="hooks-", dir=project.shell.scratch))
     shutil.copytree(_HOOKS, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__", "*.toml"))
@@ -91,10 +91,7 @@ def _hooks(project: ProjectShell, log: Path) -> Iterator[Path]:
     unwanted = [str(root / path) for path in holding_tests(project, others)]
     settings = {"log": str(log), "only": only, "unwanted": unwanted, "preload": _preload(folder)}
     (folder / "settings.json").write_text(json.dumps(settings))
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    return folder
 
 
 def _parts(id: str) -> tuple[str, str, str]:
@@ -143,13 +140,13 @@ def _bun_cases(project: ProjectShell, report: bytes, result: Result) -> list[tup
 
 
 @contextmanager
-def _watching(project: ProjectShell, log: Path) -> Iterator[None]:
+def _watching(project: ProjectShell, log: Path, passed: int) -> Iterator[None]:
     """Tell `project.on_progress` twice a second how many tests have passed so far."""
     done = threading.Event()
 
     def watch() -> None:
+        nonlocal passed
         position = 0
-        passed = 0
         while not done.wait(_POLL_SECONDS):
             # A command could have left a link or a pipe there.
             with suppress(OSError), os.fdopen(os.open(log, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:

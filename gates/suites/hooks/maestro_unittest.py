@@ -33,11 +33,13 @@ def install() -> None:
         witness.hide_from_children()
         witness.note("start")
         _select(suite)
-        running.append(_Observer(list(_cases(suite)), result))
+        observer = _Observer(list(_cases(suite)), result)
+        running.append(observer)
         try:
             finished = run_suite(suite, result, *args, **kwargs)
         finally:
             running.pop().detach()
+        observer.skip_the_unreported()
         witness.note("end")
         return finished
 
@@ -87,6 +89,7 @@ class _Observer:
         self.result = result
         self.names = {id(test): _identify(test) for test in tests}
         self.classes = {id(test): f"{type(test).__module__}.{type(test).__qualname__}." for test in tests}
+        self.reported: set[tuple[str, str]] = set()
         self.current: Any = None
         self.outcome = ""
         self.trace = ""
@@ -138,7 +141,14 @@ class _Observer:
             return inside
         return [{"file": each["file"], "name": fixture[0]} for each in inside[:1]]
 
+    def skip_the_unreported(self) -> None:
+        """An abstract base class often overrides `run` to do nothing."""
+        for test in self.names.values():
+            if (test["file"], test["name"]) not in self.reported:
+                self.report(test, "skipped", "")
+
     def report(self, test: dict[str, str], outcome: str, trace: str) -> None:
+        self.reported.add((test["file"], test["name"]))
         witness.note("result", outcome=outcome, trace=trace, **test)
 
 
