@@ -9,7 +9,7 @@ from gates.core.projects import Project, owners
 from gates.core.result import Finding, GateResult, Skipped, counted
 from gates.languages.base.syntax_tree import errors, line_of, text
 from gates.languages.c import C
-from gates.languages.node.respelling import respelled
+from gates.languages.node.respelling import respellings
 from gates.languages.node.toolchain import NODE
 from gates.languages.python.ruff import syntax_errors
 from gates.languages.python.toolchain import PYTHON
@@ -47,16 +47,23 @@ class SyntaxCheck:
     def _parse(self, checkout: Checkout, path: str, source: bytes) -> list[Finding]:
         found = parse_errors(path, source)
         if found and path.endswith(NODE.suffixes):
-            # Quote the source as it is written, but only where its respelling is wrong too.
-            wrong = parse_errors(path, respelled(source))
-            as_written = {each.line: each for each in reversed(found)}
-            found = [as_written.get(each.line, each) for each in wrong]
+            found = _despite_respelling(path, source, found)
         if found:  # a grammar lags behind its language, so the language's own parser has the last word
             toolchain = next(each for each in TOOLCHAINS if path.endswith(each.suffixes))
             project = Project(next((each.folder for each in owners(checkout.projects, path)), "."), toolchain)
             with suppress(Skipped):
                 return [] if toolchain.parses(checkout.project_shell(project, self.name), path) else found
         return found
+
+
+def _despite_respelling(path: str, source: bytes, found: list[Finding]) -> list[Finding]:
+    """The errors that remain once the script is in a spelling that the grammar can read."""
+    remaining = found
+    for respelled in respellings(source):
+        if not (remaining := parse_errors(path, respelled)):
+            return []
+    as_written = {each.line: each for each in reversed(found)}
+    return [as_written.get(each.line, each) for each in remaining]
 
 
 def parse_errors(path: str, source: bytes) -> list[Finding]:

@@ -159,7 +159,7 @@ class Checkout:
         return cached(self._cache, self._key(project, only), TestRun, lambda: self._test(project, only))
 
     def retest(self, project: Project, only: Collection[str] = (), again: bool = False) -> TestRun:
-        """Run the tests once more, and mark as flaky those that failed only before.
+        """Run the tests once more if any failed, and mark as flaky those that failed only before.
 
         The same tests run again, on a clean checkout: a test that fails because of an earlier one would pass by
         itself, and one that lacks a file would find what the first run left. Each Checkout does this once, or
@@ -167,7 +167,8 @@ class Checkout:
         """
         key = self._key(project, tuple(sorted(set(only))))
         run = cached(self._cache, key, TestRun, lambda: self.tests(project, only))
-        if again or key not in self._retested:
+        has_failures = run.having("failed") or run.failed_steps
+        if has_failures and (again or key not in self._retested):
             self._retested.add(key)
             run = run.after_rerun(self.run_afresh(project, only))
             self._cache[key] = run.model_dump_json()

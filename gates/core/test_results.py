@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection
 from typing import Literal, Self
 
 from pydantic import BaseModel
@@ -79,19 +78,6 @@ class TestRun(BaseModel):
             else:
                 lost.append(id)
         return lost
-
-    def gained_since(self, base: "TestRun", changed: Collection[str]) -> list[str]:
-        """Tests that pass here and did not on the base. `changed` are the files that differ."""
-        passed = set(base.having("passed", "flaky"))
-        # In an unchanged file, a case that takes an absent one's place has only a parameter that varies.
-        absent = Counter(_family(id) for id in passed - self.cases.keys() if base.cases[id].path not in changed)
-        gained = []
-        for id in self.having("passed"):
-            if id not in base.cases and absent[_family(id)]:
-                absent[_family(id)] -= 1
-            elif id not in passed:
-                gained.append(id)
-        return gained
 
 
 def _places(path: str) -> set[str]:

@@ -1,5 +1,6 @@
 """What the failures of a suite say about its surroundings."""
 
+import posixpath
 import re
 
 from gates.core.result import counted
@@ -9,7 +10,10 @@ from gates.languages.base.project_shell import ProjectShell
 _MISSING_FILE = re.compile(
     r"ENOENT|No such file|FileNotFound|TemplateNotFound|TemplateDoesNotExist|[Dd]irectory .* (does not|doesn't) exist"
 )
-_BUILD_OUTPUT = re.compile(r"""(?<![\w-])(dist|build|out|\.next)(/|["'`])""")
+_BUILD_OUTPUT = re.compile(r"""["'`/](dist|build|out|\.next)["'`/]""")
+_UNRESOLVED = re.compile(
+    r"""(?:Cannot find (?:module|package)|Failed to (?:resolve (?:import|entry for package)|load url)) ["']?([^"'\s]+)"""
+)
 _UNREACHABLE = re.compile(
     r"ECONNREFUSED|ENOTFOUND|EAI_AGAIN|[Cc]onnection ?[Rr]efused|ConnectionError|OperationalError|ServerSelection"
     r"|ImproperlyConfigured|for a hook|fixture '.*' not found|validation errors? for \w*Settings"
@@ -21,6 +25,19 @@ _ABSENT_NAME = re.compile(r"cannot import name|does not provide an export|Failed
 def lacks_a_file(run: TestRun) -> bool:
     """Whether some failure is about a file or folder that is not there."""
     return any(_MISSING_FILE.search(run.cases[id].message) for id in run.having("failed"))
+
+
+def lacks_a_built_module(project: ProjectShell, run: TestRun) -> bool:
+    """Whether a test could not import something that a build may write, as against source that is not there."""
+    for case in (run.cases[id] for id in run.having("failed")):
+        for name in _UNRESOLVED.findall(case.message):
+            if not name.startswith((".", "/")):  # a package, perhaps of this workspace
+                return True
+            path = project.at(posixpath.dirname(case.path) or ".").path(name)
+            folder = posixpath.dirname(path)
+            if folder in ("", project.folder) or not any(file.startswith(f"{folder}/") for file in project.files):
+                return True
+    return False
 
 
 def names_build_output(project: ProjectShell, run: TestRun) -> bool:

@@ -18,7 +18,7 @@ _LANGUAGES = ("python",)
 _NOT_FOR_US = re.compile(
     r"(\w+=\S* +)*(python[\d.]* -m |uv run |uvx )?(npm|npx|yarn|pnpm|bunx?|node|tox|nox|hatch|docker)\b"
 )
-_PYTEST_NAMES = re.compile(r"test_.*\.py|.*_test\.py")
+_ONLY_UNITTEST_FINDS = re.compile(r"(^|/)(test(?!_)[^/]*|[^/]*_tests|tests?/__init__)\.py$")
 _RUNNER_SCRIPTS = [f"{folder}{name}.py" for folder in ("", "tests/") for name in ("runtests", "run_tests")]
 _MANIFEST = re.compile(r"(requirements[^/]*(/[^/]*)?\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|tox\.ini|Pipfile)$")
 # pytest is imported before the project is on the path, where a file of that name could stand in for it.
@@ -74,6 +74,10 @@ def detected_step(project: ProjectShell) -> Step:
         return Step(f"python {script}", project.folder)
     if manage:
         return Step("python manage.py test --noinput", posixpath.dirname(manage) or ".")
+    # A reusable Django app has no site of its own, and keeps settings for its tests.
+    settings = next((path for path in own if re.fullmatch(r"tests?/(test_)?settings\.py", path)), "")
+    if settings and b"INSTALLED_APPS" in (project.read(project.path(settings)) or b""):
+        return Step(f"python -m django test --noinput --settings={settings[:-3].replace('/', '.')}", project.folder)
     files = candidates(project, (".py",))
     sources = [project.read(path) or b"" for path in files]
     if b"pytest" not in manifests and any(b"def load_tests(" in source for source in sources):
@@ -102,10 +106,8 @@ def _pytest(project: ProjectShell) -> Step:
     options = ["-q", "--rootdir=.", *(f"--ignore={project.local(folder)}" for folder in project.nested)]
     if not _configures_pytest(project):
         options.append(".")  # or the `testpaths` of a project around this one would apply
-        unusual = (
-            path for path in candidates(project, (".py",)) if not _PYTEST_NAMES.fullmatch(posixpath.basename(path))
-        )
-        if names := {"/".join(project.local(path)[2:].split("/")[-2:]) for path in holding_tests(project, unusual)}:
+        unusual = holding_tests(project, filter(_ONLY_UNITTEST_FINDS.search, candidates(project, (".py",))))
+        if names := {"/".join(project.local(path)[2:].split("/")[-2:]) for path in unusual}:
             options += ["-o", f"python_files={shlex.join(['test_*.py', '*_test.py', *sorted(names)])}"]
     return Step(shlex.join(["python", "-c", _PYTEST, *options]), project.folder, name="pytest", script="pytest")
 

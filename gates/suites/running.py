@@ -18,7 +18,8 @@ _ABSENT = re.compile(r"(?<![\w./-])([\w.-]+): (?:command )?not found|command not
 
 def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str, ...]) -> TestRun:
     """Each step runs even if an earlier one failed, so that an old failure hides nothing that comes after it."""
-    wanted = [step for step in steps if not (project.only and step.only_checks)]
+    offline = [step for step in steps if not step.needs_the_internet]
+    wanted = [step for step in offline if not (project.only and step.only_checks)]
     observed = []
     passed = 0
     for step in wanted:

@@ -13,6 +13,9 @@ _CHECKER = re.compile(
     r"(eslint|prettier|xo|standard|semistandard|biome|oxlint|jshint|stylelint|tslint|knip|publint|attw|size-limit"
     r"|flow|tsd|tstyche|(vue-)?tsc\b.* --noEmit|next lint|ruff|flake8|pylint|black|isort|mypy|pyright)\b"
 )
+_NEEDS_THE_INTERNET = re.compile(
+    r"(npx +|python3? -m +|uv +)?((npm|yarn|pnpm|bun|pip3?) +(install|i|ci|add|audit)|codecov|coveralls)(?=\s|$)"
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Step:
     def only_checks(self) -> bool:
         """Whether it is a linter, formatter or type checker, which no test depends on."""
         return is_simple(self.text) and bool(_CHECKER.match(self.text))
+
+    @property
+    def needs_the_internet(self) -> bool:
+        """Whether all that it does is to install packages or upload a report."""
+        return bool(_NEEDS_THE_INTERNET.match(self.text)) and is_simple(self.text)
 
 
 def step_in(folder: str, command: str) -> Step:

@@ -11,6 +11,8 @@ _NOT_OWN = re.compile(
 )
 _PYTHON_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?|tests?/__init__)\.py$")
 _PYTHON_TEST = re.compile(rb"^\s*(async\s+)?def (test|load_tests)", re.M)
+_IN_TEST_FOLDER = re.compile(r"(^|/)tests?/")
+_TEST_CASE = re.compile(rb"TestCase\):.*?\sdef test", re.S)
 _SCRIPT_NAME = re.compile(r"(^|/)(tests?|__tests__|specs?|e2e|cypress)/|(^|[/._-])(test|spec|cy)s?\.\w+$|(^|/)test-")
 _SCRIPT_TEST = re.compile(rb"""(?<![\w.])((t|tap)\.)?(it|test|describe|suite|tape)(\.\w+)*\(\s*["'`\[]""")
 _OTHER_NAME = re.compile(r"(^|/)(tests?|specs?)/|[._-](test|spec)s?\.\w+$|Tests?(/|\.\w+$)|\.rs$")
@@ -35,5 +37,5 @@ def holding_tests(project: ProjectShell, paths: Iterable[str]) -> list[str]:
 
 def _patterns(path: str) -> tuple[re.Pattern[str], re.Pattern[bytes]]:
     if path.endswith(".py"):
-        return _PYTHON_NAME, _PYTHON_TEST
+        return (_PYTHON_NAME, _PYTHON_TEST) if _PYTHON_NAME.search(path) else (_IN_TEST_FOLDER, _TEST_CASE)
     return (_SCRIPT_NAME, _SCRIPT_TEST) if path.endswith(SCRIPT_SUFFIXES) else (_OTHER_NAME, _OTHER_TEST)

@@ -117,6 +117,7 @@ def test_in_sarif_a_finding_with_no_file_is_anchored_to_the_manifest(finding, an
 def test_valid_scripts_that_the_grammars_cannot_read_pass_with_no_tool_installed(project, gate):
     markup = 'const a = <p class="a">Help & contact <a href="/?a=1&b=2">R&D</a></p>;\n'
     types = 'export { a } from "a" with { type: "json" };\ntype A = import("a").B<C>[];\nsql<{ a: 1 }[]>`x`;\n'
+    types += "interface F {\n  (): void // first\n\n  /** second */\n  <\n    T\n  >(a: T): T\n}\n"
     project.commit({"package.json": json.dumps({})}).write({"a.jsx": markup, "a.js": markup, "a.tsx": markup + types})
     assert gate("syntax_check").status == "passed"
     project.write({"a.tsx": markup + "const b = a & ;\n"})

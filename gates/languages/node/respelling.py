@@ -4,12 +4,15 @@ Each rewrite keeps every line in its place, and leaves a real syntax error as it
 """
 
 import re
+from collections.abc import Iterator
 
+_BETWEEN_MEMBERS = rb"[ \t]*(?://[^\n]*)?\r?\n(?:\s|//[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*"
 _RESPELLINGS = [
     (re.compile(pattern), spelling)
     for pattern, spelling in (
         (rb"&", b"|"),  # in JSX text. In code the two stand in the same places.
-        (rb"(?<=[\w>)\]}])(?=[ \t]*\r?\n\s*<[A-Z]\w*(?:[,\s][^\n]*)?>\()", b";"),  # a generic call signature
+        # The end of the member before a generic call signature, where no semicolon marks it
+        (rb"(?m)(?<=[\w>)\]}])(?=" + _BETWEEN_MEMBERS + rb"<(?:[A-Z]\w*(?:[,\s][^\n]*)?>\(|\r?$))", b";"),
         (rb"""typeof import\((["'])[^"'\n]+\1\)|(?<=<)import\((["'])[^"'\n]+\2\)""", b"T"),
         (rb"""\bimport\((["'])[^"'\n]+\1\)(?=\.)""", b"T"),
         (rb"\bexport type \*", b"export *"),
@@ -28,7 +31,9 @@ _RESPELLINGS = [
 ]
 
 
-def respelled(source: bytes) -> bytes:
+def respellings(source: bytes) -> Iterator[bytes]:
+    """The source after each further rewrite. Try each: a later one may spoil what an earlier one made readable."""
     for pattern, spelling in _RESPELLINGS:
-        source = pattern.sub(spelling, source)
-    return source
+        source, count = pattern.subn(spelling, source)
+        if count:
+            yield source

@@ -13,7 +13,7 @@ from gates.languages.node.package import builds_an_app, package_manager
 from gates.languages.node.package import manifest as manifest
 from gates.languages.node.package import scripts as scripts
 from gates.languages.node.test_syntax import TEST_SYNTAX, TRICKS
-from gates.suites.diagnosis import lacks_a_file, names_build_output
+from gates.suites.diagnosis import lacks_a_built_module, lacks_a_file, names_build_output
 from gates.suites.node import run_node_tests
 from gates.suites.running import missing_program
 from harness.sandbox.protocol import Result
@@ -135,7 +135,7 @@ class Node(Toolchain):
             return False
         if names_build_output(project, run):
             return True
-        unloaded = not run.cases or any("::" not in id for id in run.having("failed"))
+        unloaded = not run.has_named_tests or lacks_a_built_module(project, run)
         is_program = "bin" in manifest(project.read, project.folder)  # which a test may start
         return (unloaded or is_program or lacks_a_file(run)) and not builds_an_app(project)
 

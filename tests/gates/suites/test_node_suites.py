@@ -103,14 +103,17 @@ def test_a_missing_runner_fails_the_command(project, command):
 
 
 @needs("npm")
-@pytest.mark.parametrize(("code", "builds"), [("", False), ("throw 1", False), ('require("./dist/a.js")', True)])
+@pytest.mark.parametrize(
+    ("code", "builds"),
+    [("", False), ("throw 'time out'", False), ('require("./src/new.js")', False), ('require("./made/a.js")', True)],
+)
 def test_the_build_runs_only_for_tests_that_need_it(project, checkout, code, builds):
-    scripts = package(test="node --test", build="mkdir dist && touch dist/a.js")
-    project.commit(scripts | {"a.test.js": NODE_TEST.replace("CODE", code)})
+    scripts = package(test="node --test", build="mkdir made && touch made/a.js")
+    project.commit(scripts | {"src/old.js": "", "a.test.js": NODE_TEST.replace("CODE", code)})
     head = checkout()
     run = head.tests(head.projects[0])
-    assert (project.root / "dist").exists() == builds
-    assert bool(run.having("passed")) == (code != "throw 1")
+    assert (project.root / "made").exists() == builds
+    assert bool(run.having("passed")) == (builds or not code)
 
 
 @needs("npm")
