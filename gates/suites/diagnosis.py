@@ -12,7 +12,8 @@ _MISSING_FILE = re.compile(
 )
 _BUILD_OUTPUT = re.compile(r"""["'`/](dist|build|out|\.next)["'`/]""")
 _UNRESOLVED = re.compile(
-    r"""(?:Cannot find (?:module|package)|Failed to (?:resolve (?:import|entry for package)|load url)) ["']?([^"'\s]+)"""
+    r"""(?:Cannot find (?:module|package)|Failed to (?:resolve (?:import|entry for package)|load url))"""
+    r""" ["']?([^"'\s]+)"""
 )
 _UNREACHABLE = re.compile(
     r"ECONNREFUSED|ENOTFOUND|EAI_AGAIN|[Cc]onnection ?[Rr]efused|ConnectionError|OperationalError|ServerSelection"
