@@ -25,6 +25,7 @@ from knowledge_sources.agent.llm.messages import Message, Request
 from knowledge_sources.agent.llm.model import check_model
 from knowledge_sources.roles.preflight import agents_with_models
 from knowledge_sources.settings import Settings
+from knowledge_sources.setup_agent.proposal import kept_proposal
 
 _MODEL_SECONDS = 60
 _FAILURES_SHOWN = 3
@@ -75,6 +76,11 @@ class Doctor:
         yield _redis(self._redis_url)
         sandbox = _sandbox(settings)
         yield sandbox
+        if repository and (kept := kept_proposal(str(repository.root))):
+            settings = kept.under(settings)
+            yield Check(
+                "set-up", "ok", f"with what the set-up agent found for this repository:\n{kept.as_config().strip()}"
+            )
         if repository:
             self.description = Description.of(repository, settings)
             yield from _toolchains(repository, settings, self.description)

@@ -95,7 +95,7 @@ class Installer:
 
 
 class _Attempts:
-    """Installs from the lock as it is. If that fails, it tries with the lock updated, and then each fallback."""
+    """Installs from the lock as it is. If that fails, it updates the lock and tries again."""
 
     def __init__(self, order: InstallOrder, shell: Shell, install_shell: InstallShell, access: indexes.Access) -> None:
         self._order = order
@@ -106,7 +106,7 @@ class _Attempts:
         self._access = access
         self._committed = self._read_lock()
         self._timed_out = False
-        self._updated = False
+        self._updated: bytes | None = None
         self.fallback = 0
         self.failure = ""  # of the recipe's own commands
 
@@ -117,44 +117,43 @@ class _Attempts:
         before = [self._order.on_base] if self._order.on_base else []
         # A frozen install overlooks some changes, such as a dependency that was removed.
         is_left_behind = any(untouched for _, untouched in lock_files.changed_locks(before, [self._recipe]))
-        if not is_left_behind:
-            self.failure = self._try(self._recipe.commands)
-            if not self.failure:
-                return ""
-        locks = [] if is_left_behind else [self._committed]
-        if self._lock and not self._timed_out:
-            if not (refusal := self._try([self._lock.update], final=False)):
-                locks = list(dict.fromkeys([*locks, self._read_lock()]))
-            elif is_left_behind:
-                return refusal
-        ways = list(enumerate([self._recipe.commands, *self._recipe.fallbacks]))
-        attempts = [(number, commands, lock) for number, commands in ways for lock in locks]
-        for number, commands, lock in attempts if is_left_behind else attempts[1:]:
-            if self._timed_out:
-                break
-            self._write_lock(lock)
-            self.fallback = number
-            if not (latest := self._try(commands)):
-                return ""
-            if number == 0:
-                self.failure = latest
+        if not is_left_behind and self._install():
+            return ""
+        if not self._lock or self._timed_out:
+            return self.failure
+        if refusal := self._try([self._lock.update]):
+            return self.failure or refusal
+        self._updated = self._read_lock()
+        if (is_left_behind or self._updated != self._committed) and self._install():
+            return ""
         return self.failure
 
     def locks(self) -> dict[str, LockStatus]:
         if not self._lock:
             return {}
-        if (now := self._read_lock()) == self._committed or not self._updated:
+        if self._updated in (None, self._committed):
             return {self._lock.file: LockStatus()}
         known = "\n".join(self._order.on_base.state.values()) if self._order.on_base else ""
-        text = lock_files.publishable(now, self._access, known)
+        text = lock_files.publishable(self._updated or b"", self._access, known)
         is_same = text.splitlines() == self._committed.decode(errors="replace").splitlines()
         if b"\r\n" in self._committed:
             text = text.replace("\r\n", "\n").replace("\n", "\r\n")
         return {self._lock.file: LockStatus() if is_same else LockStatus(stale=True, updated=text)}
 
-    def _try(self, commands: list[str], final: bool = True) -> str:
-        if final and self._order.python not in (None, OWN_PYTHON):
-            commands = [*commands, _WITH_PYTEST]
+    def _install(self) -> bool:
+        """Try the recipe's commands, then each fallback. Returns whether one way worked."""
+        last = [_WITH_PYTEST] if self._order.python not in (None, OWN_PYTHON) else []
+        for number, commands in enumerate([self._recipe.commands, *self._recipe.fallbacks]):
+            self.fallback = number
+            failure = self._try([*commands, *last])
+            if number == 0:
+                self.failure = failure
+            if not failure or self._timed_out:
+                return not failure
+        return False
+
+    def _try(self, commands: list[str]) -> str:
+        """Why they failed, or nothing."""
         for command in commands:
             result = self._run(command)
             self._timed_out = bool(result.stopped)
@@ -167,19 +166,10 @@ class _Attempts:
         exports = f"export {recipe.exports}\n" if recipe.exports.strip() else ""
         return self._install_shell.run(exports + command, recipe.folder, _activated(recipe, self._shell))
 
-    def _lock_path(self) -> Path | None:
-        """None if there is no lock, or an install script has put a link in its way."""
-        path = self._shell.tree / self._lock.file if self._lock else None
-        return path if path and os.path.realpath(path) == str(path) and path.is_file() else None
-
     def _read_lock(self) -> bytes:
-        path = self._lock_path()
-        return path.read_bytes() if path else b""
-
-    def _write_lock(self, content: bytes) -> None:
-        self._updated = content != self._committed
-        if path := self._lock_path():
-            path.write_bytes(content)
+        """Empty if there is no lock, or an install script has put a link in its way."""
+        path = self._shell.tree / self._lock.file if self._lock else None
+        return path.read_bytes() if path and os.path.realpath(path) == str(path) and path.is_file() else b""
 
 
 def _make_venv(recipe: Recipe, shell: Shell, python: Path) -> str:

@@ -1,14 +1,31 @@
 """The config's keys for what runs in a sandbox."""
 
+import re
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from blackboard.documents import Document
 from harness.egress.rules import HostPattern
 
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*(=[^\x00]*)?$")]
 """NAME passes the worker's own value on, and NAME=value sets one."""
+
+
+def _tool_spec(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9_][\w.+-]*([=<>!][\w.*=<>!,|]+)?", text):
+        raise ValueError(f"{text!r} is no conda-forge package. Give a name, perhaps with a version, as in nodejs=24")
+    return text
+
+
+def _as_written(value: Any) -> Any:
+    """YAML reads `true` as a boolean, and a variable wants the word."""
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+ToolSpec = Annotated[str, AfterValidator(_tool_spec)]
+VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+VariableValue = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_written)]
 
 
 class Limits(Document):
@@ -54,9 +71,9 @@ class SandboxSettings(Document):
     sandbox: str = "auto"
     limits: Limits = Limits()
     command_timeout: float = Field(default=120, gt=0)
-    tools: list[str] = []  # conda-forge packages, such as `nodejs=24`
+    tools: list[ToolSpec] = []  # conda-forge packages, such as `nodejs=24`
     services: list[ServiceSettings] | None = None  # detected if absent
-    env: dict[str, str] = {}  # for the project's commands
+    env: dict[VariableName, VariableValue] = {}  # for the project's commands
     install: bool = True  # whether dependencies are detected and installed
     setup: list[str] = []  # commands that install them instead
     setup_hosts: list[HostPattern] = []  # beside the package index

@@ -67,6 +67,11 @@ class _Detection:
         before_tests = [command for job in self._jobs for command in job.before_tests]
         if not self._jobs:
             migrations = list(conventions.migrations(self._tree))
+        for database in services.extra_databases(found, self._committed_env() | env):
+            if not any(database.value in each.command for each in migrations):
+                migrations.insert(
+                    0, DeclaredCommand(command=f"createdb {database.value} || true", source=database.source)
+                )
         if not any(language == "python" for job in self._jobs for _, language in job.languages):
             before_tests += conventions.before_tests(self._tree)
             for job in self._tox_jobs():

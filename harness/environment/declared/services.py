@@ -1,9 +1,9 @@
 """Turns container images and database URLs into the services that they stand for."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from harness.environment.declared.description import DeclaredService, Fact
 from harness.environment.declared.variables import UNKNOWN
@@ -59,7 +59,7 @@ def of_action(name: str, inputs: Mapping[str, str], source: str) -> DeclaredServ
 def of_urls(env: Mapping[str, Fact]) -> list[DeclaredService]:
     """The services that variables point to on this machine, or at a name with no domain, such as `db`."""
     found = []
-    for fact in env.values():
+    for fact in [*env.values(), *_urls_from_parts(env)]:
         with suppress(ValueError):
             parts = urlsplit(fact.value)
             host = parts.hostname or "localhost"
@@ -108,6 +108,30 @@ def completed(services: list[DeclaredService], env: Mapping[str, Fact]) -> list[
             service = service.model_copy(update={"settings": moved})
         result += [service, *matching]
     return combined(result)
+
+
+def extra_databases(services: list[DeclaredService], env: Mapping[str, Fact]) -> list[Fact]:
+    """The PostgreSQL databases that URLs name beside the service's own, such as one for tests."""
+    made = {each.settings.database for each in services if family(each.settings.name) == "postgresql"}
+    wanted = [each for each in of_urls(env) if family(each.settings.name) == "postgresql"] if made else []
+    names = {
+        each.settings.database: each.source for each in wanted if re.fullmatch(r"\w[\w-]*", each.settings.database)
+    }
+    return [Fact(value=name, source=source) for name, source in names.items() if name not in {*made, "postgres"}]
+
+
+def _urls_from_parts(env: Mapping[str, Fact]) -> Iterator[Fact]:
+    """A URL for each group of variables such as DB_HOST, DB_PORT and DB_NAME, whose port is a service's usual one."""
+    by_port = {str(port): name for name, port in reversed(USUAL_PORTS.items())}
+    for name, port in env.items():
+        if name.endswith("PORT") and port.value in by_port:
+
+            def part(*endings: str, prefix: str = name.removesuffix("PORT")) -> str:
+                return next((quote(env[prefix + end].value, safe="") for end in endings if prefix + end in env), "")
+
+            login = f"{part('USER', 'USERNAME')}:{part('PASSWORD', 'PASS')}"
+            url = f"{by_port[port.value]}://{login}@{part('HOST', 'SERVER')}/{part('NAME', 'DATABASE', 'DB')}"
+            yield Fact(value=url, source=port.source)
 
 
 def _with_options(name: str, version: str, options: Mapping[str, str]) -> ServiceSettings:

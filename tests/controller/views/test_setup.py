@@ -51,6 +51,45 @@ def test_init_works_before_the_first_commit(project, cli):
     assert load_policy(project.root, None).of("backend_agent").human_gate == []
 
 
+def test_init_writes_the_environment_that_doctor_shows(project, cli, maestro):
+    compose = "services: {db: {image: 'postgres:16', environment: {POSTGRES_USER: shop}}, mail: {image: mailpit}}"
+    root = project.commit(
+        CALC | {"compose.yml": compose, ".env.example": 'DEBUG=true\nSIGN=é"😀\n', ".python-version": "3.9"}
+    ).root
+    ran = maestro("doctor", "--repo", root, "--offline", "--model", "ollama_chat/a")
+    for line in (
+        "python 3.9 (.python-version)",
+        "postgresql 16, port 5432, user shop (compose.yml)",
+        "DEBUG=true (.env",
+    ):
+        assert line in ran.out, ran
+    assert "have not been tried" in ran.out and "Ready" not in ran.out
+    cli("init", "--repo", root)
+    settings = load_settings(root, None)
+    assert (settings.tools, settings.env) == (["python=3.9"], {"DEBUG": "true", "SIGN": 'é"😀'})
+    assert [(each.name, each.version, each.user) for each in settings.services] == [("postgresql", "16", "shop")]
+
+
+def test_init_says_what_it_cannot_write(project, maestro):
+    ran = maestro("init", "--repo", project.commit({".maestro": "a file"}).root)
+    assert ran.code == 2 and "Cannot write" in ran.err and "resume" not in ran.err, ran
+
+
+def test_doctor_says_ready_only_if_tests_ran(project, maestro):
+    project.commit(CALC)
+    ran = maestro("doctor", "--repo", project.root, "--tests")
+    assert ran.code == 0 and "1 passed, 1 failed" in ran.out and "Ready" in ran.out, ran
+    project.write({"calc.py": "import absent\n"})
+    ran = maestro("doctor", "--repo", project.root, "--tests")
+    assert ran.code == 1 and "absent" in ran.out and "Ready" not in ran.out, ran
+
+
+def test_with_downloads_forbidden_the_message_names_what_to_install(project, maestro):
+    maestro.env["MAESTRO_NO_DOWNLOAD"] = "1"
+    ran = maestro("doctor", "--repo", project.commit({"package.json": "{}", ".nvmrc": "10"}).root, "--tests")
+    assert ran.code == 1 and "nodejs=10 is not on PATH" in ran.out and "asked for by .nvmrc" in ran.out, ran
+
+
 @needs("npm")
 @pytest.mark.parametrize(("manifest", "status"), [("{}", "warning"), ('{"devDependencies": {"eslint": "9"}}', "ok")])
 def test_doctor_does_not_miss_what_a_run_will_install(maestro, project, manifest, status):

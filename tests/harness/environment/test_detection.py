@@ -158,6 +158,30 @@ def test_a_url_in_an_example_file_implies_a_service_unless_it_is_remote():
     assert list(declared.env) == ["A", "B"]
 
 
+def test_a_service_is_implied_by_its_port_among_separate_variables():
+    declared = described(
+        NODE | {".env.example": "DB_HOST=localhost\nDB_PORT=3306\nDB_USER=a\nDB_PASSWORD=b/c\nDB_NAME=d"}
+    )
+    assert servers(declared) == [{"name": "mysql", "user": "a", "password": "b/c", "database": "d"}]
+
+
+def test_a_second_database_that_the_tests_name_is_made():
+    declared = described(NODE | {"compose.yml": COMPOSE, ".env.test": "TEST_URL=postgres://shop@localhost/orders_test"})
+    assert (servers(declared)[0]["database"], lines(declared.migrations)) == (
+        "orders_test",
+        [".: createdb orders || true"],
+    )
+
+
+def test_a_noxfile_gives_test_dependencies_and_a_system_package_a_tool():
+    noxfile = "def tests(session):\n    session.install('a', '-c', PINS)\n    session.run('pytest', *session.posargs)"
+    declared = described(
+        PYTHON | {"noxfile.py": noxfile} | workflow("sudo apt-get -y install ffmpeg vim", "nox -s tests")
+    )
+    assert (lines(declared.installs), lines(declared.tests)) == ([".: pip install a"], [".: pytest"])
+    assert list(declared.tools) == ["ffmpeg"]
+
+
 def test_the_config_wins():
     files = NODE | {".nvmrc": "18", "compose.yml": COMPOSE}
     declared = described(files, tools=["nodejs=24", "imagemagick"], services=["redis"], env={"DATABASE_URL": "x"})

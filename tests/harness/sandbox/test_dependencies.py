@@ -239,3 +239,34 @@ def test_a_run_installs_and_passes_its_gates_with_no_config_and_tests_import_the
     installs = [(event.note, event.target) for event in maestro.events("DEPENDENCIES") if event.status == "ok"]
     assert installs == [("pip", "."), ("npm", "web")]
     assert {event.target for event in maestro.events("NETWORK_REQUEST")} == {f"localhost:{index.port}"}
+
+
+def test_the_lock_follows_a_dependency_that_an_agent_adds_and_names_no_mirror(index, project, maestro):
+    manifest = {"scripts": {"test": "node --test"}, "dependencies": {"left": "1"}}
+    locked = {"": {"dependencies": {"left": "1"}}, "node_modules/left": {"version": "1.0.0"}}
+    project.commit(
+        {
+            "package.json": json.dumps(manifest),
+            "package-lock.json": json.dumps({"lockfileVersion": 3, "packages": locked}, indent=2),
+            "name.js": "module.exports = () => require('left');\n",
+            "name.test.js": "const name = require('./name');\n"
+            "require('node:test')('name', () => require('node:assert').equal(name(), 'right'));",
+        }
+    )
+    change = {
+        "package.json": json.dumps(manifest | {"dependencies": {"left": "1", "right": "1"}}),
+        "name.js": "module.exports = () => require('right');\n",
+    }
+    ran = maestro.run(project, [task()], agents={"backend_agent": writes(change)})
+    assert (ran.code, ran.attempts) == (0, {"T1": 1}), ran
+    lock = project.on(ran.json["branch"], "package-lock.json")
+    assert "node_modules/right" in json.loads(lock)["packages"] and "localhost" not in lock
+
+    flags = ["gates", "--repo", project.root, "--base", "HEAD", "--only", "lock_files", "--sandbox", "bwrap"]
+    project.write(change)
+    for more in ([], ["--install"]):
+        ran = maestro(*flags, *more)
+        assert ran.code == 1 and "Run `npm install`" in ran.out, ran
+    project.write({"package-lock.json": lock})
+    ran = maestro(*flags, "--install")
+    assert ran.code == 0 and "1 lock file" in ran.out, ran

@@ -22,7 +22,7 @@ def recipe(project: PythonProject) -> Recipe | None:
             {str(project.folder / "pdm.lock"): text},
             lock=project.lock("pdm.lock", "pdm lock --update-reuse"),
             fallbacks=[[f"{install} --no-self", *after]],
-            programs=[Program("pdm", "pypi", "2")],
+            programs=[Program("pdm", "pypi", "2", package="pdm[locked]")],  # the extra pins PDM's own dependencies
             exports='PDM_PYPI_URL="$PIP_INDEX_URL"',
             variables={"PDM_CHECK_UPDATE": "false"},
         )

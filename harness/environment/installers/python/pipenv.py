@@ -3,6 +3,9 @@
 from harness.environment.installers.python.project import PIP, PythonProject
 from harness.environment.installers.recipe import Program, Recipe
 
+# Pipenv's own pip does not start on an old Python.
+_THROUGH_PIP = f'pipenv verify && pipenv requirements --dev > "$HOME/locked.txt" && {PIP} -r "$HOME/locked.txt"'
+
 
 def recipe(project: PythonProject) -> Recipe | None:
     if not project.has("Pipfile") or project.ci.lists:
@@ -17,10 +20,7 @@ def recipe(project: PythonProject) -> Recipe | None:
             [install, *project.beside_lock("Pipfile.lock")],
             {file: project.tree.text(file) for file in files},
             lock=lock,
-            # Pipenv's own pip does not start on an old Python.
-            fallbacks=[[f'pipenv requirements --dev > "$HOME/locked.txt" && {PIP} -r "$HOME/locked.txt"']]
-            if lock
-            else [],
+            fallbacks=[[_THROUGH_PIP]] if lock else [],
             programs=[Program("pipenv", "pypi")],
             exports='PIPENV_PYPI_MIRROR="$PIP_INDEX_URL"',
             variables={"PIPENV_VERBOSITY": "-1", "PIPENV_NOSPIN": "1"},
