@@ -1,7 +1,7 @@
 """Brings a project's environment up and runs its tests, for `doctor --tests`."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gates.core.progress import showing_progress
 from gates.core.result import GateResult
@@ -35,11 +35,10 @@ def try_suite(repository: Repository, settings: Settings, policy: Policy) -> Sui
     sandbox = open_sandbox(settings.sandbox, settings.limits)
     hosts = hosts_for_gates(policy, settings.executors(policy))
     with worktree_context(repository, None, settings.qa_gates, sandbox, install=settings, hosts=hosts, log=log) as ctx:
-        ctx.base = ctx.head  # no failure is new, so none is run again
-        ctx.test_everywhere = True
+        against_itself = replace(ctx, base=ctx.head, test_everywhere=True)  # no failure is new, so none is run again
         start = time.monotonic()
         with showing_progress(ctx):
-            [result] = run_gates(ctx, ["test_runner"])
+            [result] = run_gates(against_itself, ["test_runner"])
         seconds = time.monotonic() - start
     counts = result.tests
     is_itemised = bool(counts and counts.passed + counts.failed + counts.skipped)

@@ -15,7 +15,7 @@ from harness.environment.host_tools import interpreter_folders
 from harness.environment.installers import indexes, lock_files
 from harness.environment.installers.install_shell import InstallShell, make_venv
 from harness.environment.installers.python.project import PIP
-from harness.environment.installers.recipe import Recipe
+from harness.environment.installers.recipe import Lock, Recipe
 from harness.environment.project_environment import MODULES, VENVS, Environment, LockStatus, import_roots
 from harness.environment.runtimes.interpreters import OWN_PYTHON
 from harness.environment.runtimes.programs import LentPrograms
@@ -106,7 +106,7 @@ class _Attempts:
         self._access = access
         self._committed = self._read_lock()
         self._timed_out = False
-        self._updated: bytes | None = None
+        self._updated: bytes | None = None  # empty if it is stale and could not be updated
         self.fallback = 0
         self.failure = ""  # of the recipe's own commands
 
@@ -122,7 +122,7 @@ class _Attempts:
         if not self._lock or self._timed_out:
             return self.failure
         if refusal := self._try([self._lock.update]):
-            return self.failure or refusal
+            return "" if self._install_stale(self._lock) else self.failure or refusal
         self._updated = self._read_lock()
         if (is_left_behind or self._updated != self._committed) and self._install():
             return ""
@@ -142,15 +142,25 @@ class _Attempts:
 
     def _install(self) -> bool:
         """Try the recipe's commands, then each fallback. Returns whether one way worked."""
-        last = [_WITH_PYTEST] if self._order.python not in (None, OWN_PYTHON) else []
         for number, commands in enumerate([self._recipe.commands, *self._recipe.fallbacks]):
             self.fallback = number
-            failure = self._try([*commands, *last])
+            failure = self._try([*commands, *self._last_commands()])
             if number == 0:
                 self.failure = failure
             if not failure or self._timed_out:
                 return not failure
         return False
+
+    def _install_stale(self, lock: Lock) -> bool:
+        """For the user's own lock, if it cannot be updated: what it pins is what they have been working with."""
+        if not lock.regardless or self._recipe != self._order.on_base or self._timed_out:
+            return False
+        self.fallback = 0
+        self._updated = b""
+        return not self._try([lock.regardless, *self._last_commands()])
+
+    def _last_commands(self) -> list[str]:
+        return [] if self._order.python in (None, OWN_PYTHON) else [_WITH_PYTEST]
 
     def _try(self, commands: list[str]) -> str:
         """Why they failed, or nothing."""

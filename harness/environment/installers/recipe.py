@@ -19,6 +19,7 @@ class Lock:
     file: str
     follows: dict[str, str]  # by manifest, the part of it that the lock records
     update: str  # the command that brings it up to date, and moves no other package
+    regardless: str = ""  # installs what it pins though it is stale, where the tool can
     exact: bool = True  # whether every change to `follows` changes the lock
 
 

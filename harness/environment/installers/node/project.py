@@ -70,7 +70,7 @@ class NodeProject:
     def lock(self, update: str, exact: bool = True) -> Lock | None:
         files = [file for file in self.tree.present(self.folder, _LOCKS[self.tool]) if "workspace" not in file]
         follows = {file: _summary(manifest, _NEEDS) for file, manifest in self._manifests().items()}
-        return Lock(files[0], follows, update, exact) if files else None
+        return Lock(files[0], follows, update, exact=exact) if files else None
 
     def complete(self, recipe: Recipe) -> Recipe:
         """Add what is alike for every installer."""

@@ -20,7 +20,7 @@ def recipe(project: PythonProject) -> Recipe | None:
             "pdm",
             [install, *after],
             {str(project.folder / "pdm.lock"): text},
-            lock=project.lock("pdm.lock", "pdm lock --update-reuse"),
+            lock=project.lock("pdm.lock", "pdm lock --update-reuse", "pdm sync"),
             fallbacks=[[f"{install} --no-self", *after]],
             programs=[Program("pdm", "pypi", "2", package="pdm[locked]")],  # the extra pins PDM's own dependencies
             exports='PDM_PYPI_URL="$PIP_INDEX_URL"',

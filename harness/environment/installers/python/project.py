@@ -121,9 +121,9 @@ class PythonProject:
         listed += [entry for extra in block.get("features", []) for entry in self.extras.get(extra, [])]
         return [entry for entry in listed if parse_requirement(entry)]
 
-    def lock(self, name: str, update: str, manifests: Iterable[str] = ()) -> Lock | None:
+    def lock(self, name: str, update: str, regardless: str = "", manifests: Iterable[str] = ()) -> Lock | None:
         follows = {file: _dependencies(self.tree.toml(file)) for file in manifests or [self.manifest]}
-        return Lock(str(self.folder / name), follows, update) if self.has(name) else None
+        return Lock(str(self.folder / name), follows, update, regardless) if self.has(name) else None
 
     def beside_lock(self, name: str) -> list[str]:
         """A command for the test dependencies that stand only in tox.ini or the CI, and so are not in the lock."""

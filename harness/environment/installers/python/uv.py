@@ -21,13 +21,14 @@ def recipe(project: PythonProject) -> Recipe | None:
     groups = [name for each in manifests for name in each.get("dependency-groups", {})]
     chosen = [f"--extra={name}" for name in project.chosen_extras(extras)]
     chosen += [f"--group={name}" for name in project.chosen_groups(groups)]
+    install = f"{_SYNC} {shlex.join(chosen)}".strip()
     beside = project.beside_lock("uv.lock")
     own = Recipe(
         str(project.folder),
         "uv",
-        [f"{_SYNC} {shlex.join(chosen)}".strip(), *beside],
+        [install, *beside],
         {file: tree.text(file) for file in [str(project.folder / "uv.lock"), *members]},
-        lock=project.lock("uv.lock", "uv lock", [project.manifest, *members]),
+        lock=project.lock("uv.lock", "uv lock", install.replace("--locked", "--frozen"), [project.manifest, *members]),
         fallbacks=[[_SYNC, *beside]] if chosen else [],  # the extras and groups may exclude each other
         programs=[Program("uv", "conda", from_manifest(project.tool("uv").get("required-version", "")))],
     )
