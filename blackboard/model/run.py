@@ -92,6 +92,7 @@ class GateReport(BaseModel, extra="allow"):
     findings: list[GateFinding] = []
     known: list[GateFinding] = []  # the base has them too
     unchecked: list[str] = []
+    seconds: float = 0  # recorded for proof
 
 
 class Inspection(BaseModel):

@@ -1,5 +1,6 @@
 """Each task is proved, or no test could have told. Says which holds, and sends back the task of which neither does."""
 
+import time
 from contextlib import AbstractContextManager
 from functools import cached_property
 
@@ -33,6 +34,7 @@ class ProofJudge:
         self._inspection = inspection
         self._work = inspector.work
         self._tree = inspector.tree
+        self._began = time.monotonic()
 
     def judge_attempt(self) -> None:
         """One attempt before the merge, so that its author hears early."""
@@ -196,7 +198,9 @@ class ProofJudge:
         counts = [f"proved by {counted(len(tests), 'test')}", f"{counted(len(files), 'file')} unproven"]
         details = ", ".join([*counts, counted(len(inspection.expectations), "changed expectation")])
         failed = any(failure.source == PROOF for failure in inspection.failures)
-        inspection.gates.append(GateReport(name=PROOF, status="failed" if failed else "passed", details=details))
+        status = "failed" if failed else "passed"
+        seconds = round(time.monotonic() - self._began, 1)
+        inspection.gates.append(GateReport(name=PROOF, status=status, details=details, seconds=seconds))
 
 
 def _judges_of(proof: TaskProof, attempt: Attempt) -> tuple[str, ...]:

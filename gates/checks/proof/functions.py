@@ -39,6 +39,7 @@ class Function:
     name: str
     line: int
     code: tuple[str, ...]  # its tokens, without those of the functions inside it
+    body: tuple[int, int]  # its first byte, and the one after its last
     is_empty: bool
     to_empty: tuple[Edit, ...]  # make it return at once, with no value
     to_constant: tuple[Edit, ...]  # make it return a true value at once; none if it never returns a value
@@ -118,6 +119,7 @@ def _function(path: str, node: Node, others: frozenset[Node]) -> Function:
         name=_qualified_name(node),
         line=line_of(node),
         code=tokens(_with_decorators(node), others),
+        body=(body.start_byte, body.end_byte),
         is_empty=is_block and all(" ".join(tokens(each)) in _EMPTY_STATEMENTS for each in statements),
         to_empty=empty,
         to_constant=constant if not is_block or _returns_a_value(node) else (),
