@@ -1,5 +1,6 @@
 """Reads the files that people write: plain text, and YAML checked against a model."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,9 +17,11 @@ MAX_VALUES = 1_000_000  # with aliases expanded
 
 M = TypeVar("M", bound=BaseModel)
 
+_NO_BREAK_SPACE = "\u00a0"
+_MISPLACED_SPACE = re.compile(rf"[ -]*([\w.]+:)?{_NO_BREAK_SPACE}")  # in the indent, or after a dash or a key
 _UNSEEN = {  # what editors and chat windows put in, and YAML's own messages do not name
     "\t": "a tab is not allowed here. Indent with spaces",
-    "\u00a0": "this line has a no-break space. Use plain spaces",
+    _NO_BREAK_SPACE: "this line has a no-break space. Use plain spaces",
     "```": "a Markdown fence is not YAML. Remove it",
 }
 
@@ -56,26 +59,37 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return text
 
 
-def read_document(path: Path, model: type[M]) -> M:
+def read_document(path: Path, model: type[M], may_be_empty: bool = True) -> M:
     """The YAML file as a `model`. Any fault is a UsageError with file, line and cause."""
     text = read_text(path)
     try:
         _check_shape(text)
         loader = _Loader(text)
         root = loader.get_single_node()
+        if not root and not may_be_empty:
+            raise UsageError(f"{path} is empty. Write what is meant in it, or leave the option out.")
         return model.model_validate(loader.construct_document(root) if root else {})
     except yaml.MarkedYAMLError as error:
         unfinished_key = error.context == "while scanning a simple key"  # noticed only on a later line
         mark = error.context_mark if unfinished_key else error.problem_mark
         line = mark.line if mark else 0
+        _refuse_no_break_space(path, text, line + 1)
         written = "".join(text.split("\n")[line : line + 1])
         cause = next((cause for sign, cause in _UNSEEN.items() if sign in written), error.problem)
         raise UsageError(f"{path}:{line + 1}: {cause}.") from error
     except yaml.YAMLError as error:
         raise UsageError(f"{path} is not YAML: {str(error).splitlines()[0]}. Save it as UTF-8 text.") from error
     except ValidationError as error:
+        _refuse_no_break_space(path, text, max(_line_of(root, where) for where, _ in faults(error)))
         lines = [f"{path}:{_line_of(root, where)}: {cause}" for where, cause in faults(error)]
         raise UsageError("\n".join(lines[:10])) from error
+
+
+def _refuse_no_break_space(path: Path, text: str, fault_line: int) -> None:
+    """One that stands where YAML needs a space causes a fault that may show only on a later line."""
+    for number, line in reversed(list(enumerate(text.split("\n")[:fault_line], 1))):
+        if _MISPLACED_SPACE.match(line):
+            raise UsageError(f"{path}:{number}: {_UNSEEN[_NO_BREAK_SPACE]}.")
 
 
 def faults(error: ValidationError) -> Iterator[tuple[tuple[Any, ...], str]]:

@@ -152,7 +152,7 @@ class BudgetTracker:
             lost = f", and ${usage.forfeited_usd:.4f} is set aside for calls that were cut off"
             raise NeedsPerson(
                 f"The cap of ${cap:g} leaves no room for another model call (${usage.cost_usd:.4f} is spent"
-                f"{lost * bool(usage.forfeited_usd)}). Resume with a higher --max-cost."
+                f"{lost if usage.forfeited_usd else ''}). Resume with a higher --max-cost."
             )
         reply = min(longest_reply, int(room / price.of(0, 1))) if price.output else longest_reply
         usage.reserved[self.board.job] = price.of(request_bytes, reply) * usage.overrun

@@ -42,7 +42,9 @@ def list_tasks(names: Names = None, suite: Suite = None, as_json: o.AsJson = Fal
         return o.print_json({"tasks": tasks})
     width = max(len(task["id"]) for task in tasks)
     for task in tasks:
-        traits = ", ".join(task["languages"] + ["changes an interface"] * task["changes_interface"])
+        traits = ", ".join(task["languages"])
+        if task["changes_interface"]:
+            traits += ", changes an interface"
         print(inert(f"{task['id']:<{width}}  {task['difficulty']:<6}  {task['title']} ({traits})"))
     return None
 

@@ -80,7 +80,7 @@ def _watch(board: Blackboard, command: list[str], limits: TrialLimits) -> tuple[
 def _judge(result: TrialResult, board: Blackboard, code: int, limit: str, said: str) -> bool:
     """Say how it ended. False if that tells nothing of the system, as when the provider is down."""
     run = board.run()
-    result.reason = run.reason or said * (code not in (0, 1))
+    result.reason = run.reason if run.reason or code in (0, 1) else said
     if run.state is State.DONE:
         result.ending = "done"
     elif limit:

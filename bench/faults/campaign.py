@@ -48,7 +48,8 @@ def campaign(folder: Path, seeds: Iterable[int]) -> Iterator[FaultTrial]:
         yield calm
         for seed in seeds if not calm.problems else ():
             trial = _carry_out(FaultTrial(seed, Fault.of(seed, calm.writes)), cluster, redis, model, repo)
-            trial.problems += ["it ended on another tree"] * (trial.tree != calm.tree)
+            if trial.tree != calm.tree:
+                trial.problems.append("it ended on another tree")
             trial.problems += [
                 f"{trial.actions[action]} events of {action}, not {calm.actions[action]}"
                 for action in _ONCE

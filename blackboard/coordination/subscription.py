@@ -1,4 +1,4 @@
-"""Waiting for changes. A keyspace notification is only the doorbell; the log is the record."""
+"""Waiting for changes. A keyspace notification only wakes the reader; the log is the record."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -17,40 +17,40 @@ class Subscription:
     def __init__(self, board: Blackboard, patterns: Iterable[str]) -> None:
         self._board = board
         self._patterns = sorted(set(patterns))
-        self._doorbell = None
+        self._notifications = None
         if _enable_notifications(board.redis):
             database = board.redis.get_connection_kwargs().get("db", 0)
-            self._doorbell = board.redis.pubsub()
-            self._doorbell.psubscribe(*[f"__keyspace@{database}__:{board.key(name)}" for name in self._patterns])
+            self._notifications = board.redis.pubsub()
+            self._notifications.psubscribe(*[f"__keyspace@{database}__:{board.key(name)}" for name in self._patterns])
         self._cursor = next((event.cursor for event in board.latest_events(1)), "0")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._do_without_doorbell()
+        self._stop_listening()
 
     def changes(self, wait: float = 0) -> set[str]:
         """The watched keys written since the last call. If there are none, wait up to `wait` seconds for some."""
         if (changed := self._read()) or not wait:
             return changed
-        if not self._doorbell:
+        if not self._notifications:
             return self._read(wait)
-        rang = False
+        notified = False
         try:
-            while self._doorbell.get_message(timeout=0 if rang else wait):
-                rang = True
+            while self._notifications.get_message(timeout=0 if notified else wait):
+                notified = True
         except RedisError:
-            self._do_without_doorbell()
-        if (changed := self._read()) and not rang:  # as after a restart of the server, which forgets our flags
-            self._do_without_doorbell()
+            self._stop_listening()
+        if (changed := self._read()) and not notified:  # as after a restart of the server, which forgets our flags
+            self._stop_listening()
         return changed
 
-    def _do_without_doorbell(self) -> None:
+    def _stop_listening(self) -> None:
         """Block on the log itself from now on, which only wakes us more often."""
-        if self._doorbell:
-            self._doorbell.close()
-        self._doorbell = None
+        if self._notifications:
+            self._notifications.close()
+        self._notifications = None
 
     def _read(self, wait: float = 0) -> set[str]:
         events = self._board.events(self._cursor, wait=wait)

@@ -63,6 +63,7 @@ def _probe(url: str) -> None:
         parts = urlsplit(url)
         with Redis.from_url(url, protocol=2, socket_timeout=5, retry=Retry(NoBackoff(), 0)) as redis:
             redis.ping()
+            _refuse_cluster(redis)
             _refuse_forgetful(redis)
     except ValueError as error:
         raise UsageError("The Redis URL is not valid. It looks like redis://host:6379/0.") from error
@@ -76,6 +77,15 @@ def _probe(url: str) -> None:
             f"Cannot reach Redis at {place}: {str(error).rstrip('.')}. "
             "Check --redis-url, or leave it out to use Maestro's private server."
         ) from error
+
+
+def _refuse_cluster(redis: Redis) -> None:
+    with suppress(ResponseError):  # A managed server may forbid INFO.
+        if redis.info("cluster").get("cluster_enabled"):
+            raise UsageError(
+                "This server is part of a Redis Cluster, which cannot hold a run's transactions or its job queues. "
+                "Give --redis-url a single server, or leave it out to use Maestro's private one."
+            )
 
 
 def _refuse_forgetful(redis: Redis) -> None:

@@ -5,14 +5,14 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 from redis import Redis, exceptions
 
 from blackboard.errors import Locked, UsageError
 from blackboard.model.events import Event
 from blackboard.model.run import Run
-from blackboard.store.reader import Reader
+from blackboard.store.reader import Reader, as_text
 from blackboard.store.transaction import AlreadyWritten, Transaction, Writer
 from blackboard.store.wire import Command, Wire
 
@@ -23,7 +23,7 @@ ARRIVALS = "maestro:arrivals"
 
 _LOST = (exceptions.ConnectionError, exceptions.TimeoutError)
 _RECONNECT_SECONDS = 30
-_LONGEST_BLOCK = 30  # seconds, within the socket's time-out
+_DEFAULT_SOCKET_TIMEOUT = 5  # redis-py's, in seconds. A blocking read must end before it.
 
 
 class Blackboard(Writer, Reader):
@@ -94,13 +94,18 @@ class Blackboard(Writer, Reader):
 
     def events(self, after: str = "0", count: int | None = None, wait: float = 0) -> list[Event]:
         """The log past a cursor. With `wait`, block that many seconds for the first event."""
-        block = max(1, int(min(wait, _LONGEST_BLOCK) * 1000)) if wait else None
-        found = self.redis.xread({self.key("log"): after}, count, block)
-        return [_event(entry) for _, entries in cast(list[Any], found) for entry in entries]
+        command: list[Any] = ["XREAD"]
+        if count:
+            command += ["COUNT", count]
+        if wait:
+            timeout = self.redis.connection_pool.connection_kwargs.get("socket_timeout") or _DEFAULT_SOCKET_TIMEOUT
+            command += ["BLOCK", max(1, int(min(wait, timeout / 2) * 1000))]
+        (streams,) = self.read([], [*command, "STREAMS", self.key("log"), after])
+        return [_event(entry) for entries in dict(streams or []).values() for entry in entries]
 
     def latest_events(self, count: int, before: str = "") -> list[Event]:
-        entries = self.redis.xrevrange(self.key("log"), f"({before}" if before else "+", count=count)
-        return [_event(entry) for entry in reversed(cast(list[Any], entries))]
+        (entries,) = self.read([], ["XREVRANGE", self.key("log"), f"({before}" if before else "+", "-", "COUNT", count])
+        return [_event(entry) for entry in reversed(entries)]
 
 
 def create_run(tx: Transaction, run: Run) -> None:
@@ -117,9 +122,10 @@ def call_servers(tx: Transaction) -> None:
 
 def run_ids(redis: Redis) -> list[str]:
     """Oldest first."""
-    return [id.decode() for id in cast(list[bytes], redis.zrange(RUNS, 0, -1))]
+    with Wire(redis) as wire:
+        return [id.decode() for id in wire.read([["ZRANGE", RUNS, 0, -1]])[0]]
 
 
-def _event(entry: tuple[bytes, dict[bytes, bytes]]) -> Event:
-    fields = {name.decode(): value.decode() for name, value in entry[1].items()}
-    return Event.model_validate(fields | {"cursor": entry[0].decode()})
+def _event(entry: list[Any]) -> Event:
+    cursor, fields = entry
+    return Event.model_validate(as_text(fields) | {"cursor": cursor.decode()})

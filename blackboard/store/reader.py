@@ -11,16 +11,15 @@ from blackboard.model.entity import Entity, kind_named
 from blackboard.model.requirements import Requirement, RequirementTree
 from blackboard.model.run import Run
 from blackboard.store.ready_index import OBSTACLE, READY
-from blackboard.store.wire import Command
+from blackboard.store.wire import Command, pairs
 
 E = TypeVar("E", bound=Entity)
 
 KINDS = "kinds"
 
 
-def _as_text(reply: list[bytes]) -> dict[str, str]:
-    parts = map(bytes.decode, reply)
-    return dict(zip(parts, parts, strict=True))
+def as_text(reply: list[bytes] | dict[bytes, bytes]) -> dict[str, str]:
+    return {name.decode(): value.decode() for name, value in pairs(reply)}
 
 
 class Reader(ABC):
@@ -78,4 +77,4 @@ class Reader(ABC):
         return self.tree().ready()
 
     def _hashes(self, names: Sequence[str]) -> list[dict[str, str]]:
-        return list(map(_as_text, self.read(names, *(["HGETALL", self.key(name)] for name in names)))) if names else []
+        return list(map(as_text, self.read(names, *(["HGETALL", self.key(name)] for name in names)))) if names else []

@@ -15,6 +15,11 @@ Command = Sequence[Any]
 _NAMES: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
 
+def pairs(reply: list[Any] | dict[bytes, Any]) -> list[tuple[bytes, Any]]:
+    """The entries of a map. A user's own client may speak RESP3, which has maps, and RESP2 sends a flat list."""
+    return list(reply.items() if isinstance(reply, dict) else zip(reply[::2], reply[1::2], strict=True))
+
+
 class Wire:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
@@ -29,10 +34,10 @@ class Wire:
         self._redis.connection_pool.release(self._connection)
 
     def ask(self, *commands: Command) -> list[Any]:
-        """Send the commands in one round trip, and return the raw replies. Nothing is sent again if it fails."""
+        """Send the commands in one round trip, and return the replies as bytes. Nothing is sent again if it fails."""
         try:
             self._connection.send_packed_command(self._connection.pack_commands(commands))
-            return [self._connection.read_response() for _ in commands]
+            return [self._connection.read_response(disable_decoding=True) for _ in commands]
         except BaseException:
             self.drop()
             raise

@@ -64,4 +64,5 @@ def _decide(id: str, word: str, note: str, redis_url: str | None) -> None:
         board, full = found[0]
         board.write(lambda tx: decide(tx, full, Decision(word), note))
         waiting = board.run().state is State.WAITING
-        print(f"{word.capitalize()} {full}." + f" Go on with: maestro resume {board.run_id}" * waiting)
+        next_step = f" Go on with: maestro resume {board.run_id}" if waiting else ""
+        print(f"{word.capitalize()} {full}.{next_step}")

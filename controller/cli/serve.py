@@ -90,6 +90,7 @@ def redis_cli(context: typer.Context, redis_url: o.RedisUrl = None) -> None:
         given = redis.get_connection_kwargs()
         program = find_program("redis-cli", "valkey-cli", package="redis-server")
         flags = [part for name, flag in _REDIS_CLI.items() if given.get(name) for part in (flag, str(given[name]))]
-        flags += ["--tls"] * (redis_url or "").startswith("rediss:")
+        if (redis_url or "").startswith("rediss:"):
+            flags.append("--tls")
         password = {"REDISCLI_AUTH": given["password"]} if given.get("password") else {}  # unseen by other users
         raise typer.Exit(subprocess.call([program, *flags, *context.args], env=os.environ | password))

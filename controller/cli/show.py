@@ -82,7 +82,8 @@ def log(
         elif follow:  # still one document, but written as it grows
             print(f'{{"run_id": {json.dumps(board.run_id)}, "events": [')
             for number, event in enumerate(events):
-                print(", " * bool(number) + json.dumps(event.model_dump()), flush=True)
+                separator = ", " if number else ""
+                print(separator + json.dumps(event.model_dump()), flush=True)
             print("]}")
         else:
             o.print_json({"run_id": board.run_id, "events": [event.model_dump() for event in events]})

@@ -31,7 +31,9 @@ def serve(steering: Steering, host: str, port: int, other_hosts: list[str], toke
     if name not in _LOOPBACK:
         print("Other machines can reach this over plain HTTP. Put TLS or a tunnel before it.", file=sys.stderr)
     name = _LOOPBACK[0] if name in _EVERYWHERE else name
-    suffixes = [f":{port}", *[""] * (port == 80)]  # a browser leaves the default port out
+    suffixes = [f":{port}"]
+    if port == 80:  # A browser leaves the default port out.
+        suffixes.append("")
     hosts = [*other_hosts, *(each + suffix for each in (name, *_LOOPBACK, *other_hosts) for suffix in suffixes)]
     pages = [Route("/", lambda _: FileResponse(_FILES / "index.html")), Mount(STATIC, StaticFiles(directory=_FILES))]
     app = AccessGuard(Starlette(routes=[*pages, *routes(steering)], exception_handlers=ERRORS), token, hosts)

@@ -24,8 +24,10 @@ INTERRUPTED = 130
 def announce(board: Blackboard) -> None:
     run = board.run()
     notices = [f"Run {run.id} on {run.repo}, from {run.base[:12]}.", *run.notices]
-    notices += [left_out_notice(run.left_out)] * bool(run.left_out)
-    notices += ["No sandbox: agents' commands can reach all that you can."] * (settings_of(run).sandbox == "none")
+    if run.left_out:
+        notices.append(left_out_notice(run.left_out))
+    if settings_of(run).sandbox == "none":
+        notices.append("No sandbox: agents' commands can reach all that you can.")
     print(inert("\n".join(notices)), file=sys.stderr)
 
 

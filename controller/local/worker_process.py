@@ -23,7 +23,7 @@ _WARM = "--warm"
 class LocalWorker:
     def __init__(self, redis_url: str | None, warm: bool = False) -> None:
         """With `warm`, it loads the model libraries even before it is assigned a run."""
-        self._flags = [_WARM] * warm
+        self._flags = [_WARM] if warm else []
         self._env = os.environ | {"MAESTRO_HOME": str(home()), "MAESTRO_REDIS_URL": redis_url or ""}
         self._order = b""
         self._restarts = 0
@@ -46,7 +46,8 @@ class LocalWorker:
         """Start it again if it has died."""
         if self._process.poll() is None:
             return False
-        self._restarts += bool(self._process.returncode)
+        if self._process.returncode:
+            self._restarts += 1
         if self._restarts > _MAX_RESTARTS:
             raise InfrastructureError(f"The worker process keeps dying. Its output is in {self.log}.")
         self.end()

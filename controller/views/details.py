@@ -111,7 +111,7 @@ def _contract(contract: Json) -> Iterator[str]:
     yield _facts(name=contract["name"], owner=contract["owner"], consumers=consumers, version=contract["version"])
     yield _block("Schema", [inert(contract["yaml"])])
     for each in reversed(contract["versions"]):
-        title = f"Version {each['version']}{' (breaking)' * each['breaking']}"
+        title = f"Version {each['version']}{' (breaking)' if each['breaking'] else ''}"
         yield _block(title, filter(None, [inert(each["change"]), painted_diff(each["diff"])]))
 
 

@@ -66,7 +66,8 @@ def _panel(summary: dict[str, Any], height: int) -> list[str]:
     asks = [
         f"  Needs you: {one_line(each['question'])} (maestro approve {each['id']})" for each in summary["approvals"]
     ]
-    asks += ["  No controller is driving this run."] * summary["stalled"]
+    if summary["stalled"]:
+        asks.append("  No controller is driving this run.")
     return [*task_table(summary["tasks"], height), *(paint(line, "yellow") for line in asks[:3])]
 
 

@@ -68,7 +68,7 @@ def table(rows: Sequence[Sequence[object]], status: int | None = None, indent: s
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def some(items: Sequence[str], limit: int = 8) -> str:

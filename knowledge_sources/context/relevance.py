@@ -66,7 +66,8 @@ class Relevance:
             return 10
         parts = stems(name)
         shared = len(parts & self._stems)
-        return min(3 * (name.lower() in self._words) + 2 * shared * shared / max(len(parts), 1), 8)
+        named = 3 if name.lower() in self._words else 0
+        return min(named + 2 * shared * shared / max(len(parts), 1), 8)
 
     def _mentions(self, workspace: Workspace) -> dict[str, list[str]]:
         """The files in which each name from the task's code words stands."""

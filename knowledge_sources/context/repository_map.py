@@ -22,7 +22,8 @@ def draw_map(relevance: Relevance, read: Callable[[str], bytes | None], shown: C
     outlines = _outlines([path for path in ranked if path not in shown], read)
     small = len(ranked) <= _ALL_LISTED
     top = top_level(sorted(ranked))
-    header = [] if small else [f"At the top: {', '.join(top[:_TOP_LEVEL])}{', ...' * (len(top) > _TOP_LEVEL)}", ""]
+    more = ", ..." if len(top) > _TOP_LEVEL else ""
+    header = [] if small else [f"At the top: {', '.join(top[:_TOP_LEVEL])}{more}", ""]
     chosen: dict[str, dict[int, str]] = {path: {} for path in (ranked if small else ())}
     room -= sum(map(len, [*header, *chosen]))
     for _, path, symbol in sorted(_offers(relevance, ranked, outlines), key=lambda offer: -offer[0]):
@@ -30,7 +31,9 @@ def draw_map(relevance: Relevance, read: Callable[[str], bytes | None], shown: C
         if symbol:
             wanted = [each for each in outlines[path] if each is symbol or each.line in symbol.holders]
             lines = {each.line: f"{'  ' * (len(each.holders) + 1)}{each.line} {each.heading}" for each in wanted}
-        new = [text for line, text in lines.items() if line not in chosen.get(path, ())] + [path] * (path not in chosen)
+        new = [text for line, text in lines.items() if line not in chosen.get(path, ())]
+        if path not in chosen:
+            new.append(path)
         if (room := room - sum(len(text) + 1 for text in new)) < 0:
             break
         chosen.setdefault(path, {}).update(lines)
@@ -62,7 +65,8 @@ def _offers(
             offers.append((3 * share, path, None))
         worths = [(_worth(relevance, symbol), symbol) for symbol in outlines.get(path, ())]
         for place, (worth, symbol) in enumerate(sorted(worths, key=lambda each: -each[0])):
-            offers.append((max(share, 0.5 * (worth >= 10)) * worth / (1 + place / 12), path, symbol))
+            weight = max(share, 0.5) if worth >= 10 else share
+            offers.append((weight * worth / (1 + place / 12), path, symbol))
     return offers
 
 

@@ -63,7 +63,8 @@ class Executor:
         writable = all(covers(self._allowed, pattern.replace("*", "x")) for pattern in task.scope)
         about = " ".join([task.description, *task.scope])
         signs = re.findall(_SIGNS.get(self.name, r"(?!)"), about.lower())
-        return 100 * writable + len(signs) + 2 * len(purpose & stems(about))
+        fit = len(signs) + 2 * len(purpose & stems(about))
+        return fit + 100 if writable else fit
 
     def act(self, work: Work) -> Change:
         attempt = work.board.get(Attempt, work.job.subject)

@@ -16,17 +16,23 @@ def assign_blame(inspector: Inspector, epoch: Epoch, failures: list[Failure]) ->
     seen_before = {failure.key for failure in inspector.work.run.setback if failure.blamed}
     for failure in failures:
         if not failure.blamed and (len(attempts) == 1 or failure.key in seen_before):
-            failure.blamed = everyone  # blaming fewer did not help last time
+            failure.blamed = everyone  # It is alone, or blaming fewer did not help last time.
     if not (unexplained := [failure for failure in failures if not failure.blamed]):
         return
     left_without = {attempt.task: _left_without(inspector, epoch, attempt, unexplained) for attempt in attempts}
     for failure in unexplained:
-        # Removing the test agent's work removes the test, which cures nothing.
-        cures = [each.task for each in attempts if failure.key not in left_without[each.task] and each.agent != TESTER]
-        # Where each works without the other, the later one must fit itself to the earlier.
-        failure.blamed = cures[-1:] or _involved(inspector, failure) or everyone
-        failure.yields_to = cures[:-1]
-    _spare_victims(attempts, unexplained)
+        blame_by_removal(failure, attempts, left_without)
+        failure.blamed = failure.blamed or _involved(inspector, failure) or everyone
+    spare_victims(attempts, unexplained)
+
+
+def blame_by_removal(failure: Failure, attempts: list[Attempt], left_without: dict[str, set[Key]]) -> None:
+    """`left_without` has, for each task, the failures that remain when its attempt is left out."""
+    # Removing the test agent's work removes the test, which cures nothing.
+    cures = [each.task for each in attempts if failure.key not in left_without[each.task] and each.agent != TESTER]
+    # Where each works without the other, the later one must fit itself to the earlier.
+    failure.blamed = cures[-1:]
+    failure.yields_to = cures[:-1]
 
 
 def _left_without(inspector: Inspector, epoch: Epoch, removed: Attempt, failures: list[Failure]) -> set[Key]:
@@ -62,7 +68,7 @@ def _involved(inspector: Inspector, failure: Failure) -> list[str]:
     return [attempt.task for attempt in inspector.attempts if {failure.path, *failure.related} & set(attempt.changed)]
 
 
-def _spare_victims(attempts: list[Attempt], failures: list[Failure]) -> None:
+def spare_victims(attempts: list[Attempt], failures: list[Failure]) -> None:
     """A test that runs code which fails its own author's tests says nothing about the test's author."""
 
     def other_authors(failure: Failure) -> list[str]:

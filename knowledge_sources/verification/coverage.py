@@ -60,4 +60,4 @@ def _coverage_note(measured: dict[str, list[list[int]]], added: dict[str, set[in
     note = (
         f"The test agent's tests run {statements - len(missed)} of the {statements} Python statements that were added."
     )
-    return note + f" Not run: {', '.join(missed[:30])}." * bool(missed)
+    return f"{note} Not run: {', '.join(missed[:30])}." if missed else note

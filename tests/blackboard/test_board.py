@@ -1,9 +1,11 @@
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from socket import create_server
 
 import fakeredis
 import pytest
-from redis import ConnectionError
+from redis import ConnectionError, Redis
 
 import blackboard
 from blackboard.coordination.agenda import Agenda
@@ -137,3 +139,40 @@ def test_the_library_example_in_the_docs_runs(redis, redis_url, capsys):
     said = [line.partition("# prints ")[2] for line in example.splitlines() if "# prints " in line]
     assert said and capsys.readouterr().out.splitlines() == said
     assert all(getattr(blackboard, name).__name__ == name for name in blackboard.__all__)
+
+
+@pytest.mark.parametrize("options", [{}, {"protocol": 2, "decode_responses": True}], ids=["defaults", "decoding"])
+def test_a_users_own_client_works(redis, redis_url, options):
+    with Redis.from_url(redis_url, **options) as own:
+        board = Blackboard(own, "mine")
+        with Subscription(board, ["memory:*"]) as subscription:
+            board.write(lambda tx: tx.put(Memory(id="me", notes={"size": "groß"})))
+            assert subscription.changes(wait=5) == {"memory:me"}
+        assert board.get(Memory, "me").notes == {"size": "groß"}
+        Agenda(board).post({"do": "open"})
+        assert Agenda(board).take({"do": "open"}) == {"do": "open"}
+
+
+def test_a_redis_cluster_is_refused(tmp_path):
+    socket = tmp_path / "s"
+    with create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    flags = [
+        "--port",
+        "0",
+        "--unixsocket",
+        socket,
+        "--cluster-enabled",
+        "yes",
+        "--bind",
+        "127.0.0.1",
+        "--cluster-port",
+        str(port),
+    ]
+    with subprocess.Popen(["redis-server", *flags], cwd=tmp_path, stdout=subprocess.DEVNULL) as server:
+        try:
+            wait_until(socket.exists)
+            with pytest.raises(UsageError, match="Redis Cluster"), connect(f"unix://{socket}"):
+                pass
+        finally:
+            server.kill()

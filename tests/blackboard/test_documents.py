@@ -101,3 +101,13 @@ def test_any_text_is_a_plan_or_a_message_that_names_the_file(tmp_path_factory, t
         assert isinstance(read(tmp_path_factory.getbasetemp(), text), Plan)
     except UsageError as error:
         assert "plan.yaml" in str(error)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["requirements:\u00a0[]\ncontracts: []\n", "requirements:\u00a0[]\n", "\u00a0\u00a0requirements: []\n"],
+    ids=["after a key", "after the only key", "as an indent"],
+)
+def test_a_no_break_space_is_named_on_its_own_line(tmp_path, text):
+    with pytest.raises(UsageError, match=r"plan\.yaml:1: this line has a no-break space"):
+        read(tmp_path, text)

@@ -42,7 +42,8 @@ def no_blackboard(stack: ExitStack) -> None:
             own = {
                 each.name: each.definition for each in draft.contracts if task.assignee in (each.owner, *each.consumers)
             }
-            task.description += f"\n\nThe agreed interfaces:\n{as_yaml(own)}" * bool(own)
+            if own:
+                task.description += f"\n\nThe agreed interfaces:\n{as_yaml(own)}"
             tx.log("MESSAGE", task.assignee, note=task.description)
         apply(sent, tx)
 

@@ -22,7 +22,9 @@ def revise(tx: Transaction, contract: Contract, interface: dict[str, Any], chang
     if interface == contract.interface:
         return
     broken = breaking_changes(contract.interface, interface)
-    contract.revise(interface, change + f" (breaking: {'; '.join(broken[:10])})" * bool(broken), bool(broken))
+    if broken:
+        change += f" (breaking: {'; '.join(broken[:10])})"
+    contract.revise(interface, change, bool(broken))
     if contract.status is not ContractStatus.DEPRECATED:
         contract.status = ContractStatus.DRAFT
     tx.log("CONTRACT_WRITE", contract.id, note=f"version {contract.version}: {contract.changelog[-1].change}")
@@ -78,7 +80,8 @@ class ContractTools:
 
         contract = self.work.board.write(publish)
         behind = ", ".join(agent for agent, version in contract.consumers.items() if contract.breaks(version))
-        return f"{id} is now at version {contract.version}." + f" It breaks {behind}, who will follow." * bool(behind)
+        said = f"{id} is now at version {contract.version}."
+        return f"{said} It breaks {behind}, who will follow." if behind else said
 
     def request_contract_change(self, id: str, change: str) -> str:
         """Ask the owner of a contract that you use to change it. Say what you need, and why."""
