@@ -17,6 +17,7 @@ from gates.checks.proof.inline_tests import code_and_tests, doctest_of
 from gates.checks.proof.rules import Seen
 from gates.checks.proof.runner import VariantRunner
 from gates.checks.secrets.masking import masked
+from gates.core.checkout import cached
 from gates.core.context import names_test
 from gates.core.projects import is_foreign, is_test
 from gates.core.result import Skipped, Stopped
@@ -45,7 +46,25 @@ class ExpectationChange(BaseModel):
         )
 
 
+class _Found(BaseModel):
+    changes: list[ExpectationChange]
+
+
 def changed_expectations(change: Change, runner: VariantRunner) -> list[ExpectationChange]:
+    """One tree is often judged three times, as an attempt, as a merge and as the result, so the answer is cached."""
+    ctx = change.ctx
+    assert ctx.base
+    key = f"expectations {ctx.head.id} {ctx.base.id} {sorted(map(str, runner.projects))}"
+
+    def is_settled(found: _Found) -> bool:  # What rests on a test's failure is tried again, as that may be flaky.
+        return not any(each.is_update for each in found.changes)
+
+    return cached(
+        ctx.cache, key, _Found, lambda: _Found(changes=_changed_expectations(change, runner)), is_settled
+    ).changes
+
+
+def _changed_expectations(change: Change, runner: VariantRunner) -> list[ExpectationChange]:
     found: dict[tuple[str, str], ExpectationChange] = {}
     weakened = {short_name(fault.id) for fault in change.tests.faults((), strict=False)}
     contradicted = list(_by_running(change, runner))
