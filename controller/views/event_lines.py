@@ -5,6 +5,7 @@ from collections import defaultdict
 from blackboard.model.events import Event
 from controller.views.log import BOOKKEEPING, clock, is_problem
 from controller.views.text import colour_of, counted, one_line, paint
+from harness.environment.progress import sentence
 
 SENTENCE_AT = 30  # the column, after the time and the name
 
@@ -38,9 +39,8 @@ _SENTENCES = {
     "APPROVAL": "{status} {target}",
     "JOB_WAIT": "{note}",
     "JOB_LOST": "lost {target}: {note}",
-    "SERVICE": "service {target}: {note}",
+    "SERVICE": "supplies {note}",
     "NOTICE": "{note}",
-    "BASE_TESTS": "tests of the base, {target}: {status} {error}",
     "SETUP_TRIAL": "set-up trial: {status} {error}",
     "DISPUTE": "asks for a ruling: {note}",
     "DISPUTE_RULING": "{status} the case of {target}: {note}{error}",
@@ -67,7 +67,8 @@ def told(event: Event) -> str | None:
     colour = "red" if is_problem(event) else "yellow" if event.action_type == "APPROVAL_REQUEST" else None
     if event.action_type in _JUDGED:
         colour = colour_of(event.status)
-    return f"{when}  {one_line(event.agent_id):<18}  {paint(one_line(_sentence(event), 240), colour)}"
+    longest = 1000 if event.action_type == "NOTICE" else 240
+    return f"{when}  {one_line(event.agent_id):<18}  {paint(one_line(_sentence(event), longest), colour)}"
 
 
 def _sentence(event: Event) -> str:
@@ -75,10 +76,9 @@ def _sentence(event: Event) -> str:
     kind = event.action_type
     if kind in _SENTENCES:
         return _SENTENCES[kind].format(**fields)
-    if kind == "DEPENDENCIES":
-        verb = {"started": "installing", "ok": "installed"}.get(event.status, "could not install")
-        where = "" if event.target == "." else f" of {event.target}"
-        return f"{verb} the dependencies{where} with {event.note}" + (f": {event.error}" if event.error else "")
+    if kind in ("DEPENDENCIES", "PROGRAM"):
+        said = sentence(kind, event.target, event.status, event.note)
+        return f"{said}: {event.error}" if event.error else said
     if kind == "ATTEMPT_END":
         return f"{event.target} {event.status}: {event.error or event.note}"
     if kind in _JUDGED:

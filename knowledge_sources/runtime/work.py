@@ -31,7 +31,7 @@ from harness.sandbox.protocol import Sandbox
 from harness.sandbox.registry import open_sandbox
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.shared_result_cache import SharedResultCache
-from knowledge_sources.settings import CRITIC, PLANNER, Settings, policy_of, settings_of
+from knowledge_sources.settings import Settings, policy_of, settings_of
 
 
 class Work:
@@ -113,12 +113,15 @@ class Work:
         shell.network = Network(EgressRules(self.policy.of(self.job.source).network.allow), self.journal.log)
         following = self.dependencies.following(workspace, commit)
         shell.renew = lambda: self._adjusted(following())
-        if shell.services.supplied and self.job.source not in (PLANNER, CRITIC):  # those two run no commands
+        if shell.services.supplied:
             self._prepare_services(shell, workspace)
         return shell
 
     def _prepare_services(self, shell: Shell, workspace: Workspace) -> None:
-        """The journal holds no service's data. So a job that starts again migrates once its files are back."""
+        """Migrate now for an execution agent, and before the first command for one that may run none.
+
+        The journal holds no service's data, so a job that starts again migrates once its files are back.
+        """
 
         def migrate(restarted: bool) -> str:
             """Returns what the agent should be told."""
@@ -129,6 +132,8 @@ class Work:
 
         if self.journal.replaying and not self.run.replays:
             shell.before_next_command = lambda: migrate(restarted=True)
+        elif self.job.source not in self.settings.executors(self.policy):
+            shell.before_next_command = lambda: migrate(restarted=False)
         else:
             note = migrate(restarted=False)
             workspace.restore(workspace.touched())  # what the step wrote is no part of the agent's change

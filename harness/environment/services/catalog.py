@@ -43,8 +43,8 @@ def declared_version(settings: ServiceSettings) -> str:
 def unsupported(services: Iterable[DeclaredService]) -> list[str]:
     """A sentence for each service that is not in the table."""
     return [
-        f"The service {each.settings.name} ({each.source}) cannot be supplied: Maestro has {', '.join(KINDS)}. "
-        "If tests need it, start it yourself, and list `localhost:PORT` under network.allow in the policy."
+        f"The service {each.settings.name} ({each.source}) cannot be supplied. If tests need it, start it yourself, "
+        f"and list `localhost:PORT` under network.allow in the policy. Maestro has {', '.join(KINDS)}."
         for each in services
         if not kind_of(each.settings)
     ]
