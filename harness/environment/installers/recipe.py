@@ -12,6 +12,7 @@ class Program:
     source: Literal["npm", "pypi", "conda"]
     versions: str = ""
     package: str = ""  # if it differs from the name
+    python: str = ""  # the Pythons that it can run on
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def recipe(project: PythonProject) -> Recipe | None:
             {str(project.folder / "poetry.lock"): text},
             lock=project.lock("poetry.lock", "poetry lock --no-update" if is_old else "poetry lock"),
             fallbacks=[[f"{install} --no-root", *beside]],  # an application often is no package
-            programs=[Program("poetry", "pypi", "1.8" if is_old else "2")],
+            programs=[Program("poetry", "pypi", "1") if is_old else Program("poetry", "pypi", "2", python=">=3.9")],
             exports="POETRY_KEYRING_ENABLED=false",
         )
     )
