@@ -218,9 +218,11 @@ class Dependencies:
         status = "failed" if installed.failure else "ok"
         note = recipe.tool
         if installed.fallback and not installed.failure:
-            note += f", as `{recipe.fallbacks[installed.fallback - 1][0]}` after the usual way failed"
+            note += ", in a more lenient way after the usual one failed"
         note += "".join(f", though {file} is stale" for file, lock in installed.locks.items() if lock.stale)
-        self._log("DEPENDENCIES", recipe.folder, status=status, note=note, error=installed.failure)
+        self._log(
+            "DEPENDENCIES", recipe.folder, status=status, note=note, error=installed.failure or installed.first_failure
+        )
         _remove_unused(folder.parent)
         return tree, installed
 

@@ -53,7 +53,8 @@ class _Detection:
         self._python_folders = tree.folders_with(*_PYTHON_FILES)
         self._node_folders = tree.folders_with("package.json")
         self._folders = list(dict.fromkeys([_ROOT, *self._python_folders, *self._node_folders]))[:20]
-        self._jobs = self._test_jobs()
+        self._all_jobs = self._read_jobs()
+        self._jobs = steps.choose(self._all_jobs)
 
     def description(self) -> DeclaredEnvironment:
         found, env = self._from_ci() if self._jobs else self._from_development_files()
@@ -107,13 +108,13 @@ class _Detection:
                 f"{file} cannot be read: a value is not of the form that its key takes ({error}). {advice}"
             )
 
-    def _test_jobs(self) -> list[steps.TestJob]:
+    def _read_jobs(self) -> list[steps.TestJob]:
         found = []
         for pattern, read_jobs in _CI_SYSTEMS:
             for file in self._tree.matching(pattern):
                 with self._reading(file, "`tools`, `services`, `env` and `qa_gates.commands`"):
                     found += [steps.read_job(self._tree, job) for job in read_jobs(self._tree, file)]
-        return steps.choose(found)
+        return found
 
     def _tox_jobs(self) -> Iterator[steps.TestJob]:
         """What tox or nox would do in each Python project."""
@@ -154,6 +155,7 @@ class _Detection:
         env = {name: fact for name, fact in env.items() if name not in committed or fact == committed[name]}
         families = {services.family(each.settings.name) for each in found}
         implied = services.of_urls(committed | env)
+        implied += [service for each in self._all_jobs if not each.job.steps for service in each.services]
         return found + [each for each in implied if services.family(each.settings.name) not in families], env
 
     def _committed_env(self) -> dict[str, Fact]:

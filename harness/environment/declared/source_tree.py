@@ -17,7 +17,7 @@ from harness.git.store import Store
 # Their manifests belong to samples and test data. `setup` can install them.
 _ASIDE = re.compile(
     r"(^|/)(node_modules|site-packages|vendor|third_party|docs?|examples?|samples?|templates?|benchmarks?"
-    r"|(__)?(tests?|fixtures?)(__)?|testdata|\.[^/]+|[^/]*\{\{[^/]*)/"
+    r"|(__)?(tests?|fixtures?)(__)?|testdata|testing|\.[^/]+|[^/]*\{\{[^/]*)/"
 )
 _BESIDE = re.compile(r"(^|/)(website|playgrounds?|bench|perf(-\w+)?)(/|$)")  # aside unless there is no other project
 _JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.S)

@@ -18,7 +18,7 @@ UNKNOWN = "\0"  # stands in a text for what only the CI or the host knows, such 
 # These steer the sandbox, the installers or the CI itself, and are no setting of the project's.
 _NOT_TAKEN = re.compile(
     r"PATH|HOME|TMPDIR|CI|SHELL|USER|TERM|VIRTUAL_ENV|BASH_ENV|(FORCE|PY)_COLORS?|CLICOLOR\w*|\w*_PROXY"
-    r"|(LD|GIT|GITHUB|GH|RUNNER|MAESTRO|PIP|UV|POETRY|PDM|PIPENV|NPM|YARN|PNPM|COREPACK|TOX|CODECOV|COVERALLS)(_\w*|ENV)",
+    r"|(?!GITHUB_WORKFLOW$)(LD|GIT|GITHUB|GH|RUNNER|MAESTRO|PIP|UV|POETRY|PDM|PIPENV|NPM|YARN|PNPM|COREPACK|TOX|CODECOV|COVERALLS)(_\w*|ENV)",
     re.I,
 )
 _REFERENCE = re.compile(r"\$\$|\$\{(\w+)(?::?([-?+])([^}]*))?\}|\$([A-Za-z_]\w*)")

@@ -67,7 +67,7 @@ def test_a_test_job_gives_its_services_variables_versions_and_steps():
     assert servers(declared) == [
         {"name": "postgresql", "version": "15", "port": 5433, "database": "shop", "aliases": ["db"]}
     ]
-    assert values(declared.env) == {"URL": "postgres://localhost:5433/shop", "DEBUG": "1"}
+    assert values(declared.env) == {"URL": "postgres://localhost:5433/shop", "DEBUG": "1", "GITHUB_WORKFLOW": "test"}
     assert lines(declared.migrations) == [".: python manage.py migrate"]
     assert lines(declared.before_tests) == [".: python manage.py collectstatic --noinput"]
     assert lines(declared.tests) == [".: python manage.py test --parallel"]
@@ -116,7 +116,11 @@ def test_only_test_jobs_count_and_the_everyday_one_comes_first():
             "make test",
             {"Makefile": "RUN = poetry run\nlint:\n\truff .\ntest: lint\n\t@MODE=test $(RUN) pytest tests\n"},
         ),
-        ("tox -e py", {"tox.ini": "[testenv]\nsetenv =\n  MODE = test\ncommands = pytest {posargs:tests}\n"}),
+        (
+            "uvx --with a tox",
+            {"tox.ini": "[testenv]\nsetenv = MODE=test\ncommands = pytest -c {envtmpdir}/a {posargs:tests}"},
+        ),
+        ("if [ -d venv ]; then\n  export PREFIX=venv/bin/\nfi\nMODE=test ${PREFIX}pytest tests", {}),
         ("echo MODE=test >> $GITHUB_ENV\npytest \\\n  tests 2>&1 | tee log  # all", {}),
     ],
 )
@@ -180,6 +184,11 @@ def test_a_noxfile_gives_test_dependencies_and_a_system_package_a_tool():
     )
     assert (lines(declared.installs), lines(declared.tests)) == ([".: pip install a"], [".: pytest"])
     assert list(declared.tools) == ["ffmpeg"]
+
+
+def test_a_job_for_benchmarks_is_no_test_job_even_if_there_is_no_other():
+    files = {".github/workflows/benchmark.yml": workflow("pytest tests/test_speed.py")[WORKFLOW]}
+    assert described(PYTHON | files).tests == []
 
 
 def test_the_config_wins():

@@ -110,6 +110,10 @@ class _JobReader:
                 job.services.append(
                     services.of_image(image, job.source, self._filled(service.get("env")), ports, alias)
                 )
+        if job.services:  # Django's settings often choose the CI's database by this variable
+            job.env["GITHUB_WORKFLOW"] = job.name
+        if service := services.named_in(str(self._block.get("uses", "")).partition("@")[0].rpartition("/")[2]):
+            job.services.append(services.of_image(service, job.source))  # of a workflow that is kept elsewhere
         defaults = [mapping(mapping(each.get("defaults")).get("run")) for each in (self._block, self._workflow)]
         folder = next(filter(None, (each.get("working-directory") for each in defaults)), ".")
         self._read_steps(self._block.get("steps"), folder, depth=0)

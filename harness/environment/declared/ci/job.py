@@ -1,6 +1,7 @@
 """One job of any CI system, with one choice made from its matrix."""
 
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from harness.environment.declared.description import DeclaredService
 
@@ -22,3 +23,7 @@ class Job:
     tools: dict[str, str] = field(default_factory=dict)  # the range of versions that it is run on
     routine: bool = True  # whether it runs for each push or pull request
     tests_artifact: bool = False  # whether it tests what another job has built
+
+    @property
+    def title(self) -> str:
+        return f"{PurePosixPath(self.source).stem} {self.name}"

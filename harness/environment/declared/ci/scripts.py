@@ -18,10 +18,12 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _WRAPPERS = ("sudo", "time", "exec", "env", "cross-env", "xvfb-run", "then", "do", "else", "export")
 _RUNNERS = ("uv", "poetry", "pipenv", "pdm")
 _TAKES_VALUE = re.compile(
-    r"-p|--(with\S*|extra|(only-|no-)?group|python|package|project|directory|env-file|resolution)"
+    r"-p|--(with\S*|extra|(only-|no-)?group|python|package|project|directory|env-file|resolution|from|spec)"
 )
 _IN_VENV = re.compile(r"^(\./)?\.?venv/bin/")
 _OTHER_PURPOSE = re.compile(r"\b(lint|docs?|typing|mypy|style|flake8|pre-commit)\b")
+_GIVEN = dict.fromkeys(["PWD", "GITHUB_WORKSPACE", "TRAVIS_BUILD_DIR", "CI_PROJECT_DIR"], ".") | {"PYTHONPATH": ""}
+_SUBSTITUTION = re.compile(r"\$\([^)]*\)|`.*`")
 _MAX_DEPTH = 4
 
 
@@ -45,20 +47,25 @@ class ScriptCommand:
 
 
 def commands(tree: SourceTree, script: str, folder: str, env: dict[str, str], depth: int = 0) -> list[ScriptCommand]:
-    """The commands in order. Both sides of an `if` are taken; what follows a pipe or `||` is not.
+    """The commands in order. Both sides of an `if` are taken, but for their variables.
 
-    What the script exports is added to `env`.
+    What follows a pipe or `||` is left out. What the script exports is added to `env`.
     """
     found = []
     local: dict[str, str] = {}  # the shell's own variables, which commands are not given
+    conditions = 0  # how many `if` blocks are open
     for written in _split(script):
-        words = _expand(written, env | local)
+        conditions += written[:2].count("if") - written[:1].count("fi")
+        words = _expand(written, _GIVEN | env | local)
         own = {}
         while words and (words[0] in _WRAPPERS or _ASSIGNMENT.fullmatch(words[0])):
             if assignment := _ASSIGNMENT.fullmatch(words.pop(0)):
                 own[assignment[1]] = assignment[2]
+        words[:1] = [_IN_VENV.sub("", program.lstrip(f"({UNKNOWN}")) for program in words[:1]]
+        if words[:1] == ["uvx"] or words[:2] == ["pipx", "run"]:
+            words = _own_options(words[1:] if words[0] == "uvx" else words[2:])[1]
         if not words:
-            (env if "export" in written else local).update(own)
+            (env if "export" in written else local).update({} if conditions > 0 else own)
         elif words[0] == "cd":
             folder = folder if UNKNOWN in words[-1] else posixpath.normpath(posixpath.join(folder, words[-1]))
         elif words[0] in _RUNNERS and words[1:2] == ["run"]:
@@ -87,18 +94,23 @@ def _split(script: str) -> Iterator[list[str]]:
 
 
 def _expand(written: list[str], known: dict[str, str]) -> list[str]:
-    """The words without their quotes. An unset variable that stands before or for a word is empty, as in a shell."""
+    """The words without their quotes. One that is only an unset variable is left out, as in a shell."""
     words = []
     for word in written:
         word = re.sub(r"\$\{?[@*\d][^}\s\"]*\}?", "", word)
-        word = word if word.startswith("'") else expanded(re.sub(r"\$\([^)]*\)|`.*`", UNKNOWN, word), known)
+        word = word if word.startswith("'") else expanded(_SUBSTITUTION.sub(_output_of, word), known)
         try:
-            words += [each.lstrip(UNKNOWN) for each in shlex.split(word) if each.strip(UNKNOWN)]
+            words += [each for each in shlex.split(word) if each.strip(UNKNOWN)]
         except ValueError:
             words.append(word)
-    if words:
-        words[0] = _IN_VENV.sub("", words[0].lstrip("("))
     return words
+
+
+def _output_of(substitution: re.Match[str]) -> str:
+    """What `$(...)` gives. Nothing is run, but any value will do for a key that the CI makes up."""
+    if substitution[0].strip("$()` ") == "pwd":
+        return "."
+    return "test" * 16 if re.search(r"openssl rand|uuidgen|urandom", substitution[0]) else UNKNOWN
 
 
 def _own_options(words: list[str]) -> tuple[list[str], list[str]]:

@@ -26,16 +26,19 @@ _NODE_TEST = re.compile(
 )
 # These mark a test job, but their commands are left to the detection of the test runner.
 _OTHER_TEST = re.compile(
-    r"(?:python[\d.]* -m |uvx |pipx run )?(?:nox|tox)\b(?!.*\b(?:lint|docs?|typing|mypy|style|flake8|pre-commit)\b)"
+    r"(?:python[\d.]* -m )?(?:nox|tox)\b(?!.*\b(?:lint|docs?|typing|mypy|style|flake8|pre-commit)\b)"
     r"|(?:hatch(?: run)?|poe|just|inv|invoke|task|flask|make|rye(?: run)?|pixi run|pdm) \S*(?:test|cov)|tests?$"
 )
 _NOT_A_SUITE = re.compile(
     r"[:-](lint|format|prettier|types?|typings?|typescript|tsc?|tsd|dts|e2e|perf|bench\w*|size|docs?|browser|report"
     r"|coveralls|upload|watch|visual|storybook|deno|flow)\b"
 )
+_OTHER_SUITE = re.compile(
+    r"playwright|cypress|downstream|bench|codspeed|fuzz|third.party|emscripten|(?<![a-z])e2e", re.I
+)
 _NOT_ROUTINE = re.compile(
-    r"e2e|playwright|cypress|release|publish|deploy|downstream|nightly|bench|codspeed|docs|lint|fuzz|smoke|example"
-    r"|canary|third.party|min(imum|imal)?\b|old|multiple|browser|deno|bun\b|pypy|emscripten|integration",
+    r"release|publish|deploy|nightly|docs|lint|smoke|example|canary|min(imum|imal)?\b|old|multiple|browser|deno|bun\b"
+    r"|pypy|integration",
     re.I,
 )
 _INSTALL = re.compile(r"(?:python[\d.]* -m |uv )?pip3? install |(?:uv|poetry|pdm|pipenv) (?:sync|install)\b")
@@ -77,7 +80,8 @@ def choose(jobs: list[TestJob]) -> list[TestJob]:
     """For each folder and language, the job that is most like the everyday run of its tests."""
     chosen = []
     covered: set[tuple[str, str]] = set()
-    for each in sorted((job for job in jobs if job.languages), key=_rank):
+    candidates = [each for each in jobs if each.languages and not _OTHER_SUITE.search(each.job.title)]
+    for each in sorted(candidates, key=_rank):
         is_special = _rank(each)[0] and any(language in dict(covered).values() for _, language in each.languages)
         if not each.languages & covered and not is_special:
             chosen.append(each)
@@ -86,7 +90,7 @@ def choose(jobs: list[TestJob]) -> list[TestJob]:
 
 
 def _rank(each: TestJob) -> tuple[bool, bool, bool, bool, int]:
-    name = f"{PurePosixPath(each.job.source).stem} {each.job.name}"
+    name = each.job.title
     special = not each.job.routine or bool(_NOT_ROUTINE.search(name))
     is_elsewhere = not each.job.source.startswith(".github")
     return special, is_elsewhere, each.job.tests_artifact, "test" not in name.lower(), len(name)

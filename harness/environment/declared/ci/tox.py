@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from harness.environment.declared.source_tree import SourceTree, Unreadable, listed, mapping
+from harness.environment.declared.variables import UNKNOWN
 
 _CONDITION = re.compile(r"([\w{},.!-]+(?:, [\w{},.!-]+)*): +(.*)")
 _PLACES = {"toxinidir": ".", "tox_root": ".", "envpython": "python", "env_python": "python", "/": "/", ":": ":"}
@@ -25,7 +26,7 @@ def as_script(tree: SourceTree, folder: PurePosixPath) -> str:
         if extras := block.get("extras"):
             lines.append(f"pip install '.[{','.join(extras)}]'")
         lines += [f"pip install --group {group}" for group in block.get("dependencygroups", [])]
-        lines += [f"cd {place}" for place in block.get("changedir", []) if not place.startswith("/")]
+        lines += [f"cd {place}" for place in block.get("changedir", [])]
         return "\n".join(lines + [line.lstrip("-! ") for line in block.get("commands", [])])
     return ""
 
@@ -103,7 +104,7 @@ def _substituted(text: str) -> str:
     def value(found: re.Match[str]) -> str:
         name, _, rest = found[1].partition(":")
         if _TEMPORARY.fullmatch(name):
-            return "/tmp/tox"
+            return UNKNOWN
         if name == "env":
             return rest.partition(":")[2]
         return rest if name == "posargs" else _PLACES.get(found[1], "")

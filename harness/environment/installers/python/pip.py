@@ -22,9 +22,17 @@ def recipe(project: PythonProject) -> Recipe | None:
     lists = _lists(project)
     texts = _with_included(project, lists)
     commands = _commands(project, lists, texts.values())
-    if not commands and _suits_own_python(project):
+    if not commands and (project.is_inner or _suits_own_python(project)):
         return None
-    return project.complete(Recipe(str(project.folder), "pip", commands, texts))
+    # A list for development often holds a package that needs a system library, and that no test imports.
+    singly = [f"{PIP} {shlex.quote(each)} || true" for file in lists[1:] for each in _requirements_in(texts[file])]
+    fallbacks = [[commands[0], *singly, *commands[len(lists) :]]] if commands and singly else []
+    return project.complete(Recipe(str(project.folder), "pip", commands, texts, fallbacks=fallbacks))
+
+
+def _requirements_in(text: str) -> list[str]:
+    lines = (line.partition("#")[0].strip(" \\") for line in text.splitlines())
+    return [line for line in lines if parse_requirement(line)]
 
 
 def for_malformed(project: PythonProject) -> Recipe:

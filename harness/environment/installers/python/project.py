@@ -52,6 +52,7 @@ class PythonProject:
         self.folder = folder
         self.declared = declared
         self.manifest = str(folder / "pyproject.toml")
+        self.is_inner = any(parent in others for parent in folder.parents)
         self.ci = CiInstalls.of(tree, folder, declared.installs, others)
         legacy = tree.present(folder, ["setup.py", "setup.cfg"] if tree.present(folder, ["setup.py"]) else [])
         self.legacy = {file: tree.text(file) for file in legacy}
