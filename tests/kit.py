@@ -66,7 +66,7 @@ def writes(*attempts):
 
     def line(path, text):
         file, folder = shlex.quote(path), shlex.quote(str(Path(path).parent))
-        return f"rm {file}" if text is None else f"mkdir -p {folder} && printf %s {shlex.quote(text)} > {file}"
+        return f"rm -f {file}" if text is None else f"mkdir -p {folder} && printf %s {shlex.quote(text)} > {file}"
 
     def script(files):
         return "\n".join(line(*file) for file in files.items()) or "true"
