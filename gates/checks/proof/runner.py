@@ -2,11 +2,12 @@
 
 import posixpath
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from gates.checks.proof.change import Files
 from gates.checks.proof.rules import Seen
-from gates.core.context import GateContext
+from gates.core.context import GateContext, GateEnvironment
 from gates.core.projects import Project, owners
 from gates.core.result import Skipped, Stopped
 from gates.core.test_results import Case, TestRun
@@ -58,16 +59,34 @@ class VariantRunner:
         self, files: Files, ids: Collection[str], again: bool = False, whole_files: bool = False
     ) -> dict[str, Seen]:
         """What becomes of these tests when the head's files are replaced. With `again`, failures must repeat."""
-        commit = commit_with(self.ctx.environment.store, self.ctx.commit, files)
-        seen = {id: Seen.PASSED if self.checks[id](commit) else Seen.FAILED for id in ids if id in self.checks}
-        with self.ctx.environment.checkout(commit) as checkout:
-            tests = checkout.retest if again else checkout.tests
-            return seen | self._outcomes(tests, [id for id in ids if id not in seen], whole_files)
+        return self._run(self.ctx.environment, files, ids, again, whole_files)
+
+    def run_mutant(self, files: Files, ids: Collection[str]) -> dict[str, Seen]:
+        """As `run`, in less time: an emptied function may well leave a loop without an end."""
+        settings = self.ctx.settings
+        if not settings.limit_of("test_runner") and self.projects:
+            usual = max(self.ctx.head.project_shell(project, "test_runner").timeout for project in self.projects)
+            settings = settings.model_copy(update={"timeouts": settings.timeouts | {"test_runner": usual / 3}})
+        return self._run(replace(self.ctx.environment, settings=settings), files, ids)
 
     def pass_alone(self, ids: Collection[str]) -> bool:
         """Whether any of these passes on the new code with no other test run before it."""
         with self.ctx.environment.checkout(self.ctx.commit) as checkout:
             return Seen.PASSED in self._outcomes(checkout.run_afresh, ids, whole_files=False).values()
+
+    def _run(
+        self,
+        environment: GateEnvironment,
+        files: Files,
+        ids: Collection[str],
+        again: bool = False,
+        whole_files: bool = False,
+    ) -> dict[str, Seen]:
+        commit = commit_with(environment.store, self.ctx.commit, files)
+        seen = {id: Seen.PASSED if self.checks[id](commit) else Seen.FAILED for id in ids if id in self.checks}
+        with environment.checkout(commit) as checkout:
+            tests = checkout.retest if again else checkout.tests
+            return seen | self._outcomes(tests, [id for id in ids if id not in seen], whole_files)
 
     def _outcomes(self, tests: Tests, ids: Collection[str], whole_files: bool) -> dict[str, Seen]:
         seen: dict[str, Seen] = {}
@@ -78,7 +97,7 @@ class VariantRunner:
             try:
                 run = tests(project, self._selection(paths, whole_files))
                 seen |= {id: outcome_in(run, id, path) for id, path in paths.items()}
-            except Stopped:  # Code that was taken out may well leave a loop without an end.
+            except Stopped:
                 seen |= dict.fromkeys(paths, Seen.FAILED)
             except Skipped:
                 seen |= dict.fromkeys(paths, Seen.NOT_RUN)
