@@ -101,8 +101,10 @@ def _check_gate_names(gates: GateSettings) -> None:
 
 
 def load_policy(repo: Path, file: Path | None) -> Policy:
-    file = file or _if_present(repo / FOLDER / "policy.yaml")
-    return read_document(file, Policy) if file else Policy()
+    if file:  # an empty one would allow everything, which is not what naming a policy is for
+        return read_document(file, Policy, may_be_empty=False)
+    own = _if_present(repo / FOLDER / "policy.yaml")
+    return read_document(own, Policy) if own else Policy()
 
 
 @contextmanager

@@ -13,13 +13,17 @@ from harness.sandbox.protocol import Result
 NOT_FOUND = 127  # the shell's exit code
 _NO_TESTS_CODE = 5  # of pytest and unittest
 _NO_TESTS = re.compile(r"No (tests|test files|specs) found")
+_COVERAGE_RUN = re.compile(r"(python3? -m )?coverage run( --[\w-]+(=\S+)?| -[ap])* (?=-m |\S+\.py\b)")
+_NYC = re.compile(r"(nyc|c8)( --(?!require)[\w-]+(=\S+)?)* (?=(mocha|ava|tape|jasmine|node) |(mocha|ava|jasmine)$)")
+_NYC_SETTINGS = (".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js", "nyc.config.cjs")
 _ABSENT = re.compile(r"(?<![\w./-])([\w.-]+): (?:command )?not found|command not found: ([\w.-]+)")
 
 
 def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str, ...]) -> TestRun:
     """Each step runs even if an earlier one failed, so that an old failure hides nothing that comes after it."""
-    offline = [step for step in steps if not step.needs_the_internet]
-    wanted = [step for step in offline if not (project.only and step.only_checks)]
+    wanted = [step for step in steps if not step.needs_the_internet]
+    if project.only:
+        wanted = [_without_coverage(project, step) for step in wanted if not step.only_checks]
     observed = []
     passed = 0
     for step in wanted:
@@ -40,6 +44,18 @@ def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str
                 raise MissingTool(f"{program} is not installed. Try --install, or name it under `tools`.")
             stand_in(project, run, step, seen.result)
     return run
+
+
+def _without_coverage(project: ProjectShell, step: Step) -> Step:
+    """The step without a wrapper that only measures coverage. nyc may also be what loads a compiler."""
+    settings = [project.read(path) or b"" for path in project.inherited(*_NYC_SETTINGS)]
+    packages = [project.read(path) or b"" for path in project.inherited("package.json")]
+    nyc_does_more = bool(settings) or any(re.search(rb'"nyc"\s*:\s*\{', content) for content in packages)
+    if measuring := _COVERAGE_RUN.match(step.text):
+        return Step("python " + step.text[measuring.end() :], step.folder, name=str(step))
+    if (measuring := _NYC.match(step.text)) and not nyc_does_more:
+        return Step(step.text[measuring.end() :], step.folder, name=str(step))
+    return step
 
 
 def missing_program(result: Result) -> str:

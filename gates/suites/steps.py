@@ -11,7 +11,8 @@ _LEADING_CD = re.compile(r"""\s*cd +["']?([\w./@-]+)["']? *&&""")
 _CHECKER = re.compile(
     r"(\w+=\S* +)*(\w+ (exec|run) +|npx +|bunx +|yarn +|pnpm +|python3? -m +)?"
     r"(eslint|prettier|xo|standard|semistandard|biome|oxlint|jshint|stylelint|tslint|knip|publint|attw|size-limit"
-    r"|flow|tsd|tstyche|(vue-)?tsc\b.* --noEmit|next lint|ruff|flake8|pylint|black|isort|mypy|pyright)\b"
+    r"|flow|tsd|tstyche|(vue-)?tsc\b.* --noEmit|next lint|ruff|flake8|pylint|black|isort"
+    r"|mypy|pyright|coverage (report|html|xml|json|combine)|(nyc|c8) (report|check-coverage))\b"
 )
 _NEEDS_THE_INTERNET = re.compile(
     r"(npx +|python3? -m +|uv +)?((npm|yarn|pnpm|bun|pip3?) +(install|i|ci|add|audit)|codecov|coveralls)(?=\s|$)"
@@ -34,7 +35,7 @@ class Step:
 
     @property
     def only_checks(self) -> bool:
-        """Whether it is a linter, formatter or type checker, which no test depends on."""
+        """Whether it is a linter, formatter, type checker or coverage report, which no test depends on."""
         return is_simple(self.text) and bool(_CHECKER.match(self.text))
 
     @property

@@ -26,6 +26,7 @@ from harness.sandbox.protocol import Result
 NODE_TEST = re.compile(r"\b(node|tsx)\b[^&|;]* --test\b(?!-)")
 _BUN_TEST = re.compile(r"\bbun( --?\S+)* test\b(?![:-])")
 _BUN_UNLOADED = re.compile(r"^(\S+):\n+# Unhandled error between tests\n-+\n(.*?)\n-+$", re.M | re.S)
+_NO_TEST = re.compile(r'outside its tests$|" hook\b|^tearDown\w+ \(')  # a failure that the hooks gave a name
 _HOOKS = Path(__file__).with_name("hooks")
 _LOG = "witness.jsonl"
 _POLL_SECONDS = 0.5
@@ -78,15 +79,19 @@ def observe(project: ProjectShell, step: Step, languages: tuple[str, ...], passe
         return Observed(result, _bun_cases(project.at(step.folder), report, result), 1, 1)
     notes = list(_notes(shell.collect(log) or b""))
     events = [note.event for note in notes]
-    return Observed(result, list(_cases(project, notes)), events.count("start"), events.count("end"))
+    cases = list(_cases(project, notes))
+    if not cases and not result.ok and re.search(rf"Failed to load.*{re.escape(str(hooks))}", result.output):
+        return Observed(project.at(step.folder).run(step.command, shown=step.text), [], 0, 0)  # it refuses our reporter
+    return Observed(result, cases, events.count("start"), events.count("end"))
 
 
 def _copy_hooks(project: ProjectShell, log: Path) -> Path:
     """A fresh copy of the hooks, with their settings. It stays, as a later `coverage report` looks for its files."""
     root = project.shell.root
-    folder = Path(tempfile.mkdtemp(prefix="hooks-", dir=project.shell.scratch))
-    shutil.copytree(_HOOKS, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__", "*.toml"))
-    only = [(str(root / path), re.sub(r" \(\d+\)$", "", name)) for path, _, name in map(_parts, project.only)]
+    # Vite serves no file from outside the project, but leaves what lies in a node_modules for Node to load.
+    folder = Path(tempfile.mkdtemp(prefix="hooks-", dir=project.shell.scratch), "node_modules", "maestro")
+    shutil.copytree(_HOOKS, folder, ignore=shutil.ignore_patterns("__pycache__", "*.toml"))
+    only = [(str(root / path), name) for id in project.only for path, name in _selectors(id)]
     others = sorted(set(candidates(project, SCRIPT_SUFFIXES)) - set(project.selected_files)) if only else []
     unwanted = [str(root / path) for path in holding_tests(project, others)]
     settings = {"log": str(log), "only": only, "unwanted": unwanted, "preload": _preload(folder)}
@@ -94,8 +99,12 @@ def _copy_hooks(project: ProjectShell, log: Path) -> Path:
     return folder
 
 
-def _parts(id: str) -> tuple[str, str, str]:
-    return id.partition("::")
+def _selectors(id: str) -> set[tuple[str, str]]:
+    """The file and the names by which a runner may know this test. No name stands for the whole file."""
+    path, _, name = id.partition("::")
+    if _NO_TEST.search(name):
+        return {(path, "")}
+    return {(path, name), (path, re.sub(r" \(\d+\)$", "", name))}  # tests that share a name are numbered
 
 
 def _preload(hooks: Path) -> str:

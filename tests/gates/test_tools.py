@@ -6,12 +6,14 @@ from importlib.metadata import PackageNotFoundError
 
 import pytest
 
+from blackboard.errors import UsageError
 from blackboard.model.run import Run
-from controller.config import changes_on_resume, load_settings
+from controller.config import changes_on_resume, load_policy, load_settings
 from gates.checks.mutation import mutmut
 from gates.core import time_limits
 from gates.core.result import SETUP, Finding, GateResult, Stopped
 from gates.sarif import sarif
+from harness.policy.settings import Policy
 from harness.sandbox.registry import open_sandbox
 from harness.sandbox.settings import Limits
 from tests.kit import CALC, RIGHT
@@ -75,6 +77,13 @@ def test_the_limit_follows_the_time_of_a_suite_that_worked_unless_the_user_sets_
     time_limits.record(cache, "test_runner repository", 62)
     assert limit_after("true") == 120 + 5 * 62
     assert limit_after("true", timeout=70) == 70
+
+
+def test_an_empty_policy_is_refused_only_if_it_was_named(project):
+    project.write({".maestro/policy.yaml": "# nothing yet\n"})
+    assert load_policy(project.root, None) == Policy()
+    with pytest.raises(UsageError, match="is empty"):
+        load_policy(project.root, project.root / ".maestro/policy.yaml")
 
 
 def limits_on_resume(project, stored):

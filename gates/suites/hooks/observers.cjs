@@ -2,6 +2,9 @@
 const path = require("path");
 const witness = require("./witness.cjs");
 
+const GRACE_MILLISECONDS = 2000;
+const startTimer = setTimeout; // a test may replace it with a fake
+
 // The file of the nearest caller that is the project's own.
 function callingFile() {
   const limit = Error.stackTraceLimit;
@@ -37,12 +40,18 @@ function mochaRunner(exported) {
     witness.note("start");
     const report = (outcome) => (test, error) =>
       witness.result(test.file || test.parent.file, [test.fullTitle()], outcome, [error]);
-    const keepGoing = (suite) => suite.bail(false).suites.forEach(keepGoing);
-    keepGoing(this.suite);
+    const prepare = (suite) => {
+      suite.bail(false);
+      suite.tests = suite.tests.filter((test) => !test.file || witness.isSelected(test.file, test.fullTitle()));
+      suite.suites.forEach(prepare);
+    };
+    prepare(this.suite);
     this.on("pass", report("passed")).on("fail", report("failed")).on("pending", report("skipped"));
     this.on("end", () => {
       running = false;
       witness.note("end");
+      // A test that fails may leave a server open, and mocha would wait for it for ever.
+      if (witness.selected.length || this.failures) startTimer(() => process.exit(), GRACE_MILLISECONDS).unref();
     });
     return run.apply(this, arguments);
   };

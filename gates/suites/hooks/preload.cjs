@@ -12,11 +12,17 @@ function addArguments(...added) {
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
 }
 
+function selectByName() {
+  const hasOwn = process.argv.some((word) => /^(-t|--testNamePattern)(=|$)/.test(word));
+  if (witness.namePattern() && !hasOwn) addArguments(`--testNamePattern=${witness.namePattern()}`);
+}
+
 function jest() {
+  selectByName();
   witness.hideFromChildren();
   witness.note("start");
   const patterns = witness.selected.map((file) => `^${file.replace(/[^\w/-]/g, "\\$&")}$`);
-  const partial = patterns.length ? [...patterns, "--passWithNoTests", "--coverage=false"] : [];
+  const partial = patterns.length ? [...patterns, "--passWithNoTests", "--coverage=false", "--forceExit"] : [];
   const bail = /^(-b|--bail(=.*)?)$/;
   process.argv = process.argv.filter((word, index) => !bail.test(word) || /^\d+$/.test(process.argv[index + 1]));
   addArguments("--testLocationInResults", ...partial, "--reporters=default", `--reporters=${beside("jest-reporter.cjs")}`);
@@ -28,6 +34,7 @@ function vitest() {
   witness.note("start");
   addArguments("--reporter=default", `--reporter=${beside("vitest-reporter.mjs")}`);
   if (witness.selected.length) {
+    selectByName();
     process.argv = process.argv.filter((word) => !/^--(coverage(\.\S+=.*)?|passWithNoTests)$/.test(word));
     addArguments(...witness.selected.map((file) => path.relative(".", file)), "--passWithNoTests");
   }

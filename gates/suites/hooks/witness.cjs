@@ -1,6 +1,6 @@
 // Writes down what happens to each test, as it happens. `gates/suites/witness.py` reads it.
 // The files in this folder are copied to where the tests run. They must suit Node 12.
-const { appendFileSync } = require("fs");
+const { appendFileSync, existsSync } = require("fs");
 const settings = require("./settings.json");
 
 const stringify = JSON.stringify; // a test may replace it with a mock
@@ -12,6 +12,7 @@ function note(event, fields) {
 
 // `names` are the titles of the groups and of the test. A file that did not load has none.
 function result(file, names, outcome, errors = [], line = 0) {
+  if (outcome === "skipped" && !isSelected(file, names.join(" > "))) return;
   const trace = outcome === "failed" ? errors.filter(Boolean).map(describe).join("\n") : "";
   note("result", { file: file || "", name: names.join(" > "), outcome, trace, line });
 }
@@ -29,7 +30,21 @@ function hideFromChildren() {
   else delete process.env.NODE_OPTIONS;
 }
 
+function isSelected(file, name) {
+  return !settings.only.length || settings.only.some((each) => each[0] === file && (!each[1] || each[1] === name));
+}
+
+// A pattern for the full names of the selected tests. Empty if a whole file is selected.
+function namePattern() {
+  const names = settings.only.filter(([file]) => existsSync(file)).map(([, name]) => name);
+  if (!names.length || names.includes("")) return "";
+  const escaped = names.map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/ > /g, " (?:> )?"));
+  return `(?:${escaped.map((name) => name.trim()).join("|")})\\s*$`;
+}
+
 module.exports = {
+  isSelected,
+  namePattern,
   note,
   result,
   hideFromChildren,

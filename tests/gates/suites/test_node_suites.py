@@ -13,7 +13,7 @@ RUNNERS = {"jest": "29", "mocha": "11", "ava": "6", "tape": "5", "jasmine": "5",
 GLOBALS = 'it("good", () => {});\nit("bad", () => { throw new Error("oops"); });\n'
 WITH_T = 'test("good", (t) => { t.pass(); END });\ntest("bad", (t) => { t.fail("oops"); END });\n'
 SUITES = {
-    "jest --bail test/": GLOBALS,
+    "jest --bail": GLOBALS,
     "vitest run --globals": GLOBALS,
     "mocha --bail": GLOBALS,
     "jasmine 'test/*.js'": GLOBALS,
@@ -23,7 +23,8 @@ SUITES = {
     "tape 'test/*.js'": 'const test = require("tape");\n' + WITH_T.replace("END", "t.end();"),
     "tap --no-coverage test/*.js": 'const { test } = require("tap");\n' + WITH_T.replace("END", "t.end();"),
 }
-RUN_EVERY_FILE = ("jest", "jasmine", "tape")  # here: jest is given a pattern of its own
+SELECT_BY_NAME = ("jest", "vitest", "mocha")
+RUN_EVERY_FILE = ("jasmine", "tape")
 STOP_AT_A_BROKEN_FILE = ("jasmine", "tape")
 NODE_TEST = 'require("node:test")("works", () => { CODE });\n'
 
@@ -40,7 +41,6 @@ def package(**scripts):
     return {".gitignore": "node_modules\ndist\n", "package.json": json.dumps({"scripts": scripts})}
 
 
-@pytest.mark.extended
 @needs("npm")
 @pytest.mark.parametrize("script", SUITES)
 def test_each_runner_reports_each_test(project, checkout, runners, script):
@@ -59,8 +59,27 @@ def test_each_runner_reports_each_test(project, checkout, runners, script):
     whole = head.tests(head.projects[0])
     assert {id: case.outcome for id, case in whole.cases.items()} == expected
     assert "oops" in whole.cases["test/a.test.js::bad"].message
-    if not script.startswith(RUN_EVERY_FILE):
+    if script.startswith(SELECT_BY_NAME):
+        assert [id for id in part.cases if id.startswith("test/b")] == ["test/b.test.js::good"]
+    elif not script.startswith(RUN_EVERY_FILE):
         assert sorted(part.cases) == ["test/b.test.js::bad", "test/b.test.js::good"]
+
+
+@needs("npm")
+def test_mocha_does_not_wait_for_a_server_that_a_failed_test_left_open(project, checkout, runners):
+    source = 'it("bad", () => { require("http").createServer().listen(0, "127.0.0.1"); throw new Error(); });\n'
+    project.commit({"test/a.js": source} | package(test="mocha"))
+    (project.root / "node_modules").symlink_to(runners)
+    head = checkout(timeout=100)
+    assert head.tests(head.projects[0]).having("failed") == ["test/a.js::bad"]
+
+
+@needs("npm")
+def test_tests_of_a_committed_build_see_the_new_source(project, checkout):
+    files = package(test="node --test", build="cp src/a.js lib/a.js") | {"src/a.js": "throw 1", "lib/a.js": ""}
+    project.commit(files | {"a.test.js": NODE_TEST.replace("CODE", 'require("./lib/a.js")')})
+    head = checkout()
+    assert head.tests(head.projects[0]).having("failed") == ["a.test.js::works"]
 
 
 @pytest.mark.parametrize(
