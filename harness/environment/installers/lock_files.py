@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from urllib.parse import urlsplit
 
 from harness.environment.declared.source_tree import SourceTree, Unreadable
-from harness.environment.installers.indexes import Access
+from harness.environment.installers.indexes import Access, Mirror
 from harness.environment.installers.recipe import Lock, Recipe
 
 _READERS = {
@@ -14,6 +13,14 @@ _READERS = {
     (".json", "Pipfile.lock", "bun.lock"): SourceTree.json,
     (".yaml",): SourceTree.yaml,
 }
+_PACKAGE_FILE = r"\.(?:whl|tar\.gz|zip)"
+# Of npm, Yarn 1, pnpm and bun. Without such a field each asks the registry that is set.
+_ADDRESS_FIELDS = (
+    r',\s*"resolved": "ADDRESS/[^"]*"',
+    r'^ *resolved "ADDRESS/[^"]*"\r?\n',
+    r", tarball: '?ADDRESS/[^}]*",
+    r'(?<=", ")ADDRESS/[^"]*(?=", \{)',
+)
 
 
 def may_concern(path: str) -> bool:
@@ -53,24 +60,40 @@ def publishable(content: bytes, access: Access, known: str) -> str:
 
     A mirror that `known`, the text of the user's own files, names is the project's own source, and stays.
     """
-    with suppress(UnicodeDecodeError):
+    try:
         text = content.decode()
-        for mirror in access.mirrors:
-            parts = urlsplit(mirror.url)
-            host = parts.netloc.rpartition("@")[2]
-            if host == urlsplit(mirror.public).netloc or re.search(rf"(//|@){re.escape(host)}/", known):
-                continue
-            start = rf"https?://(?:[^/\s\"@]*@)?{re.escape(host)}"
-            if mirror.public_files:  # a mirror of the Python index keeps the files' own paths
-                text = re.sub(rf"{start}/[^\s\"]*?(?=packages/\w\w/\w\w/)", f"{mirror.public_files}/", text)
-            path = re.escape(parts.path.rstrip("/"))
-            ending = r"/?(?=\")" if mirror.public_files else r"(?=/[^\s\"]+/-/)"
-            text = re.sub(rf"{start}{path}{ending}", mirror.public.rstrip("/"), text)
-            # Without an address, npm, Yarn and pnpm ask the registry that is set.
-            text = re.sub(rf'^ *(?:"resolved": "{start}/[^"]*",|resolved "{start}/[^"]*")\r?\n', "", text, flags=re.M)
-            text = re.sub(rf", tarball: '?{start}/[^}}]*", "", text)
-            text = re.sub(rf'(?<=", "){start}/[^"]*(?=", \{{)', "", text)  # bun's place for it
-            if re.search(rf"(//|@|%2F){re.escape(host.partition(':')[0])}\b", text):
-                return ""
-        return "" if "\0" in text else text
-    return ""
+    except UnicodeDecodeError:
+        return ""
+    for mirror in access.mirrors:
+        host = urlsplit(mirror.url).netloc.rpartition("@")[2]
+        if host == urlsplit(mirror.public).netloc or re.search(rf"(//|@){re.escape(host)}/", known):
+            continue
+        start = rf"https?://(?:[^/\s\"@]*@)?{re.escape(host)}"
+        index = start + re.escape(urlsplit(mirror.url).path.rstrip("/"))
+        if mirror.public_files:
+            text = _with_public_files(text, start, mirror, known)
+            text = re.sub(rf'{index}/?(?=")', mirror.public.rstrip("/"), text)
+        else:
+            text = re.sub(rf'{index}(?=/[^\s"]+/-/)', mirror.public.rstrip("/"), text)
+            for field in _ADDRESS_FIELDS:
+                text = re.sub(field.replace("ADDRESS", start), "", text, flags=re.M)
+        if re.search(rf"(//|@|%2F){re.escape(host.partition(':')[0])}\b", text):
+            return ""
+    return "" if "\0" in text else text
+
+
+def _with_public_files(text: str, start: str, mirror: Mirror, known: str) -> str:
+    """Gives each Python package file the address that the old lock had for it, or else the public index's."""
+    old = {url.rpartition("/")[2]: url for url in re.findall(rf'"(https?://[^\s"]+{_PACKAGE_FILE})"', known)}
+
+    def public(found: re.Match[str]) -> str:
+        name = found[0].rpartition("/")[2]
+        if hashed := re.search(r"/packages/\w\w/\w\w/.*", found[0]):
+            return old.get(name, mirror.public_files + hashed[0])
+        # The index redirects from this form, which needs only the file's name.
+        parts = name.split("-")
+        project = parts[0] if name.endswith(".whl") else "-".join(parts[:-1])
+        kind = parts[-3] if name.endswith(".whl") and len(parts) > 3 else "source"
+        return old.get(name, f"{mirror.public_files}/packages/{kind}/{name[0]}/{project}/{name}")
+
+    return re.sub(rf'{start}/[^\s"]*{_PACKAGE_FILE}(?=")', public, text)

@@ -212,7 +212,13 @@ PIP_MIRROR = indexes.Mirror(
             '"https://mirror.example/py/packages/ab/cd/a.whl"',
             '"https://files.example/packages/ab/cd/a.whl"',
         ),
-        (PIP_MIRROR, 'url = "https://mirror.example/+f/12/a.whl"', ""),
+        (
+            PIP_MIRROR,
+            '"https://mirror.example/+f/ab-1-py3-none-any.whl"',
+            '"https://files.example/packages/py3/a/ab/ab-1-py3-none-any.whl"',
+        ),
+        (NPM_MIRROR, '{"version": "1",\n "resolved": "https://mirror.example/blobs/12"}', '{"version": "1"}'),
+        (NPM_MIRROR, '"a@npm:1::__archiveUrl=https%3A%2F%2Fmirror.example%2Fblobs"', ""),
     ],
 )
 def test_an_updated_lock_never_holds_the_address_of_the_users_mirror(mirror, written, published):
