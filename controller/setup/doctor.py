@@ -76,7 +76,7 @@ class Doctor:
         yield _redis(self._redis_url)
         sandbox = _sandbox(settings)
         yield sandbox
-        if repository and (kept := kept_proposal(str(repository.root))):
+        if repository and (kept := kept_proposal(str(repository.root))) and not kept.objection(settings):
             settings = kept.under(settings)
             yield Check(
                 "set-up", "ok", f"with what the set-up agent found for this repository:\n{kept.as_config().strip()}"

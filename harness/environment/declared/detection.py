@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from harness.environment.declared import conventions, services, variables, versions
@@ -23,22 +24,32 @@ from harness.sandbox.settings import SandboxSettings
 _CI_SYSTEMS = [(system.FILES, system.jobs) for system in (github, gitlab, circleci, travis)]
 _PYTHON_FILES = ("pyproject.toml", "setup.py", "requirements.txt", "Pipfile", "manage.py", "tox.ini")
 _DEVCONTAINERS = (".devcontainer/devcontainer.json", ".devcontainer.json")
+_CLIENT = re.compile(r"psql|createdb|mysql")
 _ROOT = PurePosixPath()
 
 
 def describe_commit(store: Store, commit: str, origin: Path, settings: SandboxSettings) -> DeclaredEnvironment:
-    """`commit` is the user's own. It may be a snapshot of their work tree, whose new env files are not read."""
+    """`commit` is the user's own. If it is a snapshot of their work tree, env files are read as their HEAD has them."""
     tree = SourceTree.of(store, commit)
-    uncommitted = _uncommitted(origin, [file for file in tree.files if variables.is_env_file(file)])
-    return describe(SourceTree(tree.files - uncommitted, tree.read), settings)
+    env_files = frozenset(filter(variables.is_env_file, tree.files))
+    git = Git(origin)
+    # A remote worker has no copy of the user's repository.
+    if (
+        not env_files
+        or not os.path.lexists(origin / ".git")
+        or git.succeeds("merge-base", "--is-ancestor", commit, "HEAD")
+    ):
+        return describe(tree, settings)
 
+    def read(path: str) -> bytes | None:
+        if path not in env_files:
+            return tree.read(path)
+        with suppress(GitError):
+            return git.raw("cat-file", "blob", f"HEAD:{path}")
+        return None
 
-def _uncommitted(origin: Path, files: list[str]) -> set[str]:
-    """Those that the user has and their HEAD has not. A remote worker has no copy of their repository, and none."""
-    there = {file for file in files if os.path.lexists(origin / file)}
-    with suppress(GitError):
-        return there - set(Git(origin).paths("ls-tree", "-r", "--name-only", "HEAD")) if there else set()
-    return there
+    committed = git.paths("ls-tree", "-r", "--name-only", "HEAD") if git.succeeds("rev-parse", "HEAD") else []
+    return describe(SourceTree(tree.files - env_files.difference(committed), cache(read)), settings)
 
 
 def describe(tree: SourceTree, settings: SandboxSettings) -> DeclaredEnvironment:
@@ -60,6 +71,7 @@ class _Detection:
         found, env = self._from_ci() if self._jobs else self._from_development_files()
         env |= {name: Fact(value=value, source=CONFIG) for name, value in self._settings.env.items()}
         found = services.completed(found, self._committed_env() | env)
+        has_no_server = not found and self._settings.services is None
         if self._settings.services is not None:
             found = [DeclaredService(settings=each, source=CONFIG) for each in self._settings.services]
         tests = [command for job in self._jobs for command in job.tests]
@@ -75,13 +87,14 @@ class _Detection:
                 )
         if not any(language == "python" for job in self._jobs for _, language in job.languages):
             before_tests += conventions.before_tests(self._tree)
-            for job in self._tox_jobs():
+            for job in list(self._tox_jobs()):
                 tests += job.tests
                 installs += job.installs
                 env = job.env | env
         if not any(services.family(each.settings.name) in ("postgresql", "mysql", "mongodb") for each in found):
-            # With no server the database is a file, which is prepared like any other.
-            before_tests = before_tests + migrations if self._jobs else before_tests
+            # Where the CI has no server either, the database is a file, which is prepared like any other.
+            if self._jobs and has_no_server:
+                before_tests += [each for each in migrations if not _CLIENT.match(each.command)]
             migrations = []
         return DeclaredEnvironment(
             tools=self._tools(),
@@ -124,7 +137,8 @@ class _Detection:
             else:
                 script = nox.as_script(self._tree, folder)
                 source = str(folder / "noxfile.py")
-            yield steps.read_job(self._tree, Job(source, "test", [Step(script, str(folder))]))
+            with self._reading(source, "`services`, `env` and `qa_gates.commands`"):
+                yield steps.read_job(self._tree, Job(source, "test", [Step(script, str(folder))]))
 
     def _from_ci(self) -> tuple[list[DeclaredService], dict[str, Fact]]:
         env: dict[str, Fact] = {}

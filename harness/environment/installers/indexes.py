@@ -45,7 +45,7 @@ class Mirror:
     """An index that the user has set in place of the tool's own."""
 
     url: str
-    public: str
+    public: str  # empty for a private registry, whose packages the public one has not
     public_files: str = ""  # where the Python index keeps its files
 
 
@@ -121,7 +121,10 @@ def of_npm(folder: Path, lent: Sequence[Path] = ()) -> Access:
     env = {f"npm_config_{name}": value for name, value in (registries | others).items() if value}
     if config.get("cafile"):
         env["NODE_EXTRA_CA_CERTS"] = config["cafile"]  # for Yarn 2, pnpm and bun
-    return Access(env, [*registries.values(), config.get("cafile") or ""], [Mirror(config["registry"], default)])
+    scoped = [Mirror(url, "") for name, url in registries.items() if url not in (default, config["registry"])]
+    return Access(
+        env, [*registries.values(), config.get("cafile") or ""], [*scoped, Mirror(config["registry"], default)]
+    )
 
 
 def _with_headers(path: str) -> str:

@@ -25,18 +25,26 @@ _ADDRESS_FIELDS = (
 
 def may_concern(path: str) -> bool:
     """Whether a change to this file can make a lock stale."""
-    return bool(re.search(r"(^|/)(package\.json|pyproject\.toml|Pipfile|[^/]*(lock|shrinkwrap)[^/]*)$", path))
+    return bool(
+        re.search(
+            r"(^|/)(package\.json|pyproject\.toml|Pipfile|pnpm-workspace\.yaml|[^/]*(lock|shrinkwrap)[^/]*)$", path
+        )
+    )
 
 
 def changed_locks(old: Iterable[Recipe], new: Iterable[Recipe]) -> list[tuple[Lock, bool]]:
-    """Each lock whose text or dependencies differ between two trees, and whether its text was left as it was."""
-    before = {each.lock.file: (each.lock.follows, each.state[each.lock.file]) for each in old if each.lock}
+    """Each lock whose project is installed differently in two trees, and whether it was left behind.
+
+    It was left behind if the listed dependencies changed and its text did not. Other changes, such as a new version of
+    the project itself, may make it stale too, which only its package manager can tell.
+    """
+    before = {each.lock.file: (each.lock, each.state) for each in old if each.lock}
     changed = []
     for recipe in new:
         if lock := recipe.lock:
-            follows, text = before.get(lock.file, (None, None))
-            if (follows, text) != (lock.follows, recipe.state[lock.file]):
-                changed.append((lock, text == recipe.state[lock.file]))
+            old_lock, state = before.get(lock.file, (lock, {}))
+            if state != recipe.state:
+                changed.append((lock, old_lock.follows != lock.follows and state[lock.file] == recipe.state[lock.file]))
     return changed
 
 
@@ -74,7 +82,8 @@ def publishable(content: bytes, access: Access, known: str) -> str:
             text = _with_public_files(text, start, mirror, known)
             text = re.sub(rf'{index}/?(?=")', mirror.public.rstrip("/"), text)
         else:
-            text = re.sub(rf'{index}(?=/[^\s"]+/-/)', mirror.public.rstrip("/"), text)
+            if mirror.public:
+                text = re.sub(rf'{index}(?=/[^\s"]+/-/)', mirror.public.rstrip("/"), text)
             for field in _ADDRESS_FIELDS:
                 text = re.sub(field.replace("ADDRESS", start), "", text, flags=re.M)
         if re.search(rf"(//|@|%2F){re.escape(host.partition(':')[0])}\b", text):
@@ -84,10 +93,12 @@ def publishable(content: bytes, access: Access, known: str) -> str:
 
 def _with_public_files(text: str, start: str, mirror: Mirror, known: str) -> str:
     """Gives each Python package file the address that the old lock had for it, or else the public index's."""
-    old = {url.rpartition("/")[2]: url for url in re.findall(rf'"(https?://[^\s"]+{_PACKAGE_FILE})"', known)}
+    old: dict[str, str] = {
+        url.rpartition("/")[2]: url for url in re.findall(rf'"(https?://[^\s"]+{_PACKAGE_FILE})"', known)
+    }
 
     def public(found: re.Match[str]) -> str:
-        name = found[0].rpartition("/")[2]
+        name: str = found[0].rpartition("/")[2]
         if hashed := re.search(r"/packages/\w\w/\w\w/.*", found[0]):
             return old.get(name, mirror.public_files + hashed[0])
         # The index redirects from this form, which needs only the file's name.

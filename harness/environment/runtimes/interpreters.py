@@ -1,6 +1,7 @@
 """The Python, the Node and the other tools that a project asks for: this machine's if it fits, else conda-forge's."""
 
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -66,14 +67,16 @@ def other_tools(declared: DeclaredEnvironment, log: Log) -> LentPrograms:
 
 
 def tool(name: str, versions: str, needed_by: str) -> LentPrograms:
-    """A conda-forge package, unless this machine has a program of that name that fits and can be lent alone."""
-    found = on_machine(name)
-    if found and admits(versions, found[1]):
-        real = found[0].resolve()
-        with real.open("rb") as file:
-            is_script = file.read(2) == b"#!"
-        if not is_script or real.is_relative_to("/usr"):
-            return linked({name: real}, [real])
+    """A conda-forge package, unless no version is wanted and the system has a program of that name.
+
+    An agent may have chosen the name, so nothing is run to learn a version, and nothing new is mounted. Only uv is.
+    """
+    if name == "uv" and (found := on_machine(name)) and admits(versions, found[1]):
+        with (real := found[0].resolve()).open("rb") as file:
+            if file.read(2) != b"#!":  # a version switcher's script would not work in the sandbox
+                return linked({name: real}, [real])
+    if not versions and name != "uv" and shutil.which(name, path="/usr/local/bin:/usr/bin"):
+        return LentPrograms()
     return _from_conda(f"{name}={versions}" if versions[:1].isdigit() else name + versions, needed_by)
 
 

@@ -34,9 +34,9 @@ def from_manifest(text: str) -> str:
 
 def _comparison(operator: str, version: str, wildcard: str) -> str:
     numbers = [int(each) for each in version.split(".")]
-    if operator == "^" or (operator.startswith("~") and len(numbers) == 1):
+    if operator == "^" or (operator.startswith("~") and len(numbers) == 1) or (operator == "~=" and len(numbers) == 2):
         return f">={version},<{numbers[0] + 1}"
-    if operator in ("~", "~>"):
+    if operator.startswith("~"):
         return f">={version},<{numbers[0]}.{numbers[1] + 1}"
     if operator in ("", "=", "=="):
         return version

@@ -95,7 +95,8 @@ def test_an_env_file_that_is_not_committed_is_not_read(project, tmp_path):
 
     assert "private" not in read() and "redis" not in read()
     project.commit({".env": "PASSWORD=private\nREDIS_URL=redis://localhost\n"})
-    assert "private" in read() and "redis" in read()
+    project.write({".env": "PASSWORD=edited\n"})
+    assert "private" in read() and "redis" in read() and "edited" not in read()
 
 
 def test_only_test_jobs_count_and_the_everyday_one_comes_first():
@@ -191,6 +192,17 @@ def test_a_job_for_benchmarks_is_no_test_job_even_if_there_is_no_other():
     assert described(PYTHON | files).tests == []
 
 
+def test_a_migration_is_dropped_if_the_config_leaves_the_database_to_the_user():
+    files = PYTHON | workflow("alembic upgrade head", "pytest", services={"db": {"image": "postgres"}})
+    declared = described(files, services=[])
+    assert declared.migrations == declared.before_tests == []
+
+
+def test_a_subshell_keeps_its_folder_to_itself_and_a_shard_becomes_the_whole_suite():
+    declared = described(PYTHON | workflow("(cd api && poetry install)\npytest --splits 4 --group=1 -k '(a)'"))
+    assert (lines(declared.installs), lines(declared.tests)) == (["api: poetry install"], [".: pytest -k '(a)'"])
+
+
 def test_the_config_wins():
     files = NODE | {".nvmrc": "18", "compose.yml": COMPOSE}
     declared = described(files, tools=["nodejs=24", "imagemagick"], services=["redis"], env={"DATABASE_URL": "x"})
@@ -207,6 +219,7 @@ def test_the_config_wins():
         ({"package.json": '{"engines": {"node": "^18.17 || >=20"}}'}, {"nodejs": ">=18.17,<19|>=20"}),
         ({".devcontainer.json": '{// ours\n"image": "a/devcontainers/python:1-3.13-slim",}'}, {"python": "3.13"}),
         ({"pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.9"'}, {"python": ">=3.9,<4"}),
+        ({"pyproject.toml": 'requires-python = "~=3.11"'}, {"python": ">=3.11,<4"}),
         ({"runtime.txt": "python-3.10.2"}, {"python": "3.10"}),
     ],
 )

@@ -242,3 +242,12 @@ def test_a_lock_that_cannot_be_read_is_named_with_the_cause(file, text, cause):
 
 def test_a_bun_lock_may_have_trailing_commas():
     assert lock_files.fault_in("bun.lock", b'{"a": ["https://b", ",]",],}') == ""
+
+
+@pytest.mark.parametrize(
+    ("added", "left_behind"), [("[tool.ruff]", []), ('version = "2"', [False]), ('dependencies = ["a"]', [True])]
+)
+def test_which_changes_concern_a_lock(added, left_behind):
+    workspace = '\n[tool.uv.workspace]\nmembers = ["."]\n'
+    old, new = (recipes({"pyproject.toml": PROJECT + text + workspace, "uv.lock": ""}) for text in ("", added))
+    assert [each for _, each in lock_files.changed_locks(old, new)] == left_behind

@@ -12,8 +12,8 @@ from harness.environment.declared.ci import nox, tox
 from harness.environment.declared.source_tree import SourceTree
 from harness.environment.declared.variables import UNKNOWN, expanded
 
-_WORD = r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\$\([^)]*\)|\\.|[^\s;&|"'\\])+"""
-_TOKEN = re.compile(rf"(?<!\S)#[^\n]*|\d?>>?&?\s*\S+|&&|\|\|?|[;&\n]|{_WORD}")
+_WORD = r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\$\([^)]*\)|\\.|[^\s;&|()"'\\])+"""
+_TOKEN = re.compile(rf"(?<!\S)#[^\n]*|\d?>>?&?\s*\S+|&&|\|\|?|[;&()\n]|{_WORD}")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _WRAPPERS = ("sudo", "time", "exec", "env", "cross-env", "xvfb-run", "then", "do", "else", "export")
 _RUNNERS = ("uv", "poetry", "pipenv", "pdm")
@@ -54,14 +54,21 @@ def commands(tree: SourceTree, script: str, folder: str, env: dict[str, str], de
     found = []
     local: dict[str, str] = {}  # the shell's own variables, which commands are not given
     conditions = 0  # how many `if` blocks are open
+    outer: list[str] = []  # the folders to return to when subshells end
     for written in _split(script):
+        if written in (["("], [")"]):
+            if written == ["("]:
+                outer.append(folder)
+            elif outer:
+                folder = outer.pop()
+            continue
         conditions += written[:2].count("if") - written[:1].count("fi")
         words = _expand(written, _GIVEN | env | local)
         own = {}
         while words and (words[0] in _WRAPPERS or _ASSIGNMENT.fullmatch(words[0])):
             if assignment := _ASSIGNMENT.fullmatch(words.pop(0)):
                 own[assignment[1]] = assignment[2]
-        words[:1] = [_IN_VENV.sub("", program.lstrip(f"({UNKNOWN}")) for program in words[:1]]
+        words[:1] = [_IN_VENV.sub("", program.lstrip(UNKNOWN)) for program in words[:1]]
         if words[:1] == ["uvx"] or words[:2] == ["pipx", "run"]:
             words = _own_options(words[1:] if words[0] == "uvx" else words[2:])[1]
         if not words:
@@ -82,9 +89,11 @@ def _split(script: str) -> Iterator[list[str]]:
     words: list[str] = []
     taken = True
     for token in [*_TOKEN.findall(script.replace("\\\n", " ")), "\n"]:
-        if token in ("&&", "||", "|", ";", "&", "\n"):
+        if token in ("&&", "||", "|", ";", "&", "(", ")", "\n"):
             if words and taken:
                 yield words
+            if token in ("(", ")"):
+                yield [token]
             words = []
             taken = token not in ("|", "||")
         elif re.match(r"""\d?>>?\s*"?\$\{?GITHUB_ENV""", token) and words[:1] == ["echo"]:

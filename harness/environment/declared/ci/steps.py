@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import PurePosixPath
 
@@ -59,6 +59,7 @@ _STARTS_SERVICE = re.compile(
 _SYSTEM_INSTALL = re.compile(r"apt(?:-get)?(?: -\S+)* install ")
 # Debian's packages whose programs tests often start. conda-forge has each under the same name.
 _SYSTEM_TOOLS = ("redis-server", "memcached", "ffmpeg", "imagemagick", "graphviz", "gettext", "pandoc", "ghostscript")
+_SHARDING = ("--shard", "--splits", "--group", "--shard-id", "--num-shards", "--test-group", "--test-group-count")
 _COMPOSE = re.compile(r"docker[ -]compose ")
 
 
@@ -124,7 +125,7 @@ def _read_command(tree: SourceTree, command: ScriptCommand, read: TestJob) -> No
             read.env |= variables.as_facts(command.env, source)
         read.languages.add((command.folder, language))
         if not _OTHER_TEST.match(text):
-            read.tests += _declared(command, source)
+            read.tests += _declared(_unsharded(command), source)
     elif _COMPOSE.match(text):
         _read_compose(tree, command, read)
     elif text.startswith("docker run"):
@@ -152,6 +153,13 @@ def _language(text: str) -> str:
         return "python"
     found = _NODE_TEST.match(text)
     return "node" if found and not _NOT_A_SUITE.search(found[0]) else ""
+
+
+def _unsharded(command: ScriptCommand) -> ScriptCommand:
+    """The command without the options by which a matrix gives each job a part of the suite."""
+    pairs = zip(("", *command.words), command.words, strict=False)
+    words = [word for before, word in pairs if before not in _SHARDING and word.partition("=")[0] not in _SHARDING]
+    return replace(command, words=tuple(words))
 
 
 def _declared(command: ScriptCommand, source: str) -> list[DeclaredCommand]:

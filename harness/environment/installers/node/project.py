@@ -69,7 +69,10 @@ class NodeProject:
 
     def lock(self, update: str, exact: bool = True) -> Lock | None:
         files = [file for file in self.tree.present(self.folder, _LOCKS[self.tool]) if "workspace" not in file]
-        follows = {file: _summary(manifest, _NEEDS) for file, manifest in self._manifests().items()}
+        follows = {
+            file: _summary(manifest, (*_NEEDS, "overrides", "resolutions"))
+            for file, manifest in self._manifests().items()
+        }
         return Lock(files[0], follows, update, exact=exact) if files else None
 
     def complete(self, recipe: Recipe) -> Recipe:

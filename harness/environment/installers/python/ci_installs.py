@@ -50,7 +50,7 @@ class CiInstalls:
 
     def _read(self, tree: SourceTree, command: DeclaredCommand) -> None:
         words = shlex.split(command.command)
-        start = next(number for number, word in enumerate(words) if word in ("install", "sync"))
+        start = next((number for number, word in enumerate(words) if word in ("install", "sync")), len(words))
         program = "pip" if words[start - 1].startswith("pip") and words[0] != "pipenv" else words[0]
         pending = [part for word in words[start + 1 :] for part in _option_and_value(word)]
         while pending:

@@ -1,6 +1,7 @@
 """uv, for a project or workspace with a uv.lock."""
 
 import shlex
+from fnmatch import fnmatchcase
 
 from harness.environment.installers.python.project import PythonProject
 from harness.environment.installers.recipe import Program, Recipe
@@ -14,7 +15,9 @@ def recipe(project: PythonProject) -> Recipe | None:
         return None
     tree = project.tree
     patterns = project.tool("uv").get("workspace", {}).get("members", [])
-    inner = [each for each in tree.folders_with("pyproject.toml") if any(map(each.match, filter(str.strip, patterns)))]
+    globs = [str(project.folder / pattern) for pattern in patterns]
+    others = [each for each in tree.folders_with("pyproject.toml") if each != project.folder]
+    inner = [each for each in others if any(fnmatchcase(str(each), glob) for glob in globs)]
     members = [str(each / "pyproject.toml") for each in inner]
     manifests = [project.data, *map(tree.toml, members)]
     extras = [name for each in manifests for name in each.get("project", {}).get("optional-dependencies", {})]
