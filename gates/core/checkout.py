@@ -22,6 +22,7 @@ from gates.core.test_results import Case, TestRun
 from gates.languages.base.configured import Configured
 from gates.languages.base.project_shell import ProjectShell
 from gates.languages.base.toolchain import Toolchain
+from gates.languages.node.toolchain import NODE
 from gates.suites.diagnosis import lacks_a_file, why_nothing_ran
 from gates.suites.preparation import prepare_for_tests
 from gates.suites.test_files import candidates, holding_tests
@@ -256,7 +257,7 @@ class Checkout:
         if self._prepared is None:
             project_shell = self.project_shell(project, "test_runner")
             generous = self._settings.timeout_of("test_runner")
-            self._prepared = prepare_for_tests(replace(project_shell, timeout=generous))
+            self._prepared = prepare_for_tests(replace(project_shell, timeout=generous), project.toolchain is NODE)
         return self._prepared
 
     @contextmanager

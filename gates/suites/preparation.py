@@ -4,22 +4,47 @@ import re
 
 from gates.core.test_results import Case, TestRun
 from gates.languages.base.project_shell import ProjectShell
-from gates.languages.node.package import builds_an_app
+from gates.languages.node.package import builds_an_app, manifest, scripts
+from gates.suites.failures import SCRIPT_SUFFIXES
 from gates.suites.running import record_step
 from gates.suites.steps import Step, step_in
+from gates.suites.test_files import candidates
 
+_OUTPUTS = ["dist", "build", "lib", "out"]
 _BUILD = re.compile(r"(npm|yarn|pnpm|bun)( run)? build")
 
 
-def prepare_for_tests(project: ProjectShell) -> dict[str, Case]:
+def prepare_for_tests(project: ProjectShell, is_node: bool) -> dict[str, Case]:
     """Returns the steps that failed. The tests are tried all the same, as they may not need that step."""
     run = TestRun()
     record_step(project, run, Step("", ".", name="the migration"), project.shell.migrate(project.timeout))
     for declared in project.shell.environment.declared.before_tests:
         step = step_in(declared.folder, declared.command)
-        # An app's own tests seldom need its production build. If they fail for want of it, it is made then.
-        if _BUILD.fullmatch(step.command) and step.folder == project.folder and builds_an_app(project):
+        # CI often builds only to check the build. If the tests fail for want of it, it is made then.
+        is_own_build = _BUILD.fullmatch(step.command) and step.folder == project.folder
+        if is_own_build and is_node and not _is_workspace(project) and not uses_build_output(project, _OUTPUTS):
             continue
         if step.folder == "." or any(path.startswith(f"{step.folder}/") for path in project.files):
             record_step(project, run, step, project.at(step.folder).run(step.command))
     return run.failed_steps
+
+
+def uses_build_output(project: ProjectShell, folders: list[str]) -> bool:
+    """Whether a Node project's tests seem to use what its build writes to these folders. An app's seldom do."""
+    if builds_an_app(project):
+        return False
+    package = manifest(project.read, project.folder)
+    script = scripts(project.read, project.folder).get("test", "")
+    if "bin" in package or any(f"{folder}/" in script for folder in folders):
+        return True
+    forms = [rf"""["'`/]({"|".join(folders)})["'`/]""", r"""["'](\.\./?)+["']"""]  # a folder, or the whole as `..`
+    if name := package.get("name"):
+        forms.append(rf"""["']{re.escape(str(name))}["'/]""")
+    uses = re.compile("|".join(forms).encode(errors="replace"))
+    return any(uses.search(project.read(path) or b"") for path in candidates(project, SCRIPT_SUFFIXES))
+
+
+def _is_workspace(project: ProjectShell) -> bool:
+    """Whether its build makes packages that others in it import."""
+    listed = re.search(rb"^packages:", project.read(project.path("pnpm-workspace.yaml")) or b"", re.M)
+    return bool(listed) or "workspaces" in manifest(project.read, project.folder)

@@ -30,6 +30,11 @@ def test_settings_that_ruff_no_longer_knows_do_not_block_and_mistakes_still_do(p
     assert [each.subject for each in gate("lint", base=base).findings] == ["F821"]
 
 
+def test_with_no_rules_chosen_an_unused_import_blocks_only_outside_tests(project, gate):
+    project.commit({"a.py": ""}).write({"a.py": "import os\n", "tests/test_a.py": "import os\n"})
+    assert [each.path for each in gate("lint").findings] == ["a.py"]
+
+
 def test_a_change_that_breaks_the_linters_settings_blocks(project, gate):
     project.commit({"a.py": ""}).write(OLD_RUFF | {"b.py": ""})
     result = gate("lint")

@@ -15,8 +15,8 @@ from gates.languages.node.package import scripts as scripts
 from gates.languages.node.test_syntax import TEST_SYNTAX, TRICKS
 from gates.suites.diagnosis import lacks_a_built_module, lacks_a_file, names_build_output
 from gates.suites.node import run_node_tests
+from gates.suites.preparation import uses_build_output
 from gates.suites.running import missing_program
-from gates.suites.test_files import candidates
 from harness.sandbox.protocol import Result
 
 _NPM = RequiredTool("npm", "test_runner", "Install Node.js 20 or newer.")
@@ -130,17 +130,7 @@ class Node(Toolchain):
         folder = project.shell.tree / project.folder
         outputs = ["dist", "build", "lib"] if (folder / "src").is_dir() else ["dist", "build"]
         present = [name for name in outputs if (folder / name).is_dir()]
-        if not present or builds_an_app(project):
-            return False
-        package = manifest(project.read, project.folder)
-        if "bin" in package or any(
-            f"{name}/" in scripts(project.read, project.folder).get("test", "") for name in present
-        ):
-            return True
-        # The output by its folder, or the package as a whole: by its name, or as `..`.
-        own_name = re.escape(str(package.get("name") or "."))
-        uses = re.compile(rf"""["'`/]({"|".join(present)})["'`/]|["'](\.\./?)+["']|["']{own_name}["'/]""".encode())
-        return any(uses.search(project.read(path) or b"") for path in candidates(project, self.suffixes))
+        return bool(present) and uses_build_output(project, present)
 
     def may_lack_build(self, project: ProjectShell, run: TestRun) -> bool:
         if "build" not in scripts(project.read, project.folder):

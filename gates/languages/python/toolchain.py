@@ -19,8 +19,10 @@ from gates.languages.base.toolchain import Toolchain
 from gates.languages.python.ruff import ISOLATED, lent, ruff
 from gates.suites.python import run_python_tests
 from harness.environment.project_environment import VENVS, is_plain_module
+from harness.git.test_paths import is_test
 
 _PLAIN_ERRORS = ("--select", "E9,F", "--ignore", "F403,F405", "--per-file-ignores", "__init__.py:F401")
+_UNUSED_NAMES = ("F401", "F811", "F841")  # no mistake in a test, which imports fixtures and calls for effect
 _UNINSTALLED = re.compile(r"ModuleNotFoundError|PackageNotFoundError")
 _COMPILE = """
 import json, sys
@@ -76,7 +78,8 @@ class Python(Toolchain):
     def mistakes(self, project: ProjectShell, files: list[str]) -> list[Finding]:
         """What Maestro's own ruff finds wrong, whatever the project's settings, and with no matters of style."""
         found = ruff(project, files, lent("ruff"), "--force-exclude", *ISOLATED, *_PLAIN_ERRORS)
-        return [each for each in found if each.subject != "E902"]  # ruff reads only UTF-8; Python, more
+        readable = (each for each in found if each.subject != "E902")  # ruff reads only UTF-8; Python, more
+        return [each for each in readable if not (each.subject in _UNUSED_NAMES and is_test(each.path))]
 
     def build(self, project: ProjectShell, files: list[str]) -> list[Finding]:
         sources = [local for batch in project.batches(files) for local in batch if local.endswith(".py")]

@@ -129,7 +129,7 @@ def test_a_missing_runner_fails_the_command(project, command):
 def test_the_build_runs_only_for_tests_that_need_it(project, checkout, code, builds):
     scripts = package(test="node --test", build="mkdir made && touch made/a.js")
     project.commit(scripts | {"src/old.js": "", "a.test.js": NODE_TEST.replace("CODE", code)})
-    head = checkout()
+    head = checkout(declared={"before_tests": ["npm run build"]})
     run = head.tests(head.projects[0])
     assert (project.root / "made").exists() == builds
     assert bool(run.having("passed")) == (builds or not code)
