@@ -17,6 +17,9 @@ FORMAT = 2
 PROOF_RULE = 2
 """The version of the rule for DONE. The first took any test with a new name for proof."""
 
+GAVE_UP = "gave_up"
+"""The source of the failure of an attempt whose agent gave up."""
+
 SHARED_POOL = "shared"
 
 

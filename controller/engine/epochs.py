@@ -3,7 +3,7 @@
 from blackboard.model.contracts import ChangeRequest, Contract, ContractStatus
 from blackboard.model.events import digest
 from blackboard.model.requirements import Requirement, Status
-from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, Failure
+from blackboard.model.run import GAVE_UP, Attempt, AttemptStatus, Epoch, EpochOutcome, Failure
 from blackboard.store.transaction import Reader, Transaction
 from harness.policy.settings import Policy
 from knowledge_sources.prompting import render
@@ -124,8 +124,9 @@ def remind(tx: Transaction, epoch: Epoch, task: Requirement, attempt: Attempt) -
 
 
 def fall_back(tx: Transaction, epoch: Epoch, attempt: Attempt) -> bool:
-    """If an agent that was only reminded hands in nothing, the attempt that had passed stands."""
-    if not attempt.reminder_of or attempt.inspection.gates:
+    """If an agent that was only reminded crashes or runs out of budget, the attempt that had passed stands."""
+    gave_up = any(failure.source == GAVE_UP for failure in attempt.inspection.failures)
+    if not attempt.reminder_of or attempt.inspection.gates or gave_up:
         return False
     tx.get(Attempt, attempt.reminder_of).status = AttemptStatus.PASSED
     epoch.attempts[attempt.task] = attempt.reminder_of

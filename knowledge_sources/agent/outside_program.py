@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from blackboard.errors import UsageError
-from blackboard.model.run import Attempt, AttemptStatus, Failure
+from blackboard.model.run import GAVE_UP, Attempt, AttemptStatus, Failure
 from harness.actions.change_filter import MAX_FILE_BYTES
 from harness.actions.edits import read_entry
 from harness.actions.harness import FileState, Harness
@@ -23,7 +23,6 @@ from harness.sandbox.protocol import Result
 from knowledge_sources.runtime.work import Work
 
 _BUDGET = "budget"
-_GAVE_UP = "gave_up"
 
 
 class Handover(BaseModel):
@@ -42,11 +41,11 @@ class Handover(BaseModel):
     @classmethod
     def given_up(cls, agent: str, reason: str) -> Self:
         summary = f"{agent} gave up: {reason}"
-        return cls(summary=summary, failures=[Failure(source=_GAVE_UP, message=summary)])
+        return cls(summary=summary, failures=[Failure(source=GAVE_UP, message=summary)])
 
     @property
     def status(self) -> AttemptStatus:
-        if any(failure.source in (_BUDGET, _GAVE_UP) for failure in self.failures):
+        if any(failure.source in (_BUDGET, GAVE_UP) for failure in self.failures):
             return AttemptStatus.STOPPED
         return AttemptStatus.REJECTED if any(failure.blocks for failure in self.failures) else AttemptStatus.SUBMITTED
 

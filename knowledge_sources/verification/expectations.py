@@ -67,7 +67,7 @@ def _put_to(
     if len(expectations) > 3:
         names += f" and {len(expectations) - 3} more"
     dispute = Dispute(
-        id=Dispute.id_of(Topic.EXPECTATION, covers),
+        id=Dispute.id_of(Topic.EXPECTATION, [author.task, *covers]),
         topic=Topic.EXPECTATION,
         task=author.task,
         attempt=author.id,

@@ -24,6 +24,7 @@ class Point(BaseModel):
     point: str = Field(description="One thing that the user asked for")
     reason: str = Field(description="With file and line")
     met: bool
+    task: str = Field(default="", description="If it is not met, the id of the task that should meet it")
 
 
 class Answer(BaseModel):
@@ -88,6 +89,7 @@ class Docket:
 
     def inspection(self, work: Work, review: Review) -> Inspection:
         everyone = [attempt.task for attempt in self.attempts]
+        held = [*self.landed, *self.attempts]
         inspection = Inspection()
         failures = inspection.failures
         for (requirement, text), judgement in zip(self.prose, review.criteria, strict=True):
@@ -102,21 +104,28 @@ class Docket:
             inspection.points.append(Evidence(node="", criterion=point.point, met=point.met, detail=point.reason))
             if not point.met:
                 message = f"The requirement is not met: {point.point} ({point.reason})"
-                failures.append(Failure(source="review", subject=point.point, message=message, blamed=everyone))
+                failure = Failure(source="review", subject=point.point, message=message)
+                failures.append(self._charged(work, failure, [each for each in held if each.task == point.task]))
         for dispute, answer in self.rulings(review):
             if not answer.approve:
                 failure = Failure(
                     source="review", subject=dispute.id, message=f"{dispute.question} No: {answer.reason}"
                 )
-                author = [each for each in (*self.landed, *self.attempts) if each.task == dispute.task][-1]
-                failures.append(charged_to(work, failure, author))
+                failures.append(self._charged(work, failure, [each for each in held if each.task == dispute.task]))
         for defect in review.defects:
-            blamed = [attempt.task for attempt in self.attempts if defect.path in attempt.changed] or everyone
-            failure = Failure(
-                source="review", path=defect.path, line=defect.line, message=f"{defect.message} ({defect.kind})"
-            )
-            advice = review.approve and defect.kind != "security"
-            failures.append(failure.model_copy(update={"blamed": blamed, "advice": advice}))
-        if not review.approve and not inspection.blocking:
+            message = f"{defect.message} ({defect.kind})"
+            failure = Failure(source="review", path=defect.path, line=defect.line, message=message)
+            if review.approve and defect.kind != "security":
+                failures.append(failure.model_copy(update={"advice": True}))
+            else:
+                failures.append(self._charged(work, failure, [each for each in held if defect.path in each.changed]))
+        if not review.approve and all(failure.advice for failure in failures):
             failures.append(Failure(source="review", message="The reviewer did not approve, and named no defect."))
         return inspection
+
+    def _charged(self, work: Work, failure: Failure, authors: list[Attempt]) -> Failure:
+        """To its authors in this epoch, else to the last that has landed, else to the whole epoch."""
+        present = [attempt.task for attempt in authors if attempt in self.attempts]
+        if authors and not present:
+            return charged_to(work, failure, authors[-1])
+        return failure.model_copy(update={"blamed": present or [attempt.task for attempt in self.attempts]})

@@ -3,7 +3,8 @@
 from blackboard.model.proof import TaskProof
 from blackboard.model.requirements import Requirement
 from blackboard.model.run import Attempt
-from gates.checks.proof.change import Change
+from gates.checks.proof.change import Change, is_code
+from gates.checks.proof.functions import changed_functions
 from gates.checks.proof.prover import ProofReport, Standing, prove, prove_tests
 from gates.checks.proof.runner import Check, VariantRunner
 from gates.core.context import GateContext
@@ -22,6 +23,7 @@ def prove_task(
     work: Work, ctx: GateContext, task: Requirement, attempts: list[Attempt], commands: list[str]
 ) -> TaskProof:
     """`attempts` are the task's own that the context's head holds, oldest first. `commands` are its criteria."""
+    ctx.keeps_behaviour = task.keeps_behaviour
     change = _own_part(work, ctx, attempts)
     runner = VariantRunner(ctx)
     report = prove(change, runner)
@@ -42,12 +44,25 @@ def _own_part(work: Work, ctx: GateContext, attempts: list[Attempt]) -> Change:
         return Change.whole(ctx)
     store = work.transport.obtain(*(commit for attempt in attempts for commit in (attempt.base, attempt.commit)))
     without = ctx.commit
+    shares_lines = False
     for attempt in reversed(attempts):
         try:
             without = store.pick(without, attempt.commit, attempt.base, "Undone")
-        except MergeConflict:  # Later work builds on its lines, so the two are proved together.
-            without = store.commit(store.grafted(without, attempt.base, attempt.changed), without, "Undone")
-    return Change(ctx, {path: store.read(without, path) for path in store.changed(without, ctx.commit)})
+        except MergeConflict as conflict:  # Other work touches its lines in these files, and is undone with it.
+            shares_lines |= any(map(is_code, conflict.paths))
+            rest = store.commit(store.grafted(attempt.base, attempt.commit, conflict.paths), attempt.commit, "Undone")
+            without = store.rebased(rest, without)
+            without = store.commit(store.grafted(without, attempt.base, conflict.paths), without, "Undone")
+    old = {path: store.read(without, path) for path in store.changed(without, ctx.commit)}
+    if not shares_lines:
+        return Change(ctx, old)
+    own = [
+        function
+        for attempt in attempts
+        for path in attempt.changed
+        for function in changed_functions(path, store.read(attempt.base, path), store.read(attempt.commit, path))
+    ]
+    return Change(ctx, old, set(map(str, own)))
 
 
 def _prove_tests(work: Work, change: Change, runner: VariantRunner, task: Requirement) -> ProofReport | None:

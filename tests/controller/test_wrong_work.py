@@ -71,10 +71,13 @@ def test_one_tasks_work_does_not_carry_another_that_wrote_nothing(maestro, proje
 
 
 def test_a_task_without_proof_is_opened_again_though_it_has_landed(maestro, project):
-    tasks = [task(scope=["tax.py"]), task("T2", "frontend_agent", dependencies=["T1"])]
-    agents = {"backend_agent": writes({"tax.py": "RATE = 20\n"}), "frontend_agent": writes(WITH_DISCOUNT)}
+    """The second task's tested function stands right below the first one's, so neither can be undone alone."""
+    tax = "\n\ndef tax(cents):\n    raise NotImplementedError\n"
+    first = {"command": ["sh", "-c", f"grep -q tax shop.py || printf %s '{tax}' >> shop.py"]}
+    tasks = [task(), task("T2", "frontend_agent", dependencies=["T1"])]
+    agents = {"backend_agent": first, "frontend_agent": writes(WITH_DISCOUNT | {"shop.py": CODE + tax + DISCOUNT})}
     ran = maestro.run(project.commit(SHOP), tasks, agents=agents, **ONCE)
-    assert ran.code == 1 and ran.attempts == {"T1": 2, "T2": 1} and "T1" in ran.json["reason"], ran
+    assert ran.code == 1 and ran.attempts == {"T1": 3, "T2": 1} and "shop.py::tax" in ran.json["reason"], ran
 
 
 def test_a_skipped_test_beside_the_proof_is_listed_as_not_checked(maestro, project):

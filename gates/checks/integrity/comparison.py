@@ -76,6 +76,11 @@ class ChangedTests:
         key = _key_of(id, self.after)
         return next((self.before[old] for old, new in self.successors.items() if new == key), None)
 
+    def identity(self, id: str) -> Key:
+        """The same for the base's test however its id is spelled, and for all the cases of a parametrised test."""
+        path, _, name = id.partition("::")
+        return _key_of(id, self.before) or (path, name.partition("[")[0])
+
     def sources(self, id: str) -> tuple[str, str]:
         """The base's test with this id, and what it has become. Each is empty where there is none."""
         if not (key := _key_of(id, self.before)):
@@ -104,6 +109,8 @@ class ChangedTests:
 def _weakening(old: Test, new: Test, strict: bool) -> str:
     if skips := Counter(new.skips) - Counter(old.skips):
         return f"is now skipped, or may fail unnoticed (`{next(iter(skips))}`)"
+    if sum(count < len(old.assertions) for count in new.early_returns) > len(old.early_returns):
+        return "may now return before its assertions"
     if len(new.assertions) < len(old.assertions):
         return f"has lost {len(old.assertions) - len(new.assertions)} of its {len(old.assertions)} assertions"
     if sum(each.exact for each in new.assertions) < sum(each.exact for each in old.assertions):

@@ -47,6 +47,7 @@ class Test:
     steps: Tokens  # all that it does beside asserting
     table: Tokens  # the plain values among its steps: rows of cases, and `expected = 3`
     source: str
+    early_returns: tuple[int, ...]  # for each, how many assertions stand before it
 
     def does_the_same_as(self, other: "Test") -> bool:
         return (self.assertions, self.steps, self.table) == (other.assertions, other.steps, other.table)
@@ -68,14 +69,30 @@ def tokens(node: Node, without: frozenset[Node] = frozenset()) -> Tokens:
         node = stack.pop()
         if "comment" in node.type or node in without:
             continue
-        if "string" in node.type and (source := text(node)):
+        if "string" in node.type and text(node):
             alone = node.parent and node.parent.type == "expression_statement"  # a docstring
-            found += [] if alone else ['"' + re.sub(r"""["'`\\]""", "", source)]
+            found += [] if alone else ['"' + _content(node)]
         elif node.children:
             stack += reversed(node.children)
         elif node.type != ";":
             found.append(text(node))
     return tuple(found)
+
+
+def _content(string: Node) -> str:
+    """A string without its prefix, quotes and escapes. Strings that stand side by side are joined."""
+    if string.type == "concatenated_string":
+        return "".join(_content(part) for part in string.named_children if "comment" not in part.type)
+    return re.sub(r"""^[uU](?=["'])|["'`\\]""", "", text(string))
+
+
+def _with_quoted_keys(found: Tokens) -> Tokens:
+    """`{a: 1}` reads as `{"a": 1}`, since formatters add and remove those quotes."""
+    around = zip(("", *found), found, (*found[1:], ""), strict=False)
+    return tuple(
+        f'"{token}' if token.isidentifier() and before in ("{", ",") and after == ":" else token
+        for before, token, after in around
+    )
 
 
 class _OutlineReader:
@@ -103,8 +120,9 @@ class _OutlineReader:
 
     def _test(self, node: Node, groups: list[Node], skips: list[str]) -> Test:
         headings = [each for owner in (node, *groups) for each in attributes(owner)]
+        made = list(self._assertions(node, 0))
         code = [
-            _code(node),
+            _code(node, without=frozenset(place for place, _ in made)),
             *map(_code, headings),
             *(_code(group).partition("{")[0][:200] for group in groups if "call" in group.type),
         ]
@@ -112,9 +130,8 @@ class _OutlineReader:
             _code(part) for group in groups for part in group.children if part.type in ("modifiers", "attribute_list")
         ]
         skips += [match[0] for each in code for match in re.finditer(self.dialect.skip, each)]
-        made = list(self._assertions(node, 0))
-        last = max((place.start_byte for place, _ in made), default=0)
-        skips += ["an early return" for each in _own_returns(node) if each.end_byte < last]
+        passed = (sum(place.start_byte < each.end_byte for place, _ in made) for each in _own_returns(node))
+        returns = tuple(count for count in passed if count < len(made))
         name = [node.child_by_field_name("name"), *_title(node)]
         hidden = frozenset([*(place for place, _ in made), *filter(None, name)])
         steps = [*tokens(node, hidden), *(token for each in attributes(node) for token in tokens(each))]
@@ -122,7 +139,9 @@ class _OutlineReader:
         sources = [node, *headings, *(each for name, each in self.constants if name in used)]
         table = tuple(value for source in sources for value in _values(source, hidden))
         written = "\n".join([*map(text, reversed(attributes(node))), text(node)])
-        return Test(line_of(node), tuple(each for _, each in made), tuple(skips), _plain(steps), table, written)
+        return Test(
+            line_of(node), tuple(each for _, each in made), tuple(skips), _plain(steps), table, written, returns
+        )
 
     def _assertions(self, function: Node, depth: int) -> Iterator[tuple[Node, Assertion]]:
         """With the node that makes each. Those of a helper in the same file count where it is called."""
@@ -137,13 +156,13 @@ class _OutlineReader:
             elif not helper and node.type in _CALLS + _STATEMENTS and re.match(self.dialect.assertion, _code(node)):
                 checked = _checked(node)
                 if not _vacuous(checked) and not _disarmed(node, function):
-                    yield node, Assertion(_plain(checked))
+                    yield node, Assertion(_plain(_with_quoted_keys(checked)))
             else:
                 stack += reversed(node.named_children)
 
 
-def _code(node: Node) -> str:
-    return "".join('""' if token.startswith('"') else token for token in tokens(node))
+def _code(node: Node, without: frozenset[Node] = frozenset()) -> str:
+    return "".join('""' if token.startswith('"') else token for token in tokens(node, without))
 
 
 def _plain(found: Tokens | list[str]) -> Tokens:

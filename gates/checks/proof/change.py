@@ -1,14 +1,16 @@
 """Parts a change into its code, its test side and its prose, and says what was done to each test."""
 
+import keyword
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 
 from gates.checks.integrity.comparison import ChangedTests
-from gates.checks.proof.functions import Function, can_be_emptied, changed_functions, functions_of, outside_functions
+from gates.checks.proof.functions import Function, changed_functions, functions_of, outside_functions
 from gates.checks.proof.inline_tests import code_and_tests
 from gates.checks.proof.prose import is_prose
 from gates.core.context import GateContext
@@ -26,6 +28,8 @@ _TEST_SUPPORT = re.compile(
 _DEPENDENCY_LIST = re.compile(
     r"(^|/)(setup\.cfg|Pipfile|go\.sum|requirements[^/]*(/[^/]*)?\.(txt|in))$|[.-]lock(\.\w+|b)?$"
 )
+_KEYWORDS = {*keyword.kwlist, "const", "let", "var", "export", "default", "new", "true", "false", "null", "self"}
+_TOKEN = re.compile(rb"""\w+|"[^"]*"|'[^']*'|\S""")
 _WORD = re.compile(r"\w+")
 
 
@@ -49,6 +53,7 @@ class Change:
 
     ctx: GateContext
     old: Files  # the changed files that are to be proved, as they are without the change
+    own_functions: Collection[str] | None = None  # as `path::name`, where `old` lacks other work in the same files too
 
     @classmethod
     def whole(cls, ctx: GateContext) -> "Change":
@@ -80,6 +85,8 @@ class Change:
         """Those that were added or altered. One that only moved to another file is neither."""
         moved = {each.code for path in self.old_code for each in functions_of(path, self.old[path])}
         found = [each for path in self.old_code for each in changed_functions(path, self.old[path], self._new(path))]
+        if self.own_functions is not None:
+            found = [function for function in found if str(function) in self.own_functions]
         return [function for function in found if function.code not in moved or self._is_copy(function)]
 
     @cached_property
@@ -96,7 +103,8 @@ class Change:
             words |= now - _words([(old or b"").decode(errors="replace")])
             if old is None and now:
                 words.add(posixpath.basename(path).partition(".")[0])
-        return words - {word for function in self.functions for word in _words([function.name])}
+        words -= _words(function.name for function in self.functions)
+        return {word for word in words if word.isidentifier() and word not in _KEYWORDS}
 
     @cached_property
     def only_removes(self) -> bool:
@@ -125,19 +133,28 @@ class Change:
         return False
 
     def _only_loses(self, path: str) -> bool:
-        old = self.old[path] or b""
-        new = self._new(path)
-        if new is None:
+        if (content := self._new(path)) is None:
             return True
-        old_lines = Counter(line.strip() for line in old.splitlines())
-        added = Counter(line.strip() for line in new.splitlines() if line.strip()) - old_lines
-        if not added:
-            return len(new.split()) < len(old.split())
-        if not can_be_emptied(path) or any(function.path == path for function in self.functions):
-            return False
-        # A line that lists names, such as an import, may lose some.
-        kept = _words(line.decode(errors="replace") for line in added) <= _words([old.decode(errors="replace")])
-        return kept and not Counter(outside_functions(path, new)) - Counter(outside_functions(path, old))
+        old, new = (
+            [line.strip() for line in each.splitlines() if line.strip()] for each in (self.old[path] or b"", content)
+        )
+        edits = [each for each in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if each[0] != "equal"]
+        # Inside a function, a shorter list is a call with other arguments.
+        lists_may_shrink = not any(function.path == path for function in self.functions)
+        for _, start, end, first, last in edits:
+            for line in new[first:last]:
+                if not lists_may_shrink or not any(_loses_listed_names(before, line) for before in old[start:end]):
+                    return False
+        return bool(edits)
+
+
+def _loses_listed_names(before: bytes, after: bytes) -> bool:
+    """Whether a line such as an import only lacks some of the names that it listed."""
+    old = Counter(_TOKEN.findall(before))
+    new = Counter(_TOKEN.findall(after))
+    lost = old - new
+    commas = lost.pop(b",", 0)
+    return not new - old and 0 < commas == lost.total() and all(re.match(rb"[A-Za-z_\"']", token) for token in lost)
 
 
 def _words(texts: Iterable[str]) -> set[str]:

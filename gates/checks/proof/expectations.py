@@ -66,16 +66,15 @@ def changed_expectations(change: Change, runner: VariantRunner) -> list[Expectat
 
 def _changed_expectations(change: Change, runner: VariantRunner) -> list[ExpectationChange]:
     found: dict[tuple[str, str], ExpectationChange] = {}
-    weakened = {short_name(fault.id) for fault in change.tests.faults((), strict=False)}
+    weakened = {change.tests.identity(fault.id) for fault in change.tests.faults((), strict=False)}
     contradicted = list(_by_running(change, runner))
     for each in contradicted:
-        each.is_update = short_name(each.id) not in weakened
+        each.is_update = change.tests.identity(each.id) not in weakened
     for each in (*contradicted, *_by_reading(change, runner), *_no_longer_run(change, runner)):
         each.fingerprint = sha256(f"{each.id} {each.old} {each.new}".encode(errors="replace")).hexdigest()[:16]
         each.old = _shown(each.old)
         each.new = _shown(each.new)
-        # The cases of one parametrised test are one expectation.
-        found.setdefault((each.path, short_name(each.id) or each.id), each)
+        found.setdefault(change.tests.identity(each.id), each)
     return list(found.values())
 
 

@@ -1,5 +1,6 @@
 """Finds the functions that a change added or altered, and empties them. For Python, JavaScript and TypeScript."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ _FUNCTIONS = (
     "arrow_function",
 )
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
+_LIST_OF_EXPORTS = re.compile(r"__all__\b|module\.exports = \{[\w\s,$]*\}")
 _NO_VALUE = ("None", "undefined")
 _EMPTY_STATEMENTS = ("pass", "...", "return", "return None", "return undefined")
 
@@ -105,7 +107,7 @@ def _with_decorators(node: Node) -> Node:
 def _is_wiring(node: Node) -> bool:
     if node.type == "export_statement":
         return not node.child_by_field_name("declaration") and not node.child_by_field_name("value")
-    return "import" in node.type or text(node).startswith(("__all__", "module.exports = {"))
+    return "import" in node.type or bool(_LIST_OF_EXPORTS.match(text(node)))
 
 
 def _function(path: str, node: Node, others: frozenset[Node]) -> Function:
@@ -120,7 +122,7 @@ def _function(path: str, node: Node, others: frozenset[Node]) -> Function:
         line=line_of(node),
         code=tokens(_with_decorators(node), others),
         body=(body.start_byte, body.end_byte),
-        is_empty=is_block and all(" ".join(tokens(each)) in _EMPTY_STATEMENTS for each in statements),
+        is_empty=is_block and all(" ".join(tokens(each)) in _EMPTY_STATEMENTS for each in statements[:1]),
         to_empty=empty,
         to_constant=constant if not is_block or _returns_a_value(node) else (),
     )

@@ -29,7 +29,9 @@ class ProofGate:
             raise Skipped("nothing changed")
         change = Change.whole(ctx)
         runner = VariantRunner(ctx)
-        report = prove_tests(change, runner) if ctx.only_tests and not change.code else prove(change, runner)
+        report = prove(change, runner)
+        if report.standing is Standing.ONLY_TESTS and ctx.only_tests:
+            report = prove_tests(change, runner)
         expectations = changed_expectations(change, runner)
         findings = [
             Finding(
@@ -45,7 +47,7 @@ class ProofGate:
             findings.append(Finding(path=change.test_side[0], message=report.why + hint))
         if report.standing is Standing.UNPROVED and not ctx.keeps_behaviour:
             hint = " Add a test, or give --keeps-behaviour if no test could tell."
-            findings.append(Finding(path=change.code[0], message=report.why + hint))
+            findings.append(Finding(path=report.unproven[0], message=report.why + hint))
         proved = f"proved by {counted(len(report.proof), 'test')}" if report.proof else f"not proved. {report.why}"
         return ProofResult(
             status="failed" if findings else "passed",

@@ -8,6 +8,7 @@ from itertools import chain
 
 from pydantic import BaseModel
 
+from gates.checks.integrity.comparison import may_hold_tests
 from gates.checks.integrity.outline import Assertion
 from gates.checks.proof import rules
 from gates.checks.proof.change import Change, Files, is_code, is_manifest, is_test_side
@@ -18,6 +19,7 @@ from gates.checks.proof.runner import VariantRunner
 from gates.core.projects import is_foreign
 
 _EXISTENCE = re.compile(r"\b(callable|hasattr|typeof|toBeDefined|toBeTypeOf|assertIsNotNone|is not None|isfunction)\b")
+_REVERSES_A_MIGRATION = re.compile(r"(migrations?|versions)/.*(::|\.)(downgrade|down|backwards?|reverse\w*)$")
 
 
 class Standing(StrEnum):
@@ -60,7 +62,6 @@ def prove_tests(change: Change, runner: VariantRunner, likely: Collection[Functi
             "Functions are emptied only in Python, JavaScript and TypeScript, so the new tests were only run."
         )
     else:
-        new = new or [each for each in prover.candidates if each.id in runner.unitemised]
         tests = rules.tests_of_existing_code(new, chain([prover.parts_of(likely)], prover.suspects()), prover)
     if tests:
         return ProofReport(standing=Standing.PROVED, proof=tests, offers_tests=True, not_checked=not_checked)
@@ -77,9 +78,10 @@ class _Prover:
         self._functions: dict[Part, Function] = {}
         passing = [id for id, case in runner.head.items() if case.outcome == "passed"]
         self.candidates = [self._candidate(id) for id in passing] + list(map(self._criterion, runner.checks))
-        new_ids = [id for id, case in runner.head.items() if self._is_written(id) and case.path in change.old]
-        self.written = new_ids
-        self.skipped = [id for id in new_ids if runner.head[id].outcome == "skipped" and id not in runner.baseline]
+        self.written = [id for id, case in runner.head.items() if case.path in change.old and self._is_written(id)]
+        if any(map(may_hold_tests, change.test_side)):
+            self.written += [id for id in runner.unitemised if id in runner.head]
+        self.skipped = [id for id in self.written if runner.head[id].outcome == "skipped" and id not in runner.baseline]
 
     def report(self) -> ProofReport:
         change = self._change
@@ -94,8 +96,11 @@ class _Prover:
             if change.only_removes and (proof.fail_on_old_code or not self._adds_a_test()):
                 return ProofReport(standing=Standing.EXEMPT, unproven=change.code, why="It only removes code.")
         # With no proof, it is worth looking only at new functions, which no old test can be expected to cover.
-        asked = parts if proof.tests else self.parts_of(change.new_functions)
+        asked = parts
+        if not proof.tests:
+            asked = [] if change.ctx.keeps_behaviour else self.parts_of(change.new_functions)
         asked = [part for part in asked if part.name.partition("::")[0] not in without_tests]
+        asked = [part for part in asked if not _REVERSES_A_MIGRATION.search(part.name)]
         near = [each.id for each in self.candidates if each.is_new or each.id in proof.tests]
         rest = [each.id for each in self.candidates if each.id not in near and not each.is_inline]
         unnoticed = rules.unnoticed(asked, proof, near, rest, self)
@@ -155,19 +160,26 @@ class _Prover:
     def _find_proof(self, parts: list[Part]) -> rules.Proof:
         """A test that passes only after other tests fails wherever it runs alone. Such a one needs whole suites."""
         candidates = [each for each in self.candidates if each.is_new or self._data_may_differ(each.id)]
-        proof = rules.find_proof(candidates, parts, self)
+        undoes_more = self._change.own_functions is not None
+        proof = rules.find_proof(candidates, parts, self, undoes_more)
         tests = [id for id in proof.tests if id in self._runner.head and id not in self._runner.unitemised]
-        if not tests or set(tests) & proof.seen_to_pass:
+        doubtful = set(tests) - proof.seen_to_pass
+        if not doubtful:
             return proof
-        if self._runner.pass_alone(tests):
+        dependent = doubtful - self._runner.pass_alone(doubtful)
+        proof.tests = [id for id in proof.tests if id not in dependent]
+        if proof.tests:
             return proof
         self._runner.whole_suites = True
-        return rules.find_proof(candidates, parts, self)
+        return rules.find_proof(candidates, parts, self, undoes_more)
 
     def _without_code(self) -> ProofReport:
         change = self._change
         if not change.test_side:
             return ProofReport(standing=Standing.EXEMPT, unproven=list(change.old), why="It changes only prose.")
+        if not self.written:
+            why = "It changes only the tests' settings, data or helpers."
+            return ProofReport(standing=Standing.UNPROVED, unproven=list(change.old), why=why)
         why = "It changes tests and no code, so there is nothing for them to prove."
         return ProofReport(standing=Standing.ONLY_TESTS, unproven=list(change.old), why=why)
 

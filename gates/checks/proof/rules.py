@@ -56,8 +56,13 @@ class Proof:
     seen_to_pass: set[str] = field(default_factory=set)  # in some experiment, and so with no other test run before
 
 
-def find_proof(candidates: Sequence[Candidate], parts: Sequence[Part], run: Experiments) -> Proof:
-    """The candidates that fail on the old code, twice, and depend on what the new code does."""
+def find_proof(
+    candidates: Sequence[Candidate], parts: Sequence[Part], run: Experiments, undoes_more: bool = False
+) -> Proof:
+    """The candidates that fail on the old code, twice, and depend on what the new code does.
+
+    With `undoes_more`, the old code also lacks another task's work, so a failure there says little by itself.
+    """
     # A test that is as it was may still have new data. That is looked into only where nothing else fails.
     failing = _fail_twice([each for each in candidates if each.is_new], run)
     failing = failing or _fail_twice([each for each in candidates if not each.is_new], run)
@@ -78,7 +83,7 @@ def find_proof(candidates: Sequence[Candidate], parts: Sequence[Part], run: Expe
         if killers:
             break
     for candidate, outcome in failing.items():
-        survived = bool(functions) and candidate.id not in unloaded
+        survived = undoes_more or (bool(functions) and candidate.id not in unloaded)
         if candidate.id in killers or _proves_by_undoing(candidate, outcome, survived):
             proof.tests.append(candidate.id)
     return proof
@@ -89,7 +94,7 @@ def unnoticed(
 ) -> list[Part]:
     """The parts that can be taken out with no test failing. `near` are the new tests, and `rest` the others."""
     left = [part for part in parts[:MAX_MUTANTS] if part not in proof.depended_on]
-    if proof.tests and len(parts) == 1:
+    if proof.tests and len(parts) == 1 and not parts[0].is_function:  # Undoing it is the old code.
         return []
     files = [part for part in left if not part.is_function and not _noticed(run.without([part], near))]
     functions = [part for part in left if part.is_function]
@@ -109,7 +114,7 @@ def tests_of_existing_code(
 
     `suspects` are groups of functions, the likeliest first. A group that keeps the tests from loading is halved.
     """
-    ids = [each.id for each in new_tests if each.checks_a_value]
+    ids = [each.id for each in new_tests if not each.only_checks_existence]
     queue = [group for group in suspects if group]
     for _ in range(MAX_MUTANTS):
         if not ids or not queue:

@@ -69,10 +69,11 @@ class VariantRunner:
             settings = settings.model_copy(update={"timeouts": settings.timeouts | {"test_runner": usual / 3}})
         return self._run(replace(self.ctx.environment, settings=settings), files, ids)
 
-    def pass_alone(self, ids: Collection[str]) -> bool:
-        """Whether any of these passes on the new code with no other test run before it."""
+    def pass_alone(self, ids: Collection[str]) -> set[str]:
+        """Those of the tests that pass on the new code when no others are run with them."""
         with self.ctx.environment.checkout(self.ctx.commit) as checkout:
-            return Seen.PASSED in self._outcomes(checkout.run_afresh, ids, whole_files=False).values()
+            seen = self._outcomes(checkout.run_afresh, ids, whole_files=False)
+        return {id for id, outcome in seen.items() if outcome is Seen.PASSED}
 
     def _run(
         self,

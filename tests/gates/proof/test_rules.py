@@ -75,5 +75,15 @@ def test_tests_alone_must_fail_while_running_when_code_is_emptied():
     at_import = {G: {"new": UNLOADED}}
     assert rules.tests_of_existing_code([NEW], [[G, F]], Table(at_import | {F: {"new": FAILED}})) == ["new"]
     assert rules.tests_of_existing_code([NEW], [[G, F]], Table(at_import)) == []
-    vacuous = Candidate("new", True, checks_a_value=False)
+    vacuous = Candidate("new", True, checks_a_value=False, only_checks_existence=True)
     assert rules.tests_of_existing_code([vacuous], [[F]], Table({F: {"new": FAILED}})) == []
+
+
+def test_a_function_is_listed_as_untested_though_a_constant_beside_it_is_proved():
+    run = Table({"old": {"new": UNLOADED}})
+    proof = rules.find_proof([Candidate("new", True)], [G], run)
+    assert proof.tests == ["new"] and rules.unnoticed([G], proof, ["new"], [], run) == [G]
+
+
+def test_a_failure_on_code_that_lacks_other_work_too_is_no_proof_by_itself():
+    assert rules.find_proof([NEW], [FILE], Table({"old": {"new": FAILED}}), undoes_more=True).tests == []
