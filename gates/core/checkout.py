@@ -257,7 +257,10 @@ class Checkout:
         if self._prepared is None:
             project_shell = self.project_shell(project, "test_runner")
             generous = self._settings.timeout_of("test_runner")
-            self._prepared = prepare_for_tests(replace(project_shell, timeout=generous), project.toolchain is NODE)
+            follows_ci = self.tools(project, "test_runner") is project.toolchain
+            self._prepared = prepare_for_tests(
+                replace(project_shell, timeout=generous), project.toolchain is NODE, follows_ci
+            )
         return self._prepared
 
     @contextmanager

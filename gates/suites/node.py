@@ -11,7 +11,7 @@ from gates.core.test_results import TestRun
 from gates.languages.base.project_shell import ProjectShell
 from gates.languages.node.package import manifest, package_manager, scripts
 from gates.languages.node.runners import cannot_fail, runner_of
-from gates.suites.running import run_steps
+from gates.suites.running import run_steps, with_the_rest
 from gates.suites.steps import Step, chained, step_in
 from gates.suites.witness import sets_node_options
 
@@ -35,7 +35,7 @@ def run_node_tests(project: ProjectShell) -> TestRun:
         with suppress(MissingTool):
             run = run_steps(project, declared, _LANGUAGES)
         if run and (run.has_named_tests or (project.only and run.itemised) or not _runnable(own)):
-            return run
+            return with_the_rest(project, run, declared, _runnable(own), _LANGUAGES)
     if not own:
         raise Skipped("package.json has no test script")
     if all(cannot_fail(step.text) for step in own):

@@ -14,11 +14,14 @@ _OUTPUTS = ["dist", "build", "lib", "out"]
 _BUILD = re.compile(r"(npm|yarn|pnpm|bun)( run)? build")
 
 
-def prepare_for_tests(project: ProjectShell, is_node: bool) -> dict[str, Case]:
-    """Returns the steps that failed. The tests are tried all the same, as they may not need that step."""
+def prepare_for_tests(project: ProjectShell, is_node: bool, follows_ci: bool) -> dict[str, Case]:
+    """Returns the steps that failed. The tests are tried all the same, as they may not need that step.
+
+    Where the user has set the test command, and so not `follows_ci`, only the migrations run.
+    """
     run = TestRun()
     record_step(project, run, Step("", ".", name="the migration"), project.shell.migrate(project.timeout))
-    for declared in project.shell.environment.declared.before_tests:
+    for declared in project.shell.environment.declared.before_tests if follows_ci else ():
         step = step_in(declared.folder, declared.command)
         # CI often builds only to check the build. If the tests fail for want of it, it is made then.
         is_own_build = _BUILD.fullmatch(step.command) and step.folder == project.folder

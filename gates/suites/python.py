@@ -9,7 +9,7 @@ from contextlib import suppress
 from gates.core.result import MissingTool
 from gates.core.test_results import TestRun
 from gates.languages.base.project_shell import ProjectShell
-from gates.suites.running import run_steps
+from gates.suites.running import run_steps, with_the_rest
 from gates.suites.steps import Step, chained, step_in
 from gates.suites.test_files import candidates, holding_tests
 
@@ -35,7 +35,7 @@ def run_python_tests(project: ProjectShell) -> TestRun:
         with suppress(MissingTool):
             declared = run_steps(project, steps, _LANGUAGES)
             if declared.has_named_tests or (project.only and declared.itemised):
-                return declared
+                return with_the_rest(project, declared, steps, [detected_step(project)], _LANGUAGES)
     step = detected_step(project)
     run = run_steps(project, [step], _LANGUAGES)
     if step.name != "pytest" and not run.has_named_tests and not run.having("failed") and not project.only:

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from gates.core.result import MissingTool
 from gates.core.test_results import Case, TestRun
 from gates.languages.base.project_shell import ProjectShell
+from gates.suites.failures import SCRIPT_SUFFIXES
 from gates.suites.steps import Step
+from gates.suites.test_files import candidates, holding_tests
 from gates.suites.witness import Observed, observe
 from harness.sandbox.protocol import Result
 
@@ -16,6 +20,7 @@ _NO_TESTS = re.compile(r"No (tests|test files|specs) found")
 _COVERAGE_RUN = re.compile(r"(python3? -m )?coverage run( --[\w-]+(=\S+)?| -[ap])* (?=-m |\S+\.py\b)")
 _NYC = re.compile(r"(nyc|c8)( --(?!require)[\w-]+(=\S+)?)* (?=(mocha|ava|tape|jasmine|node) |(mocha|ava|jasmine)$)")
 _NYC_SETTINGS = (".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js", "nyc.config.cjs")
+_EXCLUDES = re.compile(r" --(ignore|deselect|exclude|testPathIgnore)| -[mk][ =]?[\"']?not ")
 _ABSENT = re.compile(r"(?<![\w./-])([\w.-]+): (?:command )?not found|command not found: ([\w.-]+)")
 
 
@@ -43,6 +48,28 @@ def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str
             if program := missing_program(seen.result):
                 raise MissingTool(f"{program} is not installed. Try --install, or name it under `tools`.")
             stand_in(project, run, step, seen.result)
+    return run
+
+
+def with_the_rest(
+    project: ProjectShell, run: TestRun, steps: Sequence[Step], own_steps: Sequence[Step], languages: tuple[str, ...]
+) -> TestRun:
+    """Add what the project's usual command finds in the test files that the CI's `steps` left out.
+
+    CI may spread a suite over jobs, of which only some are known. What it excludes on purpose stays out.
+    """
+    if not own_steps or any(_EXCLUDES.search(step.text) for step in steps):
+        return run
+    ran = {case.path for case in run.cases.values()}
+    suffixes = (".py",) if "python" in languages else SCRIPT_SUFFIXES
+    wanted = project.selected_files if project.only else candidates(project, suffixes)
+    left = holding_tests(project, (path for path in wanted if path not in ran))
+    if not left:
+        return run
+    only = [id for id in project.only if id.partition("::")[0] in left] or left
+    with suppress(MissingTool):
+        rest = run_steps(replace(project, only=tuple(only)), own_steps, languages)
+        run.cases |= {id: case for id, case in rest.cases.items() if case.path in left and id.startswith(case.path)}
     return run
 
 
@@ -82,11 +109,13 @@ def stand_in(project: ProjectShell, run: TestRun, step: Step, result: Result) ->
 def _judge_runner(project: ProjectShell, run: TestRun, step: Step, seen: Observed) -> None:
     """Account for an end that none of the step's tests explains."""
     result = seen.result
-    if any(case.outcome == "failed" for _, case in seen.cases):
-        return
-    if seen.ended < seen.started:
+    has_failures = any(case.outcome == "failed" for _, case in seen.cases)
+    # A runner that says which tests it chose has had each that it did not reach counted as failed.
+    if seen.ended < seen.started and not (has_failures and seen.names_its_tests):
         early = f"The process ended before the tests were reported. Does something exit?\n{result.tail()}"
         stand_in(project, run, step, Result(1, early) if result.ok else result)
+    elif has_failures:
+        return
     elif seen.cases and not project.only:  # a part of the tests need not meet a coverage threshold
         record_step(project, run, step, result)
     elif not seen.cases and result.exit_code not in (0, _NO_TESTS_CODE) and not _NO_TESTS.search(result.output):

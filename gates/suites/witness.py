@@ -49,6 +49,7 @@ class Observed:
     cases: list[tuple[str, Case]]  # with their ids, in order
     started: int  # how many runners began
     ended: int  # how many of them came to their end
+    names_its_tests: bool = False  # whether it said beforehand which tests it would run
 
     @property
     def saw_a_runner(self) -> bool:
@@ -82,7 +83,7 @@ def observe(project: ProjectShell, step: Step, languages: tuple[str, ...], passe
     cases = list(_cases(project, notes))
     if not cases and not result.ok and re.search(rf"Failed to load.*{re.escape(str(hooks))}", result.output):
         return Observed(project.at(step.folder).run(step.command, shown=step.text), [], 0, 0)  # it refuses our reporter
-    return Observed(result, cases, events.count("start"), events.count("end"))
+    return Observed(result, cases, events.count("start"), events.count("end"), "chosen" in events)
 
 
 def _copy_hooks(project: ProjectShell, log: Path) -> Path:

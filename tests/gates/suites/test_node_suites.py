@@ -75,6 +75,14 @@ def test_mocha_does_not_wait_for_a_server_that_a_failed_test_left_open(project, 
 
 
 @needs("npm")
+def test_an_old_failure_does_not_hide_that_the_runner_was_cut_short(project, gate, runners):
+    project.commit({"test/a.js": GLOBALS + 'it("last", () => {});\n'} | package(test="mocha"))
+    (project.root / "node_modules").symlink_to(runners)
+    project.write({"test/a.js": GLOBALS + 'it("last", () => process.exit(0));\n'})
+    assert gate("test_runner").status == "failed"
+
+
+@needs("npm")
 def test_tests_of_a_committed_build_see_the_new_source(project, checkout):
     files = package(test="node --test", build="cp src/a.js lib/a.js") | {"src/a.js": "throw 1", "lib/a.js": ""}
     project.commit(files | {"a.test.js": NODE_TEST.replace("CODE", 'require("./lib/a.js")')})

@@ -92,6 +92,18 @@ def test_a_ci_command_that_cannot_work_here_gives_way_to_the_detected_runner(pro
     assert list(outcomes(checkout(declared={"tests": [command]})).values()) == ["passed", "passed"]
 
 
+@pytest.mark.parametrize(("command", "count"), [("pytest tests/test_add.py", 2), ("pytest -k 'not double'", 1)])
+def test_what_a_ci_job_leaves_to_another_runs_too_but_not_what_it_excludes(project, checkout, command, count):
+    project.commit(WORKING)
+    assert len(outcomes(checkout(declared={"tests": [command]}))) == count
+
+
+def test_the_users_own_command_replaces_the_steps_of_the_ci(project, checkout):
+    project.commit(WORKING)
+    assert outcomes(checkout(declared={"before_tests": ["touch made"]}, commands={"test_runner": "pytest"}))
+    assert not (project.root / "made").exists()
+
+
 def test_a_projects_own_sitecustomize_still_runs(project, checkout):
     test = "import sitecustomize\ndef test_it():\n    assert sitecustomize.OWN\n"
     project.commit({"src/sitecustomize.py": "OWN = True\n", "pyproject.toml": "", "test_a.py": test})
