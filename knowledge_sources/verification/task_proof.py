@@ -35,6 +35,8 @@ def prove_task(
         and (checks := _checks(work, ctx, change, runner, commands))
     ):
         report = prove(change, VariantRunner(ctx, checks))
+    if report.standing is Standing.UNPROVED and (shared := _proof_shared_with_others(change, runner)):
+        report = report.model_copy(update={"standing": Standing.PROVED, "proof": shared, "unproven": [], "why": ""})
     return TaskProof(task=task.id, **report.model_dump(mode="json"))
 
 
@@ -79,6 +81,15 @@ def _prove_tests(work: Work, change: Change, runner: VariantRunner, task: Requir
         # Real tests do not show that the task needed no code. That is for the reviewer to find.
         return ProofReport(standing=Standing.UNCHANGED, why="It changes tests and no code.", offers_tests=True)
     return report
+
+
+def _proof_shared_with_others(change: Change, runner: VariantRunner) -> list[str]:
+    """The whole tree's proof, if other tasks' code breaks old tests without this task, as when a caller follows."""
+    whole = Change.whole(change.ctx)
+    if whole.old_code == change.old_code:
+        return []
+    ids = [id for id, case in runner.head.items() if case.outcome == "passed" and case.path not in whole.old]
+    return prove(whole, runner).proof if runner.fail_twice(change.old_code, ids) else []
 
 
 def _checks(

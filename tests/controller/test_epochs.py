@@ -52,14 +52,14 @@ def test_both_sides_of_a_contract_work_in_one_epoch(maestro, project):
 
 def test_a_rollback_sends_back_only_the_attempt_at_fault_and_keeps_the_other(maestro, project):
     tasks = [
-        task("A", scope=["notes/**"]),
+        task("A", scope=["notes/**"], run="test -f notes/a.txt"),
         task("B", "frontend_agent", scope=["calc.py", "junk.txt"], run="python -m pytest -q"),
     ]
     agents = {
         "backend_agent": writes({"notes/a.txt": "a"}),
         "frontend_agent": writes({"calc.py": WRONG, "junk.txt": "j"}, {"calc.py": RIGHT}),
     }
-    ran = maestro.run(project.commit(CALC), tasks, agents=agents)
+    ran = maestro.run(project.commit(CALC), tasks, agents=agents, policy={"frontend_agent": {"rollback": True}})
     assert (ran.code, ran.json["epochs"], ran.attempts) == (0, 2, {"A": 1, "B": 2}), ran
     assert project.git("diff", "--name-only", "main", ran.json["branch"]).split() == ["calc.py", "notes/a.txt"]
 
@@ -67,7 +67,10 @@ def test_a_rollback_sends_back_only_the_attempt_at_fault_and_keeps_the_other(mae
 def test_of_two_attempts_that_each_work_alone_the_later_must_fit_the_earlier(maestro, project):
     limit = "import a, b\n\n\ndef test_sum():\n    assert a.N + b.N <= 3\n"
     project.commit({"a.py": "N = 1\n", "b.py": "N = 1\n", "test_sum.py": limit})
-    tasks = [task("A", scope=["a.py"], run="grep 2 a.py"), task("B", "frontend_agent", scope=["b.py"])]
+    tasks = [
+        task("A", scope=["a.py"], run="grep 2 a.py"),
+        task("B", "frontend_agent", scope=["b.py"], keeps_behaviour=True),
+    ]
     agents = {
         "backend_agent": writes({"a.py": "N = 2\n"}),
         "frontend_agent": writes({"b.py": "N = 2\n"}, {"b.py": "N = 0\n"}),
@@ -124,23 +127,22 @@ def test_a_breaking_version_reopens_a_finished_consumer(maestro, project, script
 def test_a_merge_conflict_goes_back_to_the_later_author_with_both_sides(maestro, project):
     # A bare name covers that name in any folder, which the scheduler does not foresee.
     tasks = [
-        task("A", scope=["docs/**"], run="grep first docs/list.txt"),
-        task("B", "frontend_agent", scope=["list.txt", "b/**"], run="grep second docs/list.txt"),
+        task("A", scope=["data/**"], run="grep first data/list.txt"),
+        task("B", "frontend_agent", scope=["list.txt", "b/**"], run="grep second data/list.txt"),
     ]
-    script = 'echo second >> docs/list.txt; mkdir -p b; cp "$MAESTRO_PROMPT_FILE" b/prompt$MAESTRO_ATTEMPT'
-    agents = {"backend_agent": writes({"docs/list.txt": "start\nfirst\n"})}
+    script = 'echo second >> data/list.txt; mkdir -p b; cp "$MAESTRO_PROMPT_FILE" b/prompt$MAESTRO_ATTEMPT'
+    agents = {"backend_agent": writes({"data/list.txt": "start\nfirst\n"})}
     agents["frontend_agent"] = {"command": ["sh", "-c", script]}
-    ran = maestro.run(project.commit({"docs/list.txt": "start\n"}), tasks, agents=agents, max_retries=0)
+    ran = maestro.run(project.commit({"data/list.txt": "start\n"}), tasks, agents=agents, max_retries=0)
     assert (ran.code, ran.json["epochs"], ran.attempts) == (0, 2, {"A": 1, "B": 2}), ran
-    assert project.on(ran.json["branch"], "docs/list.txt") == "start\nfirst\nsecond\n"
+    assert project.on(ran.json["branch"], "data/list.txt") == "start\nfirst\nsecond\n"
     assert project.on(ran.json["branch"], "b/prompt1")  # its other files were kept
     theirs, _, yours = project.on(ran.json["branch"], "b/prompt2").partition("conflicts with A")[2].partition("Yours:")
     assert ("+first" in theirs, "+second" in theirs, "+second" in yours) == (True, False, True)
 
 
-def test_with_rollback_off_in_its_policy_an_agent_goes_on_from_its_own_files(maestro, project):
+def test_after_a_rollback_an_agent_goes_on_from_its_own_files(maestro, project):
     agents = {"backend_agent": writes({"draft.txt": "d"}, {"final.txt": "f"})}
-    policy = {"backend_agent": {"rollback": False}}
-    ran = maestro.run(project.commit({"README": "x"}), [task(run="test -f final.txt")], agents=agents, policy=policy)
+    ran = maestro.run(project.commit({"README": "x"}), [task(run="test -f final.txt")], agents=agents)
     assert (ran.code, ran.json["epochs"]) == (0, 2), ran
     assert project.git("diff", "--name-only", "main", ran.json["branch"]).split() == ["draft.txt", "final.txt"]

@@ -18,11 +18,10 @@ def told(model):
     return "\n".join(message.get("content") or "" for request in model.requests for message in request["messages"])
 
 
-def test_a_replan_sees_the_failure_and_can_neither_drop_a_criterion_nor_grant_an_exemption(maestro, project, scripted):
+def test_a_replan_sees_the_failure_and_cannot_drop_a_criterion(maestro, project, scripted):
     model = scripted(
         {
             "What went wrong": [
-                call("submit_plan", tasks=[DRAFT | {"changes_tests": ["tests/**"]}]),
                 call("submit_plan", tasks=[DRAFT | {"description": "Multiply by two"}]),
             ],
             "You plan": [
@@ -35,27 +34,25 @@ def test_a_replan_sees_the_failure_and_can_neither_drop_a_criterion_nor_grant_an
     )
     ran = maestro.run(project.commit(CALC), text="Implement double")
     assert (ran.code, ran.json["epochs"]) == (0, 2), ran
-    for text in ("form a cycle", "outside your task's scope", "assert 6 == 8", "cannot add changes_tests"):
+    for text in ("form a cycle", "outside your task's scope", "assert 6 == 8"):
         assert text in told(model)
     with maestro.board() as board:
         assert board.get(Requirement, "T1").commands == [CHECK]
 
 
+WANTS_ZERO = {"You plan": [call("submit_plan", tasks=[DRAFT | {"scope": ["**"], "must_pass": ["test_zero"]}])]}
+
+
 def test_an_unmet_check_is_replanned_once(maestro, project, scripted):
-    model = scripted({"You plan": [call("submit_plan", tasks=[DRAFT])], "": [FINISH]})
+    model = scripted(WANTS_ZERO | {"": [write(RIGHT), FINISH]})
     ran = maestro.run(project.commit(CALC), text="Implement double")
-    assert ran.code == 1 and "Nothing changed" in ran.json["reason"], ran
+    assert ran.code == 1 and "test_zero must pass" in ran.json["reason"], ran
     assert sum("You plan" in request["messages"][0]["content"] for request in model.requests) == 2
 
 
 def test_a_finished_task_that_is_planned_again_is_done_again_with_what_the_check_found(maestro, project, scripted):
-    scripted(
-        {
-            "You plan": [call("submit_plan", tasks=[DRAFT])],
-            "No test notices the change": [write(RIGHT), FINISH],
-            "": [write(WRONG), FINISH],
-        }
-    )
+    zero = write("from calc import double\n\n\ndef test_zero():\n    assert double(0) == 0\n", "tests/test_zero.py")
+    scripted(WANTS_ZERO | {"no test of that name did": [zero, FINISH], "": [write(RIGHT), FINISH]})
     ran = maestro.run(project.commit(CALC), text="Implement double")
     assert (ran.code, ran.attempts) == (0, {"T1": 2}), ran
 

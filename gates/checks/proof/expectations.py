@@ -103,12 +103,7 @@ def _by_running(change: Change, runner: VariantRunner) -> Iterator[ExpectationCh
         for id, case in runner.baseline.items()
         if case.outcome == "passed" and id not in runner.head and case.path in old_side
     ]
-    seen: dict[str, Seen] = {}
-    for again in (False, True):
-        if ids:
-            seen = runner.run(old_side, ids, again, whole_files=True)
-            ids = [id for id in ids if seen[id] in (Seen.FAILED, Seen.UNLOADED)]
-    yield from _described(change, runner, {id: seen[id] for id in ids}, rewritten)
+    yield from _described(change, runner, runner.fail_twice(old_side, ids, whole_files=True), rewritten)
 
 
 def _described(

@@ -55,11 +55,17 @@ class VariantRunner:
                     return False
         return True
 
-    def run(
-        self, files: Files, ids: Collection[str], again: bool = False, whole_files: bool = False
-    ) -> dict[str, Seen]:
+    def run(self, files: Files, ids: Collection[str], again: bool = False) -> dict[str, Seen]:
         """What becomes of these tests when the head's files are replaced. With `again`, failures must repeat."""
-        return self._run(self.ctx.environment, files, ids, again, whole_files)
+        return self._run(self.ctx.environment, files, ids, again)
+
+    def fail_twice(self, files: Files, ids: Collection[str], whole_files: bool = False) -> dict[str, Seen]:
+        """Those of the tests that fail, or do not load, in two runs with these files."""
+        failing = dict.fromkeys(ids, Seen.FAILED)
+        for again in (False, True):
+            seen = self._run(self.ctx.environment, files, failing, again, whole_files) if failing else {}
+            failing = {id: outcome for id, outcome in seen.items() if outcome in (Seen.FAILED, Seen.UNLOADED)}
+        return failing
 
     def run_mutant(self, files: Files, ids: Collection[str]) -> dict[str, Seen]:
         """As `run`, in less time: an emptied function may well leave a loop without an end."""
