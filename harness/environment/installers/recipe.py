@@ -12,7 +12,7 @@ class Program:
     source: Literal["npm", "pypi", "conda"]
     versions: str = ""
     package: str = ""  # if it differs from the name
-    python: str = ""  # the Pythons that it can run on
+    beside: tuple[str, ...] = ()  # more requirements for its own virtual environment
 
 
 @dataclass(frozen=True)

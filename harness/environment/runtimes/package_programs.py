@@ -31,23 +31,23 @@ class PackagePrograms:
     settings: SandboxSettings
     log: Log
 
-    def supply(self, program: Program, node: LentPrograms, python: Path = OWN_PYTHON) -> LentPrograms:
+    def supply(self, program: Program, node: LentPrograms) -> LentPrograms:
         """Raises UsageError if it cannot be had."""
         if program.source == "conda":
             return tool(program.name, program.versions, "the project's lock")
         if program.source == "npm" and (own := _installed_with_npm(program)):
             return own
-        key = digest(repr([program, python.resolve() if program.source == "pypi" else ""]))
+        key = digest(repr([program, OWN_PYTHON.resolve() if program.source == "pypi" else ""]))
         folder = home_folder("programs", program.source) / f"{program.name}-{key}"
         with FileLock(f"{folder}.lock"):
             if not (folder / "complete").exists():
-                self._install(program, node, python, folder)
+                self._install(program, node, folder)
         if program.source == "npm":
             return linked({each.name: each for each in folder.glob(f"{MODULES}/.bin/*")}, [folder])
         venv = folder / ".venv"
         return linked({program.name: venv / "bin" / program.name}, [folder, *interpreter_folders(venv)])
 
-    def _install(self, program: Program, node: LentPrograms, python: Path, folder: Path) -> None:
+    def _install(self, program: Program, node: LentPrograms, folder: Path) -> None:
         remove_tree(folder)
         folder.mkdir()
         name = f"{program.name} {program.versions}".strip()
@@ -61,9 +61,9 @@ class PackagePrograms:
                 command = f"npm install --no-audit --no-fund {shlex.quote(wanted)}"
                 access = indexes.of_npm(Path("/"), node.path)
             else:
-                make_venv(shell, ".", python)
+                make_venv(shell, ".", OWN_PYTHON)
                 wanted = f"{package}=={program.versions}.*" if program.versions else package
-                command = f".venv/bin/python -m pip install --no-input {shlex.quote(wanted)}"
+                command = f".venv/bin/python -m pip install --no-input {shlex.join([wanted, *program.beside])}"
                 access = indexes.of_pip()
             result = InstallShell(shell, access, [], self.settings, self.log).run(command)
         self.log("PROGRAM", name, status="ok" if result.ok else "failed")

@@ -1,20 +1,17 @@
 """All the programs that one repository's commands are lent. Each is fetched when it is first asked for."""
 
-import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 from blackboard.errors import UsageError
 from harness.environment.declared.description import CONFIG, DeclaredEnvironment
 from harness.environment.declared.versions import NODE_PACKAGE_TOOLS
 from harness.environment.installers.recipe import Program, Recipe
 from harness.environment.project_environment import Environment
-from harness.environment.runtimes.interpreters import OWN_PYTHON, node_for, other_tools, python_for
+from harness.environment.runtimes.interpreters import node_for, other_tools
 from harness.environment.runtimes.package_programs import PackagePrograms
 from harness.environment.runtimes.programs import LentPrograms
-from harness.environment.runtimes.ranges import admits
 
 
 @dataclass
@@ -34,17 +31,8 @@ class ProgramSupply:
         """Raises UsageError if one cannot be had."""
         lent = LentPrograms()
         for program in recipe.programs:
-            lent += self.packages.supply(program, self.node, self._python_of(program, recipe))
+            lent += self.packages.supply(program, self.node)
         return lent + self._tools
-
-    def _python_of(self, program: Program, recipe: Recipe) -> Path:
-        """The project's Python if it is older than Maestro's: a package manager runs its own modules with that."""
-        if program.source != "pypi" or recipe.python is None:
-            return OWN_PYTHON
-        python = python_for(self.declared, recipe.python)
-        series = python.name.removeprefix("python")
-        is_older = python != OWN_PYTHON and admits(f"<3.{sys.version_info.minor}", series)
-        return python if is_older and admits(program.python, series) else OWN_PYTHON
 
     def with_those_of(self, recipe: Recipe, environment: Environment) -> Environment:
         """One that cannot be had is left out here. The install has reported it."""

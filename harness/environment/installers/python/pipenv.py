@@ -21,7 +21,7 @@ def recipe(project: PythonProject) -> Recipe | None:
             {file: project.tree.text(file) for file in files},
             lock=lock,
             fallbacks=[[f"pipenv verify && {_THROUGH_PIP}"]] if lock else [],
-            programs=[Program("pipenv", "pypi", python=">=3.10")],
+            programs=[Program("pipenv", "pypi")],
             exports='PIPENV_PYPI_MIRROR="$PIP_INDEX_URL"',
             variables={"PIPENV_VERBOSITY": "-1", "PIPENV_NOSPIN": "1"},
         )

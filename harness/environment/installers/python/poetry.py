@@ -6,6 +6,9 @@ import shlex
 from harness.environment.installers.python.project import PythonProject
 from harness.environment.installers.recipe import Program, Recipe
 
+# It runs a module of `packaging` with the project's Python, and the newer ones do not parse on an old Python.
+_OLD = Program("poetry", "pypi", "1.8", beside=("packaging==24.2",))
+
 
 def recipe(project: PythonProject) -> Recipe | None:
     own = project.tool("poetry")
@@ -28,7 +31,7 @@ def recipe(project: PythonProject) -> Recipe | None:
             {str(project.folder / "poetry.lock"): text},
             lock=project.lock("poetry.lock", "poetry lock --no-update" if is_old else "poetry lock"),
             fallbacks=[[f"{install} --no-root", *beside]],  # an application often is no package
-            programs=[Program("poetry", "pypi", "1") if is_old else Program("poetry", "pypi", "2", python=">=3.9")],
+            programs=[_OLD if is_old else Program("poetry", "pypi", "2")],
             exports="POETRY_KEYRING_ENABLED=false",
         )
     )
