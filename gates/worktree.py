@@ -57,7 +57,7 @@ def worktree_context(
         commit = _lend(repository, store, base, staged)
         declared = describe_commit(store, commit, repository.root, install or config or SandboxSettings())
         if not install and not sandbox.confines:
-            declared = _without_detected_services(declared)
+            declared = _as_the_user_runs(declared)
         declared = apart_from(declared, hosts)
         sandbox = sandbox_for(declared.services, sandbox)
         if install:
@@ -97,9 +97,9 @@ def _lies_in_place(repository: Repository, store: Store, commit: str, staged: bo
     return not staged or store.tree_of(repository.snapshot(store)) == store.tree_of(commit)
 
 
-def _without_detected_services(declared: DeclaredEnvironment) -> DeclaredEnvironment:
-    """For tests that run as the user runs them: against their own servers, so with none of the CI's variables."""
-    if all(service.source == CONFIG for service in declared.services):
-        return declared
+def _as_the_user_runs(declared: DeclaredEnvironment) -> DeclaredEnvironment:
+    """Without the CI's services, variables and steps, which could overwrite the user's files or reach their servers."""
+    services = [service for service in declared.services if service.source == CONFIG]
     env = {name: fact for name, fact in declared.env.items() if fact.source == CONFIG}
-    return declared.model_copy(update={"services": [], "migrations": [], "env": env})
+    migrations = declared.migrations if services else []
+    return declared.model_copy(update={"services": services, "env": env, "migrations": migrations, "before_tests": []})

@@ -63,12 +63,16 @@ class Shell:
         cwd: str = ".",
         env: Mapping[str, str] | None = None,
         on_output: Callable[[bytes], None] | None = None,
+        sealed: bool = False,
     ) -> Result:
-        """A string goes through a shell; a list is a program and its arguments. A full disk raises DiskFull."""
+        """A string goes through a shell; a list is a program and its arguments. A full disk raises DiskFull.
+
+        A `sealed` command gets no port and no variable that the user has opened or passed.
+        """
         prepare = self.before_next_command
         self.before_next_command = None
         note = prepare() if prepare else ""
-        result = self._run(command, timeout, cwd, env or {}, on_output)
+        result = self._run(command, timeout, cwd, env or {}, on_output, sealed)
         return replace(result, output=f"[{note}]\n{result.output}") if note else result
 
     def migrate(self, timeout: float) -> Result:
@@ -182,7 +186,8 @@ class Shell:
         python_path = [self.root / folder for folder in dict.fromkeys([*(own or sources), *installed])]
         if venv and not any(self.environment.dependencies[venv].glob("lib/*/site-packages/pytest")):
             python_path.append(site_packages(host_tools().default_python))
-        declared = {name: fact.value for name, fact in self.environment.declared.env.items()}
+        facts = self.environment.declared.env
+        declared = {name: self.services.with_reachable_host(name, fact.value) for name, fact in facts.items()}
         if declared_path := declared.pop("PYTHONPATH", ""):
             python_path[:0] = [self.root / cwd / folder for folder in declared_path.split(os.pathsep) if folder]
         return {

@@ -21,7 +21,8 @@ FORMAT = 1
 PackageSpec = Annotated[str, Field(pattern=PACKAGE_SPEC.pattern)]
 
 _SELECTS = re.compile(
-    r"-[kmtg].*|--(deselect|ignore|exclude|skip|grep|fgrep|invert|filter|tag|lf|last-failed|shard|only|changed|"
+    r".*::.*|\w+(\.\w+)*\.(?-i:[A-Z])[\w.]*|"  # one test or class, by its id or its dotted name
+    r"-[kmtgfi].*|--(deselect|ignore|exclude|skip|grep|fgrep|invert|filter|tag|lf|last-failed|shard|only|changed|"
     r"test-?(name|path|skip|only|match|regex)|collect-only|co$|override-ini|project).*|-o",
     re.IGNORECASE,
 )
@@ -41,6 +42,9 @@ class SetupProposal(BaseModel, extra="forbid"):
         """Why it may not even be tried. Empty if it may."""
         if names := [name for name in self.env if _CHANGES_THE_RUNNER.fullmatch(name)]:
             return f"You may not set {names[0]}."
+        options = [word for name, value in self.env.items() if re.search("OPT|ARGS", name) for word in value.split()]
+        if selecting := next(filter(_SELECTS.fullmatch, options), None):
+            return f"A variable may not leave tests out, as `{selecting}` can."
         if self.setup and (settings.setup or not settings.install):
             return "The user's config says how dependencies are installed, so `setup` cannot be proposed."
         if self.setup and any("=" not in variable for variable in settings.setup_env):
@@ -78,9 +82,8 @@ def _objection_to_command(command: str) -> str:
         return f"The test command cannot be read: {error}."
     if words and "=" in words[0]:
         return "Put the test command's variables in `env`."
-    options = [
-        word for before, word in zip(["", *words], words, strict=False) if not (word == "-m" and "python" in before)
-    ]
+    pairs = zip(["", *words], words, strict=False)
+    options = [word for before, word in pairs if not (word == "-m" and re.search(r"python[\d.]*$|^run$", before))]
     if selecting := next(filter(_SELECTS.fullmatch, options), None):
         return f"The test command may not leave tests out, as `{selecting}` can."
     return ""

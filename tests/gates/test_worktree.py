@@ -1,5 +1,6 @@
 """`maestro gates` on the index, on sparse checkouts, and with the repository's history."""
 
+import json
 import os
 import subprocess
 
@@ -57,3 +58,13 @@ def test_a_sandboxed_test_sees_the_version_that_the_tags_give(project, gate):
     )
     project.commit({"pyproject.toml": CALC["pyproject.toml"], "test_version.py": test}).git("tag", "v2.3.0")
     assert gate("test_runner", base=None, sandbox="bwrap").status == "passed"
+
+
+def test_plain_gates_run_none_of_the_cis_steps_and_set_none_of_its_variables(project, gate):
+    steps = [{"run": "cp .env.example .env"}, {"run": "pytest"}]
+    workflow = {"on": "push", "jobs": {"test": {"env": {"API_KEY": "changeme"}, "steps": steps}}}
+    test = "import os\n\n\ndef test_key():\n    assert 'API_KEY' not in os.environ\n"
+    files = {".github/workflows/ci.yml": json.dumps(workflow), ".env.example": "A=example", ".gitignore": ".env"}
+    project.commit(files | {"pyproject.toml": CALC["pyproject.toml"], "test_key.py": test}).write({".env": "A=mine"})
+    assert gate("test_runner", base=None).status == "passed"
+    assert (project.root / ".env").read_text() == "A=mine"

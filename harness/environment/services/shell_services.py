@@ -1,6 +1,7 @@
 """The services of one shell. Their data lies in its scratch folder, and so lasts as long as its workspace."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -40,6 +41,19 @@ class ShellServices:
         every = [service.kind.variables(service.settings) for service in reversed(self.supplied)]
         return {name: value for variables in every for name, value in variables.items()}
 
+    def with_reachable_host(self, name: str, value: str) -> str:
+        """A variable's value. With no sandbox there is no /etc/hosts of ours, so a service's name becomes localhost."""
+        for host in [] if self._confined else self._host_names:
+            if value.partition(":")[0] == host and "//" not in value and re.search("HOST|SERVER|ADDR", name.upper()):
+                return "localhost" + value.removeprefix(host)
+            value = re.sub(rf"(://(?:[^/]*@)?){re.escape(host)}(?=$|[/?]|:\d+($|[/?]))", r"\1localhost", value)
+        return value
+
+    @property
+    def _host_names(self) -> list[str]:
+        names = (name for service in self.supplied for name in (*service.settings.aliases, *service.kind.hosts))
+        return list(dict.fromkeys(names))
+
     @contextmanager
     def around(self, command: Command, at_once: bool) -> Iterator[Command]:
         """The command with its services: up before it starts if `at_once`, and else at their first connection."""
@@ -74,9 +88,8 @@ class ShellServices:
 
     def _hosts_file(self) -> Path:
         """An /etc/hosts in which names such as `db` lead to the sandbox's own loopback."""
-        names = dict.fromkeys(name for each in self.supplied for name in (*each.settings.aliases, *each.kind.hosts))
         own = _HOSTS.read_text(errors="replace") if _HOSTS.exists() else ""
-        text = f"127.0.0.1 localhost {' '.join(names)}\n{own}"
+        text = f"127.0.0.1 localhost {' '.join(self._host_names)}\n{own}"
         file = home_folder("services") / f"hosts-{digest(text)}"
         with FileLock(file.with_suffix(".lock")):
             if not file.exists() or file.read_text() != text:

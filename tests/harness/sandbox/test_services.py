@@ -151,8 +151,12 @@ def test_redis_runs_in_every_sandbox(shell_with, engine):
 def test_with_no_sandbox_a_port_in_use_is_left_alone(shell_with):
     port = free_port()
     declared = service("postgresql", version="16", port=port)
-    shell = shell_with(declared, sandbox="none")
-    assert said(shell, "psql -Atc 'select 1'") == ["1"]
+    values = {"URL": f"postgresql://postgres:db@db:{port}/postgres", "DB_HOST": "db", "DB_NAME": "db"}
+    env = {name: Fact(value=value, source="ci.yml") for name, value in values.items()}
+    shell = shell_with(declared, sandbox="none", env=env)
+    local = f"postgresql://postgres:db@localhost:{port}/postgres"
+    assert said(shell, "echo $URL $DB_HOST $DB_NAME") == [local, "localhost", "db"]
+    assert said(shell, "psql $URL -Atc 'select 1'") == ["1"]
     assert sandbox_for([declared], shell.sandbox) is shell.sandbox
     with socket.create_server(("127.0.0.1", port)):
         with pytest.raises(UsageError, match=f"port {port}"):
