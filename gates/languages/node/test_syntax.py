@@ -12,7 +12,8 @@ _MODIFIERS = r"(\.(skip|only|todo|each|for|concurrent|serial|sequential|fail|run
 TEST_SYNTAX = Dialect(
     titled("call_expression", "function", rf"([xf]?it|x?test|t\.test){_MODIFIERS}"),
     r"(t\.)?(assert|expect)\w*[.(<]|t\.(is|not|true|false|truthy|falsy|ok|throws|\w*[eE]qual)\w*\(|.*\.should\."
-    r"|(ok|equal|\w+Equal|throws|rejects)\(|throw",
+    r"|(ok|equal|\w+Equal|throws|rejects)\(|throw"
+    r"|((?!=>|function).)*\)\.expect\(",  # as supertest chains it
     r"\b(it|test|describe|suite|context|t|this|ctx)(\.\w+)?\.(skip|todo|skipIf|runIf|fails|failing|fixme)\b"
     r"|^x(it|test|describe)\(|[{,](skip|todo|expectFailure):(?!false)",
     group_name=titled("call_expression", "function", rf"[xf]?(describe|suite|context){_MODIFIERS}"),

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from gates.checks.integrity.outline import outline
 from gates.languages.base.project_shell import ProjectShell
 from gates.suites.node import own_steps
 from tests.kit import needs
@@ -149,3 +150,9 @@ def test_a_back_end_that_serves_the_front_end_gets_it_built(project, checkout):
     project.commit(files | {"api/pyproject.toml": "", "api/test_a.py": "def test_a():\n    open('index.html')\n"})
     head = checkout()
     assert head.tests(head.projects[0]).having("passed") == ["api/test_a.py::test_a"]
+
+
+def test_a_chained_expect_is_an_assertion():
+    source = b'it("serves", (done) => { request(app).post("/").send({ a: 1 }).expect(200, done); });'
+    (test,) = outline("a.test.js", source).values()
+    assert len(test.assertions) == 1
