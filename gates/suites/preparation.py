@@ -28,7 +28,8 @@ def prepare_for_tests(project: ProjectShell, is_node: bool, follows_ci: bool) ->
         if is_own_build and is_node and not _is_workspace(project) and not uses_build_output(project, _OUTPUTS):
             continue
         if step.folder == "." or any(path.startswith(f"{step.folder}/") for path in project.files):
-            record_step(project, run, step, project.at(step.folder).run(step.command))
+            # Sealed, as a step of the CI's may reset a database, and must not reach one of the user's.
+            record_step(project, run, step, project.at(step.folder).run(step.command, sealed=True))
     return run.failed_steps
 
 

@@ -55,8 +55,10 @@ class ProjectShell:
         inside = self.folder == "." or f"{path}/".startswith(f"{self.folder}/")
         return inside and not any(f"{path}/".startswith(f"{folder}/") for folder in self.nested)
 
-    def run(self, command: str | Sequence[str], env: Mapping[str, str] | None = None, shown: str = "") -> Result:
-        result = self.shell.run(command, cwd=self.folder, timeout=self.timeout, env=env)
+    def run(
+        self, command: str | Sequence[str], env: Mapping[str, str] | None = None, shown: str = "", sealed: bool = False
+    ) -> Result:
+        result = self.shell.run(command, cwd=self.folder, timeout=self.timeout, env=env, sealed=sealed)
         if result.stopped:
             shown = shown or (command if isinstance(command, str) else " ".join(command[:2]))
             # The sandbox's other limits name their own settings.
