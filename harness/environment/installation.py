@@ -157,7 +157,8 @@ class _Attempts:
             return False
         self.fallback = 0
         self._updated = b""
-        return not self._try([lock.regardless, *self._last_commands()])
+        self.failure = self._try([lock.regardless, *self._last_commands()])
+        return not self.failure
 
     def _last_commands(self) -> list[str]:
         return [] if self._order.python in (None, OWN_PYTHON) else [_WITH_PYTEST]

@@ -123,7 +123,7 @@ def test_a_uv_project_is_installed_by_uv(index, project, open_agent_harness):
     agent_workspace = open_agent_harness()
     agent_workspace.worker().prepare()
     assert said(agent_workspace.shell(), "left && right") == "left\nright\n" and agent_workspace.log == [
-        ("uv", "api", "ok")
+        ("uv, though api/uv.lock is stale", "api", "ok")
     ]
 
 
