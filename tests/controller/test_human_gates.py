@@ -54,7 +54,10 @@ def test_other_tasks_go_on_and_what_lands_is_the_diff_that_was_approved(maestro,
         "backend_agent": {"command": ["sh", "-c", "cat /proc/sys/kernel/random/uuid > migrations/2.sql"]},
         "frontend_agent": writes({"calc.py": RIGHT}),
     }
-    tasks = [task(scope=["migrations/**"]), task("T2", "frontend_agent", scope=["calc.py"])]
+    tasks = [
+        task(scope=["migrations/**"], run="test -s migrations/2.sql"),
+        task("T2", "frontend_agent", scope=["calc.py"]),
+    ]
     flags = maestro.flags(project.commit(FILES), tasks, agents=agents, policy={"backend_agent": MIGRATIONS})
     screen, terminal = pty.openpty()
     process, shown = maestro.start("run", *flags, stdin=terminal, stderr=terminal), bytearray()
