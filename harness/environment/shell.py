@@ -184,7 +184,8 @@ class Shell:
         venv = self._venv(cwd)
         installed = [folder for folder in self.environment.imports.get(venv or "", []) if (self.tree / folder).is_dir()]
         python_path = [self.root / folder for folder in dict.fromkeys([*(own or sources), *installed])]
-        if venv and not any(self.environment.dependencies[venv].glob("lib/*/site-packages/pytest")):
+        has_pytest = venv and any(self.environment.dependencies[venv].glob("lib/*/site-packages/pytest-[0-9]*"))
+        if venv and not has_pytest:
             python_path.append(site_packages(host_tools().default_python))
         facts = self.environment.declared.env
         declared = {name: self.services.with_reachable_host(name, fact.value) for name, fact in facts.items()}

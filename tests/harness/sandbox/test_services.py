@@ -1,5 +1,6 @@
 """Real servers from conda-forge, inside the sandbox."""
 
+import multiprocessing
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
@@ -19,6 +20,7 @@ from harness.policy.settings import Policy
 from harness.sandbox.opened import OpenedSandbox
 from harness.sandbox.registry import open_sandbox
 from harness.sandbox.settings import ServiceSettings
+from tests.kit import has_ended, needs, wait_until
 
 LOGIN = {"user": "shop", "password": 'it\'s "$secret"', "database": "my-orders"}
 
@@ -174,3 +176,24 @@ def test_the_migration_step_gets_no_port_and_no_variable_of_the_users(shell_with
         assert said(shell, probe) == ["url=theirs"]
         failure = shell.migrate(120)
     assert not failure.ok and "url=\n" in failure.output and "(ci.yml)" in failure.output
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("sandbox", ["bwrap", "none"])
+def test_no_server_outlives_a_worker_that_is_killed(shell_with, sandbox):
+    shell = shell_with(service("postgresql", version="16", port=free_port()), sandbox=sandbox)
+    command = "psql -c 'select 1' && touch up && psql -c 'select pg_sleep(600)'"
+    worker = multiprocessing.get_context("fork").Process(target=shell.run, args=(command,), kwargs={"timeout": 600})
+    worker.start()
+    wait_until((shell.tree / "up").exists)
+    servers = [each for each in psutil.Process(worker.pid).children(recursive=True) if each.name() == "postgres"]
+    worker.kill()
+    worker.join()
+    assert servers and wait_until(lambda: all(map(has_ended, servers)))
+
+
+@needs("dockerd", root=True)
+def test_postgresql_is_named_as_missing_in_a_container_of_roots(docker_host, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", docker_host)
+    supplied = supply([service("postgresql", "ci.yml", version="16")], open_sandbox("docker"))
+    assert supplied.services == [] and "refuses to run as root" in supplied.notices[0]
