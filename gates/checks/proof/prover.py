@@ -130,7 +130,7 @@ class _Prover:
             **{part.name: self._change.old_code[part.name] for part in parts if not part.is_function},
             **{path: edited(self._change.ctx.head.read(path) or b"", own) for path, own in edits.items() if own},
         }
-        return self._runner.run_mutant(files, ids) if files and ids else dict.fromkeys(ids, Seen.PASSED)
+        return self._runner.run(files, ids) if files and ids else dict.fromkeys(ids, Seen.PASSED)
 
     def parts_of(self, functions: Collection[Function]) -> list[Part]:
         parts = {

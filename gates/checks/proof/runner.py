@@ -57,7 +57,7 @@ class VariantRunner:
 
     def run(self, files: Files, ids: Collection[str], again: bool = False) -> dict[str, Seen]:
         """What becomes of these tests when the head's files are replaced. With `again`, failures must repeat."""
-        return self._run(self.ctx.environment, files, ids, again)
+        return self._run(self._impatient, files, ids, again)
 
     def fail_twice(self, files: Files, ids: Collection[str], whole_files: bool = False) -> dict[str, Seen]:
         """Those of the tests that fail, or do not load, in two runs with these files."""
@@ -67,17 +67,9 @@ class VariantRunner:
             failing = {id: outcome for id, outcome in seen.items() if outcome in (Seen.FAILED, Seen.UNLOADED)}
         return failing
 
-    def run_mutant(self, files: Files, ids: Collection[str]) -> dict[str, Seen]:
-        """As `run`, in less time: an emptied function may well leave a loop without an end."""
-        settings = self.ctx.settings
-        if not settings.limit_of("test_runner") and self.projects:
-            usual = max(self.ctx.head.project_shell(project, "test_runner").timeout for project in self.projects)
-            settings = settings.model_copy(update={"timeouts": settings.timeouts | {"test_runner": usual / 3}})
-        return self._run(replace(self.ctx.environment, settings=settings), files, ids)
-
     def pass_alone(self, ids: Collection[str]) -> set[str]:
         """Those of the tests that pass on the new code when no others are run with them."""
-        with self.ctx.environment.checkout(self.ctx.commit) as checkout:
+        with self._impatient.checkout(self.ctx.commit) as checkout:
             seen = self._outcomes(checkout.run_afresh, ids, whole_files=False)
         return {id for id, outcome in seen.items() if outcome is Seen.PASSED}
 
@@ -116,6 +108,15 @@ class VariantRunner:
         if self.whole_suites or "" in paths.values() or self.unitemised & paths.keys() or len(only) > _MAX_IDS:
             return set()
         return only
+
+    @cached_property
+    def _impatient(self) -> GateEnvironment:
+        """With a third of the usual time. Old or emptied code may well never end, and that counts as failing."""
+        settings = self.ctx.settings
+        if not settings.limit_of("test_runner") and self.projects:
+            usual = max(self.ctx.head.project_shell(project, "test_runner").timeout for project in self.projects)
+            settings = settings.model_copy(update={"timeouts": settings.timeouts | {"test_runner": usual / 3}})
+        return replace(self.ctx.environment, settings=settings)
 
     @cached_property
     def _head_runs(self) -> dict[Project, TestRun]:
