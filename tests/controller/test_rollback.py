@@ -11,10 +11,10 @@ ONE = "test -s one.txt"
 
 
 def test_a_task_that_is_planned_again_under_the_same_id_is_run(maestro, project, scripted):
-    scripted(replanner([planned(checks=["true"])], [planned("T2", checks=["test -s T2.txt"])]))
-    agents = {"backend_agent": {"command": ["sh", "-c", "echo 1 > $MAESTRO_TASK_ID.txt"]}}
+    scripted(replanner([planned()], [planned("T2", checks=["grep -q 1 T2.py"])]))
+    agents = {"backend_agent": {"command": ["sh", "-c", "echo 'X = 1' > $MAESTRO_TASK_ID.py"]}}
     tests = {"test_it.py": "def test_it():\n    assert len('a') == 1\n"}
-    ran = maestro.run(project.commit(tests), text="Write", agents=agents)
+    ran = maestro.run(project.commit(tests), text="Write", agents=agents, qa_retry_limit=0)
     assert (ran.code, ran.attempts) == (0, {"T1": 1, "T2": 1}), ran
     assert maestro("rollback").code == 0
     resumed = maestro("resume", "--json")
