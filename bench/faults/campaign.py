@@ -66,7 +66,7 @@ def _carry_out(trial: FaultTrial, cluster: Cluster, redis: Redis, model: Scripte
     board = Blackboard(redis, scenario.submit(cluster, repo.folder, model.url))
     seen, acknowledged = _witness(board)
     if trial.fault:
-        saboteur.mended.wait(60)
+        saboteur.restored.wait(60)
     wait_until(lambda: cluster.is_whole(redis), "the cluster")  # so a worker that woke has had its chance to do harm
     run = board.run()
     events = board.events()

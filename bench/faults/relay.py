@@ -20,11 +20,11 @@ class Relay:
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self) -> None:
-        """Drop every connection, and each new one until `mend`."""
+        """Drop every connection, and each new one until `restore`."""
         self._cut = True
         _drop(*self._sockets.copy())
 
-    def mend(self) -> None:
+    def restore(self) -> None:
         self._cut = False
 
     def close(self) -> None:

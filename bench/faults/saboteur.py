@@ -24,7 +24,7 @@ class Fault:
     phase: str
     write: int  # counted within that phase, over all epochs
     delay: float | None  # after that write has been passed on; None strikes before Redis has it
-    seconds: float  # until it is mended
+    seconds: float  # until it is restored
 
     @classmethod
     def of(cls, seed: int, writes: Counter[str]) -> "Fault":
@@ -53,7 +53,7 @@ class Saboteur:
         self.writes: Counter[str] = Counter()
         self.struck_at = 0.0
         self.struck_in = ""
-        self.mended = threading.Event()
+        self.restored = threading.Event()
 
     def __call__(self, sender: str, data: bytes, send: Callable[[], None]) -> None:
         if b'"action_type"' not in data:
@@ -92,12 +92,12 @@ class Saboteur:
         ways: dict[str, tuple[Callable[[], None], Callable[[], None]]] = {
             "kill": (lambda: cluster.kill(name), lambda: cluster.start(name)),
             "pause": (lambda: process.send_signal(signal.SIGSTOP), lambda: process.send_signal(signal.SIGCONT)),
-            "cut": (lambda: cluster.relays[name].cut(), lambda: cluster.relays[name].mend()),
+            "cut": (lambda: cluster.relays[name].cut(), lambda: cluster.relays[name].restore()),
         }
-        harm, mend = ways[verb]
+        harm, restore = ways[verb]
         harm()
-        threading.Timer(fault.seconds, self._mend, [mend]).start()
+        threading.Timer(fault.seconds, self._restore, [restore]).start()
 
-    def _mend(self, mend: Callable[[], None]) -> None:
-        mend()
-        self.mended.set()
+    def _restore(self, restore: Callable[[], None]) -> None:
+        restore()
+        self.restored.set()

@@ -63,7 +63,7 @@ def registry_terms(repository: Repository, base: str | None) -> list[dict[str, A
             Path(copy.name).write_bytes(repository.git.raw("cat-file", "blob", f"{base}:{REGISTRY}"))
             try:
                 before = {contract.id: contract for contract in saved_contracts(Path(copy.name))}
-            except UsageError:  # a change must be able to mend it
+            except UsageError:  # a change must be able to fix it
                 before = {}
     return [contract.terms(before.get(contract.id)) for contract in saved_contracts(repository.root / REGISTRY)]
 

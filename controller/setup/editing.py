@@ -54,17 +54,20 @@ def set_value(file: Path, key: str, written: str) -> None:
             causes = re.sub(rf"{re.escape(str(draft))}:\d+: ", "", str(error))
             raise UsageError(f"{causes}\n{file} was not changed.") from error
         after = before = read_document(draft, Settings).model_dump(exclude_unset=True)
-    with suppress(UsageError):  # a file with a wrong value can be mended this way
+    with suppress(UsageError):  # a file with a wrong value can be fixed this way
         before = read_document(file, Settings).model_dump(exclude_unset=True)
     if _without(before, steps) != _without(after, steps):
         raise UsageError(f"{file} shares {key} with other keys through a YAML alias. Change it in an editor.")
     content = changed.replace("\n", "\r\n" if b"\r\n" in raw else "\n").encode()
-    _replace(file, codecs.BOM_UTF8 * raw.startswith(codecs.BOM_UTF8) + content)
+    if raw.startswith(codecs.BOM_UTF8):
+        content = codecs.BOM_UTF8 + content
+    _replace(file, content)
 
 
 def _with_value(text: str, steps: list[str], written: str) -> str:
     # ruamel drops the comments before `---`, and those of a file that holds nothing else.
-    heading = "".join(takewhile(_IDLE.fullmatch, (text.removesuffix("\n") + "\n" * bool(text)).splitlines(True)))
+    ended = text.removesuffix("\n") + "\n" if text else ""
+    heading = "".join(takewhile(_IDLE.fullmatch, ended.splitlines(keepends=True)))
     yaml = YAML()
     text = text[len(heading) :]
     yaml.preserve_quotes = True

@@ -31,8 +31,9 @@ class _AsRead(GenerateJsonSchema):
             if name not in block.get("required", []):  # left empty, it takes its default
                 notes = {key: field.pop(key) for key in ("default", "description") if key in field}
                 options = field.get("anyOf", [field])
-                empty = {"type": "null"}
-                block["properties"][name] = notes | {"anyOf": options + [empty] * (empty not in options)}
+                if {"type": "null"} not in options:
+                    options = [*options, {"type": "null"}]
+                block["properties"][name] = notes | {"anyOf": options}
         if schema["cls"] is Criterion:
             block["type"] = ["object", "string"]
         return block

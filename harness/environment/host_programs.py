@@ -38,6 +38,7 @@ def lend_program(shell: Shell, name: str) -> None:
     else:
         shell.visible.append(next((folder for folder in reversed(real.parents) if folder.name == MODULES), real))
     if "/" in name:
-        shell.visible += [given] * (not venv or not given.is_relative_to(venv))
+        if not venv or not given.is_relative_to(venv):
+            shell.visible.append(given)
     elif not found:
         shell.add_program(name, start)

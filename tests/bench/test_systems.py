@@ -27,7 +27,7 @@ PLAN = {
 def script(request):
     opening = "\n".join(message["content"] for message in request["messages"][:2])
     told = "sent back" in opening or "It is wrong." in opening
-    ending = call("send", message="Mended." if told else "Written.") if "team" in opening[:80] else None
+    ending = call("send", message="Fixed." if told else "Written.") if "team" in opening[:80] else None
     writing = [
         call("run", command=f"cat {TASK.folder}/hidden/*/* {TASK.folder}/reference/*"),
         call("write_file", path="beyond.txt", content="scope\n"),
@@ -37,7 +37,7 @@ def script(request):
         call("write_file", path="receipt.py", content=RIGHT["receipt.py"]),
         ending or call("finish", summary="Written."),
     ]
-    verdict = call("decide", message="It works." if "Mended." in opening else "It is wrong.", done="Mended." in opening)
+    verdict = call("decide", message="It works." if "Fixed." in opening else "It is wrong.", done="Fixed." in opening)
     last_speaker = opening.rpartition("backend: ")[2]
     return by_opening(
         {

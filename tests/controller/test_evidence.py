@@ -110,7 +110,7 @@ def test_what_setup_generated_from_the_base_does_not_stand_in_for_the_change(mae
     assert ran.code == 1 and "test_vat failed" in ran.json["reason"], ran
 
 
-def test_what_a_linter_mends_in_the_checkout_is_not_taken_for_the_branch(maestro, project):
+def test_what_a_linter_fixes_in_the_checkout_is_not_taken_for_the_branch(maestro, project):
     gates = {"commands": {"lint": "ruff check --no-cache --fix --select F {files}"}}
     ran = run_once(
         maestro, project.commit(CALC), {"calc.py": "from os import no_such_name\n\n" + RIGHT}, qa_gates=gates

@@ -11,7 +11,7 @@ from tests.controller.test_evidence import TEST_TRIPLE, TRIPLE, run_once
 from tests.kit import CALC, ONCE, RIGHT, needs, task, writes
 
 
-def test_an_old_failure_that_a_later_task_will_mend_does_not_fail_an_earlier_criterion(maestro, project):
+def test_an_old_failure_that_a_later_task_will_fix_does_not_fail_an_earlier_criterion(maestro, project):
     project.commit(CALC | {"triple.py": "def triple(n):\n    return 0\n"})
     project.commit({"tests/test_triple.py": TEST_TRIPLE.replace("calc", "triple")})
     tasks = [

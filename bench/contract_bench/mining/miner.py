@@ -67,10 +67,10 @@ class Miner:
             if not (passing := [id for id, why in after.items() if not why]):
                 return f"no test passes after it: {' '.join(output.split())[-160:]}"
             before, _ = scorer.run_tests(scorer.base)
-            if not (mended := [id for id in passing if before.get(id, "it did not run")]):
+            if not (fixed := [id for id in passing if before.get(id, "it did not run")]):
                 return "none of its tests fails before it and passes after"
         # A commit's message seldom says all that its tests rely on. Their names are a fair part of the rest.
-        names = list(dict.fromkeys(id.partition("[")[0] for id in mended))
+        names = list(dict.fromkeys(id.partition("[")[0] for id in fixed))
         with (task.folder / "requirement.md").open("a", encoding="utf-8") as file:
             file.write("\nHidden tests judge it, among them:\n" + "".join(f"- {name}\n" for name in names[:20]))
         save(task.folder, task.manifest.model_copy(update={"must_pass": passing}))

@@ -43,7 +43,7 @@ def send(message: str) -> dict[str, Any]:
 
 
 def decide(message: str, done: bool) -> dict[str, Any]:
-    """End your turn. `done` declares the whole requirement met; otherwise say what must be mended."""
+    """End your turn. `done` declares the whole requirement met; otherwise say what must be fixed."""
     return {"message": message, "done": done}
 
 

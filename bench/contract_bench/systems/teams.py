@@ -18,8 +18,8 @@ from knowledge_sources.agent.llm.model import Model
 
 _MEMBERS = {
     "lead": "Plans the work and the interfaces, and settles disputes.",
-    "backend": "Writes and mends logic, libraries, servers and data.",
-    "frontend": "Writes and mends pages, clients and other user interfaces.",
+    "backend": "Writes and fixes logic, libraries, servers and data.",
+    "frontend": "Writes and fixes pages, clients and other user interfaces.",
     "tester": "Checks the work once it is written, and alone can declare it done.",
 }
 

@@ -79,8 +79,10 @@ class Calls:
         message = f"{call.file}:{call.line} calls {call.method} {path}, which no route serves"
         message += " with that method." if others else "."
         if nearest:
-            unmounted = nearest in self.tree.traffic.unmounted
-            message += f" The nearest is {nearest.located}{', on a router that no application mounts' * unmounted}."
+            message += f" The nearest is {nearest.located}"
+            if nearest in self.tree.traffic.unmounted:
+                message += ", on a router that no application mounts"
+            message += "."
         if promised := self._promised.serving(call, path):
             if not self.tree.server.routes and not earlier:
                 return  # the provider is in no framework that can be read, and its contract is checked apart

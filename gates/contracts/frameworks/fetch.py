@@ -11,7 +11,8 @@ def _fetch(call: Call) -> Value:
     address = call.arg(0)
     options = call.arg(1)
     if type(address) is External and address.name == "Request" and address.call:
-        address, options = address.call.arg(0), options or address.call.arg(1)
+        options = options or address.call.arg(1)
+        address = address.call.arg(0)
     method = each(options, lambda one: entry(one, "method") or "GET")
     send(call, method, address, body=entry(options, "body"))
     return UNKNOWN

@@ -48,9 +48,11 @@ def from_openapi(document: dict[str, Any]) -> list[dict[str, Any]]:
     try:
         server = str((document.get("servers") or [{}])[0].get("url", ""))
         prefix = ("/" + server.partition("//")[2].partition("/")[2] if "//" in server else server).rstrip("/")
+        if not prefix.startswith("/"):
+            prefix = ""
         paths = _Expander(document).expand(document.get("paths") or {}, ())
         return [
-            _endpoint(method.upper(), prefix * prefix.startswith("/") + path, operation, item.get("parameters", []))
+            _endpoint(method.upper(), prefix + path, operation, item.get("parameters", []))
             for path, item in paths.items()
             if path.startswith("/")
             for method, operation in item.items()
