@@ -22,8 +22,10 @@ _ONLY_UNITTEST_FINDS = re.compile(r"(^|/)(test(?!_)[^/]*|[^/]*_tests|tests?/__in
 _RUNNER_SCRIPTS = [f"{folder}{name}.py" for folder in ("", "tests/") for name in ("runtests", "run_tests")]
 _MANIFEST = re.compile(r"(requirements[^/]*(/[^/]*)?\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|tox\.ini|Pipfile)$")
 # pytest is imported before the project is on the path, where a file of that name could stand in for it.
+# Keeping its own objects from the garbage collector takes a sixth off a short run, and proof makes many of those.
 _PYTEST = (
-    "import os, runpy, sys; sys.path[:] = filter(None, sys.path); import pytest; sys.path.insert(0, os.getcwd()); "
+    "import gc, os, runpy, sys; sys.path[:] = filter(None, sys.path); "
+    "gc.disable(); import pytest; gc.freeze(); gc.enable(); sys.path.insert(0, os.getcwd()); "
     "runpy.run_module('pytest', run_name='__main__', alter_sys=True)"
 )
 

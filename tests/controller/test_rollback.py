@@ -11,10 +11,11 @@ ONE = "test -s one.txt"
 
 
 def test_a_task_that_is_planned_again_under_the_same_id_is_run(maestro, project, scripted):
-    scripted(replanner([planned()], [planned("T2", checks=["grep -q 1 T2.py"])]))
-    agents = {"backend_agent": {"command": ["sh", "-c", "echo 'X = 1' > $MAESTRO_TASK_ID.py"]}}
-    tests = {"test_it.py": "def test_it():\n    assert len('a') == 1\n"}
-    ran = maestro.run(project.commit(tests), text="Write", agents=agents, qa_retry_limit=0)
+    scripted(replanner([planned(must_pass=["test_two.py"])], [planned("T2")]))  # so the first final check fails
+    second = writes({"two.py": "X = 2\n", "test_two.py": "from two import X\n\n\ndef test_x():\n    assert X == 2\n"})
+    script = f"if [ $MAESTRO_TASK_ID = T1 ]; then echo One > notes.md; else\n{second['command'][-1]}\nfi"
+    agents = {"backend_agent": {"command": ["sh", "-c", script]}}
+    ran = maestro.run(project.commit({"README": "x"}), text="Write", agents=agents)
     assert (ran.code, ran.attempts) == (0, {"T1": 1, "T2": 1}), ran
     assert maestro("rollback").code == 0
     resumed = maestro("resume", "--json")

@@ -121,7 +121,7 @@ def test_the_report_lists_refused_hosts_and_claims_nothing_before_the_final_chec
     board.log("NETWORK_REQUEST", "allowed.test:443")
     markdown = as_markdown(report(board))
     assert "`other.test:443` | not in the policy" in markdown and "allowed.test" not in markdown
-    assert "did not on the base\n\nThe final check has not run." in markdown
+    assert "passes on the new\n\nThe final check has not run." in markdown
 
 
 class Page(HTMLParser):
