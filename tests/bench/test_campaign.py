@@ -6,8 +6,9 @@ from controller.demo.scripted_model import call
 from harness.policy.validator import Validator
 from knowledge_sources.settings import Settings
 
+pytestmark = pytest.mark.extended
 
-@pytest.mark.extended
+
 def test_the_cap_stops_a_campaign_and_a_higher_one_goes_on(maestro):
     (config := maestro.home / "prices.yaml").write_text("prices: {openai/scripted: {input: 0, output: 10000}}")
     command = ["bench", "run", "user-record", "out-of-stock", "--scripted", "--systems", "single", "--config", config]

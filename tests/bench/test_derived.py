@@ -11,6 +11,8 @@ from bench.contract_bench.trees import lay_out
 from blackboard.errors import UsageError
 from tests.kit import Project
 
+pytestmark = pytest.mark.extended
+
 
 def version(n, test):
     sources = dict.fromkeys(("a.py", "lib/b.py", "lib/c.py"), f"N = {n}\n")

@@ -10,6 +10,8 @@ from blackboard.model.run import Attempt
 from controller.demo.scripted_model import call
 from tests.kit import task, wait_until, writes
 
+pytestmark = pytest.mark.extended
+
 APP = "from fastapi import FastAPI\n\napp = FastAPI()\n"
 TOTAL = '\n\n@app.get("/orders/{id}/total")\ndef total(id: str):\n    return {"cents": 250}\n'
 FINISH = call("finish", summary="ok")
@@ -50,6 +52,7 @@ def asked_by(model, task):
 def shop(project):
     """With the tests' own environment as its own, since that has FastAPI."""
     manifest = '[project]\nname = "shop"\nversion = "1"\ndependencies = ["fastapi", "httpx"]\n'
+    manifest += '[tool.pytest.ini_options]\naddopts = "--disable-plugin-autoload"\n'  # ours take seconds to load
     (project.root / ".venv").symlink_to(sys.prefix)
     return project.commit({"pyproject.toml": manifest, ".gitignore": ".venv\n", "api/main.py": APP})
 

@@ -1,9 +1,13 @@
 """Scheduling, owed failures, blame and rollback, through the real command."""
 
+import pytest
+
 from blackboard.model.contracts import Contract
 from blackboard.model.run import Attempt
 from controller.demo.scripted_model import call
 from tests.kit import CALC, RIGHT, WRONG, task, wait_until, writes
+
+pytestmark = pytest.mark.extended
 
 SHOP = {
     "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n',

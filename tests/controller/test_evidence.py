@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.controller.test_done import PASSING
 from tests.kit import CALC, ONCE, RIGHT, needs, run_writing, task, writes
+
+pytestmark = pytest.mark.extended
 
 COMMENT = {"calc.py": RIGHT + "\n\n# TODO: add triple\n"}
 TRIPLE = RIGHT + "\n\ndef triple(n):\n    return n * 3\n"

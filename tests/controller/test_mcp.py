@@ -12,6 +12,8 @@ from mcp import Client, StdioServerParameters
 
 from tests.kit import CALC, MAESTRO, RIGHT, task, wait_until, writes
 
+pytestmark = pytest.mark.extended
+
 
 def test_a_client_submits_a_run_that_outlives_it_then_reads_the_blackboard_and_runs_the_gates(maestro, project):
     project.commit(CALC | {"controller/__init__.py": "raise SystemExit('the project is on the path')\n"})

@@ -6,6 +6,8 @@ from controller.demo.scripted_model import call
 from tests.kit import FINISH, NO_TOOLS, ONCE, planned, replanner, run_writing, task, writes
 from tests.shop import CODE, DISCOUNT, FEE, REFACTORED, SHOP, TEST, WITH_DISCOUNT, new_test
 
+pytestmark = pytest.mark.extended
+
 TOTAL = "tests/test_shop.py::test_total"
 APPROVE = call("submit_ruling", reason="It is asked for", approve=True)
 PASS_REVIEW = call("submit_review", criteria=[], approve=True)

@@ -12,7 +12,7 @@ from bench.faults.saboteur import FAULTS
 from tests.controller.test_team import MADE, SIMPLE
 from tests.kit import MAESTRO, NO_TOOLS, has_ended, needs, task, wait_until
 
-pytestmark = pytest.mark.private_redis
+pytestmark = [pytest.mark.extended, pytest.mark.private_redis]
 
 
 @pytest.fixture
@@ -150,7 +150,6 @@ def test_a_check_that_runs_out_of_disk_blames_no_task(maestro, project, small_di
     assert ran.code == 0 and ran.attempts == {"T1": 1}, ran
 
 
-@pytest.mark.extended
 def test_one_seed_of_each_fault_changes_nothing(tmp_path_factory):
     calm, *disturbed = campaign(tmp_path_factory.mktemp("f"), range(len(FAULTS)))
     assert [problem for trial in (calm, *disturbed) for problem in trial.problems] == []

@@ -10,7 +10,7 @@ import pytest
 from controller.demo.scripted_model import call
 from tests.kit import CALC, FINISH, RIGHT, Maestro, task, wait_until, writes
 
-pytestmark = pytest.mark.private_redis
+pytestmark = [pytest.mark.extended, pytest.mark.private_redis]
 
 PLAN = call(
     "submit_plan", tasks=[{"id": "T1", "description": "Double", "assignee": "backend_agent", "scope": ["calc.py"]}]

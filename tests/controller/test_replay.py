@@ -4,6 +4,8 @@ import pytest
 
 from tests.kit import FINISH, NO_TOOLS, task, writes
 
+pytestmark = pytest.mark.extended
+
 ONE = "test -s one.txt"
 
 

@@ -10,6 +10,8 @@ from tests.controller.test_done import PASSING
 from tests.controller.test_evidence import TEST_TRIPLE, TRIPLE, run_once
 from tests.kit import CALC, ONCE, RIGHT, needs, task, writes
 
+pytestmark = pytest.mark.extended
+
 
 def test_an_old_failure_that_a_later_task_will_fix_does_not_fail_an_earlier_criterion(maestro, project):
     project.commit(CALC | {"triple.py": "def triple(n):\n    return 0\n"})

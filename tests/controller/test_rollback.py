@@ -3,9 +3,13 @@
 import signal
 import threading
 
+import pytest
+
 from blackboard.model.jobs import Job, JobStatus
 from controller.demo.scripted_model import call
 from tests.kit import FINISH, NO_TOOLS, planned, replanner, task, wait_until, writes
+
+pytestmark = pytest.mark.extended
 
 ONE = "test -s one.txt"
 

@@ -15,6 +15,8 @@ from knowledge_sources.runtime.queues import open_queue
 from knowledge_sources.settings import Settings
 from tests.kit import MAESTRO, NO_TOOLS, needs, task, wait_until, writes
 
+pytestmark = pytest.mark.extended
+
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 

@@ -10,6 +10,8 @@ from blackboard.store.board import Blackboard
 from controller.demo.scripted_model import HttpError, call
 from tests.kit import FINISH, MAESTRO, NO_TOOLS, Maestro, Project, needs, task, wait_until, writes
 
+pytestmark = pytest.mark.extended
+
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 MADE = [task(run="test -s made.txt")]
 SIMPLE = {"agents": {"backend_agent": writes({"made.txt": "1"})}, "qa_gates": NO_TOOLS, "sandbox": "none"}

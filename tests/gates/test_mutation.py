@@ -3,6 +3,8 @@ import pytest
 from gates.checks.mutation.equivalence import equivalent
 from tests.kit import CALC, task, writes
 
+pytestmark = pytest.mark.extended
+
 PRICE = "def price(count):\n    if count > 10:\n        return count * 2 - 1\n    return count * 3\n"
 CALLS = "from shop import price\n\n\ndef test_price():\n    price(1)\n    price(11)\n"
 WEAK = CALLS + "    assert price(1) == 3\n"

@@ -1,8 +1,12 @@
 """The critic in whole runs, on a scripted model."""
 
+import pytest
+
 from blackboard.model.run import Attempt
 from controller.demo.scripted_model import call
 from tests.kit import CALC, RIGHT, WRONG, task, writes
+
+pytestmark = pytest.mark.extended
 
 CRITIC = {"critic_agent": {}}
 BROKEN = RIGHT.replace("a + b", "a - b")

@@ -8,6 +8,8 @@ import pytest
 from controller.demo.scripted_model import HttpError, Verbatim, call
 from tests.kit import CALC, FINISH, RIGHT, task
 
+pytestmark = pytest.mark.extended
+
 WRITE = call("write_file", path="calc.py", content=RIGHT)
 
 

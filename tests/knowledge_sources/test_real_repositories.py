@@ -1,7 +1,11 @@
 """Whole runs on files and repositories as people really have them."""
 
+import pytest
+
 from controller.demo.scripted_model import call
 from tests.kit import CALC, FINISH, RIGHT, Project, task
+
+pytestmark = pytest.mark.extended
 
 WRITE = call("write_file", path="calc.py", content=RIGHT)
 

@@ -2,9 +2,13 @@
 
 import json
 
+import pytest
+
 from blackboard.model.requirements import Requirement
 from controller.demo.scripted_model import HttpError, call
 from tests.kit import CALC, FINISH, RIGHT, WRONG, task
+
+pytestmark = pytest.mark.extended
 
 DRAFT = {"id": "T1", "description": "Double", "assignee": "backend_agent", "scope": ["calc.py"]}
 CHECK = "python -m pytest -q tests/test_double.py"

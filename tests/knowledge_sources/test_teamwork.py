@@ -2,10 +2,14 @@
 
 import threading
 
+import pytest
+
 from blackboard.model.jobs import Approval
 from blackboard.model.memory import Memory
 from controller.demo.scripted_model import call
 from tests.kit import CALC, FINISH, RIGHT, task, wait_until
+
+pytestmark = pytest.mark.extended
 
 DOUBLE = call("write_file", path="calc.py", content=RIGHT)
 
