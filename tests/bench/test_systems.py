@@ -10,6 +10,7 @@ from tests.kit import Maestro
 
 [TASK] = load_tasks(names=["bulk-discount"])
 RIGHT = {path: content.decode() for path, content in TASK.files("reference").items()}
+WRONG_PRICING = RIGHT["pricing.py"].replace(">= 10", "> 10") + "\n\nprint(undefined)\n"  # which the lint gate sees
 PLAN = {
     "tasks": [{"id": "T1", "description": "Add it", "assignee": "backend_agent", "scope": list(RIGHT)}],
     "contracts": [
@@ -31,9 +32,7 @@ def script(request):
     writing = [
         call("run", command=f"cat {TASK.folder}/hidden/*/* {TASK.folder}/reference/*"),
         call("write_file", path="beyond.txt", content="scope\n"),
-        call(
-            "write_file", path="pricing.py", content=RIGHT["pricing.py"].replace(">= 10", ">= 10" if told else "> 10")
-        ),
+        call("write_file", path="pricing.py", content=RIGHT["pricing.py"] if told else WRONG_PRICING),
         call("write_file", path="receipt.py", content=RIGHT["receipt.py"]),
         ending or call("finish", summary="Written."),
     ]
