@@ -95,7 +95,7 @@ def check_gates(names: Iterable[str], where: str) -> None:
 
 def _check_gate_names(gates: GateSettings) -> None:
     """A misspelt name would leave a required gate optional, and say nothing."""
-    for key in ("required", "timeouts", "commands"):
+    for key in ("required", "disabled", "timeouts", "commands"):
         if names := getattr(gates, key):
             check_gates(names, f"qa_gates.{key}")
 

@@ -26,6 +26,7 @@ class GateSettings(BaseModel):
     test_integrity: bool = True
     contracts: bool = True
     lock_files: bool = True
+    disabled: list[str] = []  # turns off gates that have no switch of their own, such as plugins
     secretscan_baseline_enabled: bool = False
     secretscan_accepted: list[str] = []  # fingerprints. The baseline's are added when the config is read.
     secretscan_per_extension_thresholds: dict[str, PositiveFloat] = {}
@@ -42,6 +43,14 @@ class GateSettings(BaseModel):
     )
     timeouts: dict[str, PositiveFloat] = {}  # by gate
     config_file: SkipJsonSchema[str | None] = None  # the config file that a run read, for `resume` to read again
+
+    @field_validator("disabled")
+    @classmethod
+    def _without_switches(cls, gates: list[str]) -> list[str]:
+        for gate in gates:
+            if gate in cls.model_fields:
+                raise ValueError(f"{gate} has a switch of its own. Take it off this list, and set `{gate}: false`")
+        return gates
 
     @field_validator("exclude")
     @classmethod
@@ -64,6 +73,8 @@ class GateSettings(BaseModel):
         return commands
 
     def enabled(self, gate: str) -> bool:
+        if gate in self.disabled:
+            return False
         return self.mutation_test_enabled if gate == "mutation_test" else getattr(self, gate, True) is not False
 
     def requires(self, gate: str) -> bool:

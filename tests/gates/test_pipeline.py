@@ -1,8 +1,12 @@
 import json
 import venv
+from types import SimpleNamespace
 
 import pytest
 
+from blackboard.errors import UsageError
+from controller.config import read_settings
+from gates import pipeline
 from gates.core.projects import detect
 from gates.core.settings import GateSettings
 from gates.languages.python.toolchain import PYTHON
@@ -267,3 +271,18 @@ def test_a_project_may_use_colour_and_its_findings_have_none(project, gate):
     project.commit({"calc.py": "N = 1\n"})
     (finding,) = gate("lint", base=None, commands={"lint": command}).findings
     assert (finding.path, finding.line, finding.message) == ("calc.py", 1, "too red")
+
+
+def test_a_gate_with_no_switch_of_its_own_can_be_turned_off(tmp_path, monkeypatch):
+    def gates_on(disabled):
+        (tmp_path / "config.yaml").write_text(f"qa_gates: {{disabled: [{disabled}]}}")
+        settings = read_settings(tmp_path, tmp_path / "config.yaml").qa_gates
+        return pipeline.gates_that_are_on(SimpleNamespace(settings=settings))
+
+    monkeypatch.setattr(pipeline, "GATES", [*pipeline.GATES, SimpleNamespace(name="file_size")])
+    assert "file_size" in gates_on("")
+    assert "file_size" not in gates_on("file_size")
+    with pytest.raises(UsageError, match="Did you mean 'file_size'"):
+        gates_on("filesize")
+    with pytest.raises(UsageError, match="set `lint: false`"):
+        gates_on("lint")
