@@ -1,17 +1,32 @@
-"""The installers. Each returns a recipe for a project of its own kind, and the first that does is used."""
+"""The tables of installers, and the choice of one for each project in a tree."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from harness.environment.declared.description import DeclaredEnvironment
 from harness.environment.declared.source_tree import SourceTree
 from harness.environment.installers.node import bun, npm, pnpm, yarn
-from harness.environment.installers.node.project import node_projects
+from harness.environment.installers.node.project import NodeProject, node_projects
 from harness.environment.installers.python import pdm, pip, pipenv, poetry, uv
 from harness.environment.installers.python.project import python_projects
 from harness.environment.installers.recipe import Recipe
 
+
+class NodeInstaller(NamedTuple):
+    recipe: Callable[[NodeProject], Recipe]
+    lock_files: tuple[str, ...]  # the files which show that a project uses it
+
+
+# Each returns None for a project of another kind, and the first recipe is used. pip takes any project, so it is last.
 PYTHON_INSTALLERS = (uv.recipe, poetry.recipe, pdm.recipe, pipenv.recipe, pip.recipe)
-NODE_INSTALLERS = (bun.recipe, pnpm.recipe, yarn.recipe, npm.recipe)
+
+# By the name of the program. If a project has the lock files of several and names none of them, the first is used.
+NODE_INSTALLERS = {
+    "bun": NodeInstaller(bun.recipe, ("bun.lock", "bun.lockb")),
+    "pnpm": NodeInstaller(pnpm.recipe, ("pnpm-lock.yaml", "pnpm-workspace.yaml")),
+    "yarn": NodeInstaller(yarn.recipe, ("yarn.lock",)),
+    "npm": NodeInstaller(npm.recipe, ("npm-shrinkwrap.json", "package-lock.json")),
+}
 
 
 def recipes(tree: SourceTree, declared: DeclaredEnvironment) -> list[Recipe]:
@@ -33,5 +48,6 @@ def _for_python(tree: SourceTree, declared: DeclaredEnvironment) -> Iterator[Rec
 
 
 def _for_node(tree: SourceTree, declared: DeclaredEnvironment) -> Iterator[Recipe]:
-    for project in node_projects(tree, declared):
-        yield next(filter(None, (installer(project) for installer in NODE_INSTALLERS)))
+    locks = {name: installer.lock_files for name, installer in NODE_INSTALLERS.items()}
+    for project in node_projects(tree, declared, locks):
+        yield NODE_INSTALLERS[project.tool].recipe(project)

@@ -10,6 +10,7 @@ import pytest
 from harness.environment.declared.detection import describe
 from harness.environment.declared.source_tree import SourceTree
 from harness.environment.installers import indexes, lock_files, registry, setup
+from harness.environment.installers.recipe import Recipe
 from harness.sandbox.settings import SandboxSettings
 from tests.kit import needs
 
@@ -108,6 +109,15 @@ CASES = {
 def test_what_is_installed(files, expected):
     pip = "python -m pip install --no-input "
     assert [f"{each.folder}: {line.removeprefix(pip)}" for each in recipes(files) for line in each.commands] == expected
+
+
+def test_a_node_installer_takes_one_row(monkeypatch):
+    def zap(project):
+        return project.complete(Recipe(str(project.folder), "zap", ["zap install"], {}, lock=project.lock("zap lock")))
+
+    monkeypatch.setitem(registry.NODE_INSTALLERS, "zap", registry.NodeInstaller(zap, ("zap.lock",)))
+    (recipe,) = recipes({"package.json": NEEDS, "zap.lock": "a 1"})
+    assert (recipe.tool, recipe.lock.file, recipe.state["zap.lock"]) == ("zap", "zap.lock", "a 1")
 
 
 def test_files_as_people_save_them_give_the_same_recipe():

@@ -4,9 +4,7 @@ from harness.environment.installers.node.project import NodeProject
 from harness.environment.installers.recipe import Program, Recipe
 
 
-def recipe(project: NodeProject) -> Recipe | None:
-    if project.tool != "bun":
-        return None
+def recipe(project: NodeProject) -> Recipe:
     lock = project.lock("bun install --lockfile-only --ignore-scripts")
     install = "bun install --frozen-lockfile" if lock else "bun install"
     own = Recipe(

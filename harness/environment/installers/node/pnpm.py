@@ -9,9 +9,7 @@ _BY_LOCK_FORMAT = {"5.3": "6", "5.4": "7", "6.0": "8", "6.1": "8"}
 _NEEDS_NODE = {"8": ">=16.14", "9": ">=18.12", "10": ">=18.12", "11": ">=22.13"}
 
 
-def recipe(project: NodeProject) -> Recipe | None:
-    if project.tool != "pnpm":
-        return None
+def recipe(project: NodeProject) -> Recipe:
     lock_format = re.match(r"lockfileVersion: '?([\d.]+)", project.text("pnpm-lock.yaml"))
     version = project.version_of("pnpm", _BY_LOCK_FORMAT.get(lock_format[1], "") if lock_format else "")
     # From version 10 a package's build script runs only if the project lists it, which an older project does not.

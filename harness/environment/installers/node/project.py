@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -12,12 +12,9 @@ from harness.environment.declared.description import CONFIG, DeclaredEnvironment
 from harness.environment.declared.source_tree import SourceTree, Unreadable, listed, mapping
 from harness.environment.installers.recipe import Lock, Program, Recipe
 
-_LOCKS = {
-    "bun": ("bun.lock", "bun.lockb"),
-    "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
-    "yarn": ("yarn.lock",),
-    "npm": ("npm-shrinkwrap.json", "package-lock.json"),
-}
+LockFiles = Mapping[str, tuple[str, ...]]
+"""For each package manager, the names of the files which show that a project uses it."""
+
 _SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "pnpm-workspace.yaml")
 _NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "workspaces")
 _STEERS = ("name", "bin", "overrides", "resolutions", "pnpm", "packageManager", "allowScripts")
@@ -31,29 +28,32 @@ _NO_EXTRAS = (
 REBUILD = "npm rebuild || true"  # after an install without scripts: native modules still need theirs
 
 
-def node_projects(tree: SourceTree, declared: DeclaredEnvironment) -> Iterator["NodeProject"]:
+def node_projects(tree: SourceTree, declared: DeclaredEnvironment, locks: LockFiles) -> Iterator["NodeProject"]:
     """Those that have something to install. A workspace's packages are part of it."""
     covered: set[PurePosixPath] = set()
     for folder in tree.folders_with("package.json"):
         if folder not in covered:
-            project = NodeProject(tree, folder, declared)
+            project = NodeProject(tree, folder, declared, locks)
             covered.update(project.members)
             if project.members or any(map(project.manifest.get, _NEEDS)):
                 yield project
 
 
 class NodeProject:
-    def __init__(self, tree: SourceTree, folder: PurePosixPath, declared: DeclaredEnvironment) -> None:
+    def __init__(
+        self, tree: SourceTree, folder: PurePosixPath, declared: DeclaredEnvironment, locks: LockFiles
+    ) -> None:
         self.tree = tree
         self.folder = folder
         self.manifest = _manifest(tree, folder)
         self.members = self._members()
         self._declared = declared
-        self._pinned = re.match(r"(npm|yarn|pnpm|bun)@(\d+\.\d+\.\d+)", str(self.manifest.get("packageManager")))
+        self._pinned = re.match(rf"({'|'.join(locks)})@(\d+\.\d+\.\d+)", str(self.manifest.get("packageManager")))
         self._called = [each.command.split()[0] for each in declared.tests if each.folder == str(folder)]
-        locked = [tool for tool, names in _LOCKS.items() if tree.present(folder, names)]
-        usual = [tool for tool in self._called if tool in locked] + locked + [*filter(_LOCKS.get, self._called), "npm"]
+        locked = [tool for tool, names in locks.items() if tree.present(folder, names)]
+        usual = [tool for tool in self._called if tool in locked] + locked + [*filter(locks.get, self._called), "npm"]
         self.tool = self._pinned[1] if self._pinned else usual[0]
+        self._lock_files = locks[self.tool]
 
     def text(self, name: str) -> str:
         return self.tree.text(self.folder / name)
@@ -68,7 +68,7 @@ class NodeProject:
         return by_lock or (fact.value if fact else "")
 
     def lock(self, update: str, exact: bool = True) -> Lock | None:
-        files = [file for file in self.tree.present(self.folder, _LOCKS[self.tool]) if "workspace" not in file]
+        files = [file for file in self.tree.present(self.folder, self._lock_files) if "workspace" not in file]
         follows = {
             file: _summary(manifest, (*_NEEDS, "overrides", "resolutions"))
             for file, manifest in self._manifests().items()
@@ -77,7 +77,7 @@ class NodeProject:
 
     def complete(self, recipe: Recipe) -> Recipe:
         """Add what is alike for every installer."""
-        files = self.tree.present(self.folder, [*_LOCKS[self.tool], *_SETTINGS])
+        files = self.tree.present(self.folder, [*self._lock_files, *_SETTINGS])
         texts = {file: self.tree.text(file) for file in files}
         manifests = self._manifests()
         scripts = [mapping(manifest.get("scripts")) for manifest in manifests.values()]

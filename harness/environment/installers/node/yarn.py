@@ -8,9 +8,7 @@ from harness.environment.installers.recipe import Program, Recipe
 _BY_LOCK_FORMAT = {"4": "2", "5": "3", "6": "3"}
 
 
-def recipe(project: NodeProject) -> Recipe | None:
-    if project.tool != "yarn":
-        return None
+def recipe(project: NodeProject) -> Recipe:
     newer = re.search(r"^__metadata:\n +version: (\d+)", project.text("yarn.lock"), re.M)
     version = project.version_of("yarn", _BY_LOCK_FORMAT.get(newer[1], "4") if newer else "1")
     return project.complete(_classic(project) if version.split(".")[0] == "1" else _modern(project, version))
