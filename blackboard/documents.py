@@ -19,7 +19,7 @@ M = TypeVar("M", bound=BaseModel)
 
 _NO_BREAK_SPACE = "\u00a0"
 _MISPLACED_SPACE = re.compile(rf"[ -]*([\w.]+:)?{_NO_BREAK_SPACE}")  # in the indent, or after a dash or a key
-_UNSEEN = {  # what editors and chat windows put in, and YAML's own messages do not name
+_UNSEEN = {  # characters that editors and chat windows insert, and YAML's own errors do not name
     "\t": "a tab is not allowed here. Indent with spaces",
     _NO_BREAK_SPACE: "this line has a no-break space. Use plain spaces",
     "```": "a Markdown fence is not YAML. Remove it",
@@ -86,7 +86,10 @@ def read_document(path: Path, model: type[M], may_be_empty: bool = True) -> M:
 
 
 def _refuse_no_break_space(path: Path, text: str, fault_line: int) -> None:
-    """One that stands where YAML needs a space causes a fault that may show only on a later line."""
+    """Raise UsageError for a no-break space where YAML needs a plain one, on or before `fault_line`.
+
+    Earlier lines are searched too, because the fault that it causes may show only later.
+    """
     for number, line in reversed(list(enumerate(text.split("\n")[:fault_line], 1))):
         if _MISPLACED_SPACE.match(line):
             raise UsageError(f"{path}:{number}: {_UNSEEN[_NO_BREAK_SPACE]}.")
@@ -101,7 +104,7 @@ def faults(error: ValidationError) -> Iterator[tuple[tuple[Any, ...], str]]:
 
 
 class _Loader(yaml.CSafeLoader):
-    """Refuses duplicate keys, and keeps as text what would not be written back alike: 1.10, 007, no, a date."""
+    """A YAML loader that refuses duplicate keys, and keeps as strings values such as 1.10, 007, no and dates."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()

@@ -21,7 +21,7 @@ class InfrastructureError(MaestroError):
 
 
 class DiskFull(InfrastructureError):
-    """What failed meanwhile is nobody's fault, so no result of it may be kept."""
+    """The disk is full. A failure at such a time says nothing about the code, so its result must not be kept."""
 
 
 class LeaseLost(MaestroError):
@@ -29,7 +29,7 @@ class LeaseLost(MaestroError):
 
 
 class Conflict(MaestroError):
-    """Another writer, whom the message names, was first."""
+    """A write clashed with another writer, whom the message names."""
 
 
 class Locked(Conflict):

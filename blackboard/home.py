@@ -23,7 +23,7 @@ def home_folder(*parts: str) -> Path:
 
 
 def need_room(folder: Path) -> None:
-    """Raise if its disk is all but full. What a command or test says then is no evidence about the code."""
+    """Raise DiskFull if the folder's disk is nearly full, since a command's result then says nothing about the code."""
     if (free := shutil.disk_usage(folder).free) < ROOM_BYTES:
         raise DiskFull(
             f"The disk that holds {folder} is full ({free // 2**20} MiB free). Make room, then run `maestro resume`."
@@ -31,5 +31,9 @@ def need_room(folder: Path) -> None:
 
 
 def is_open_folder(path: Path | str) -> bool:
-    """`Path.is_dir` raises for what lies in another user's home, as a run's repository may for a service."""
+    """Whether `path` is a folder that this process may enter.
+
+    `Path.is_dir` raises for a path in another user's home, which is where a run's repository may be when Maestro runs
+    as a service.
+    """
     return os.access(f"{path}/.", os.X_OK)

@@ -24,9 +24,12 @@ def find_program(*names: str, package: str) -> Path:
 
 
 def fetch_package(*packages: str) -> Path:
-    """One installation of these conda-forge packages, such as `nodejs=24`. It is fetched the first time."""
+    """The folder in which these conda-forge packages, such as `nodejs=24`, are installed.
+
+    It is fetched on first use.
+    """
     wanted = " ".join(packages)
-    if not re.fullmatch(r"\w[\w=.-]*", wanted):  # the name must be fit for PATH and for a script's first line
+    if not re.fullmatch(r"\w[\w=.-]*", wanted):  # the folder's name must be safe in PATH and in a shebang line
         name = re.split(r"[^\w-]", wanted)[0]
         wanted = f"{name}-{hashlib.sha256(wanted.encode()).hexdigest()[:12]}"
     prefix = home() / "programs" / wanted

@@ -20,12 +20,12 @@ class Entry(Entity):
 
 
 def post(tx: Transaction, values: Values, id: str | None = None) -> None:
-    """Posting under an id that is on the agenda replaces that entry."""
+    """Add an entry to the agenda. It replaces any entry with the same id."""
     tx.put(Entry(id=id or uuid4().hex, values=values))
 
 
 def entries(reader: Reader, pattern: Values) -> list[Entry]:
-    """Those that have every field of the pattern with the same value, oldest first."""
+    """The entries that have every field of the pattern with the same value, oldest first."""
     return [entry for entry in reader.all(Entry) if pattern.items() <= entry.values.items()]
 
 
@@ -37,7 +37,7 @@ def take(tx: Transaction, pattern: Values, limit: int | None = None) -> list[Val
 
 
 class Agenda:
-    """The same operations, each as a write of its own, and blocking."""
+    """The agenda for use outside a transaction. `read` and `take` can wait up to `timeout` seconds for an entry."""
 
     def __init__(self, board: Blackboard) -> None:
         self._board = board

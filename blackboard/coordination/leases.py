@@ -30,9 +30,10 @@ _RELEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS
 def lease(
     board: Blackboard, name: str, seconds: float = LEASE_SECONDS, on_loss: Callable[[], object] = object
 ) -> Iterator[Blackboard | None]:
-    """Hold `name`, and yield a board that can write until someone takes it over. None if it is held already.
+    """Hold the lease `name`, and yield a board whose writes are refused once another process takes the lease over.
 
-    From then on, `on_loss` is called at each heartbeat, in another thread.
+    Yields None if the lease is held already. After a takeover, `on_loss` is called at each heartbeat, in another
+    thread.
     """
     arguments = [board.key(f"lease:{name}"), board.key(f"fence:{name}"), uuid4().hex, str(int(seconds * 1000))]
     token = cast(int, board.redis.eval(_TAKE, 2, *arguments))
@@ -54,7 +55,7 @@ def heartbeat(beat: Callable[[], object], seconds: float) -> Iterator[None]:
 
     def keep_beating() -> None:
         while not ended.wait(seconds / 4):
-            with suppress(RedisError, InfrastructureError):  # the fence, not the heartbeat, keeps writes safe
+            with suppress(RedisError, InfrastructureError):  # a missed beat is safe: the fencing token guards writes
                 beat()
 
     thread = threading.Thread(target=keep_beating, daemon=True)
@@ -63,7 +64,7 @@ def heartbeat(beat: Callable[[], object], seconds: float) -> Iterator[None]:
         yield
     finally:
         ended.set()
-        thread.join(1)  # a late beat would bring back what is about to be released
+        thread.join(1)  # wait, as a late beat would renew what is about to be released
 
 
 def is_held(board: Blackboard, name: str) -> bool:
@@ -76,11 +77,11 @@ def are_held(board: Blackboard, names: Sequence[str]) -> list[bool]:
 
 
 def revoke(board: Blackboard, name: str) -> None:
-    """Fence the holder out, and free the lease at once."""
+    """Free the lease at once, and refuse any further writes by its holder."""
     board.write(lambda tx: fence_out(tx, name))
 
 
 def fence_out(tx: Transaction, name: str) -> None:
-    """As `revoke`, within a write."""
+    """Revoke the lease as part of the transaction `tx`."""
     tx.also("INCR", tx.key(f"fence:{name}"))
     tx.also("DEL", tx.key(f"lease:{name}"))

@@ -20,11 +20,11 @@ Lockable = Requirement | Contract
 def locked(
     board: Blackboard, read: Iterable[Lockable] = (), write: Iterable[Lockable] = (), timeout: float = 30
 ) -> Iterator[Blackboard]:
-    """Hold locks, and yield the board through which to write. A requirement stands for its whole subtree.
+    """Hold locks, and yield the board through which to write. Locking a requirement locks its whole subtree.
 
-    Others' writes to what is locked wait. The locks of one call are taken in one order and in one step, so only
-    nested calls, made on the yielded board, can deadlock: the one that closes the ring raises Deadlock.
-    Raises Locked, naming the holder, after `timeout` seconds.
+    Other writers wait for what is locked. One call takes all its locks in one step, so only nested calls, made on the
+    yielded board, can deadlock: the call that completes the cycle raises Deadlock. Raises Locked, naming the holder,
+    after `timeout` seconds.
     """
     wanted = [(each, False) for each in read] + [(each, True) for each in write]
     claims = sorted((Claim(path=board.path_of(each), write=mode) for each, mode in wanted), key=lambda each: each.path)
@@ -34,7 +34,7 @@ def locked(
             holder = uuid4().hex[:12]
             stack.enter_context(lease(board, lease_of(holder)))
             board.write(lambda tx: tx.change_locks().root.update({holder: Holder(agent=tx.agent)}))
-            # Not through `board`: a job that has lost its own lease must still be able to let go.
+            # Release without the fence, because a job that has lost its own lease must still free its locks.
             stack.callback(replace(board, fence=None).write, lambda tx: tx.change_locks().root.pop(holder, None))
             taker = replace(board, holder=holder)
         held = taker.write(lambda tx: _queue(tx, claims))
@@ -47,7 +47,7 @@ def locked(
 
 
 def _queue(tx: Transaction, claims: list[Claim]) -> int:
-    """Say what this holder waits for. Returns how many locks it has already."""
+    """Record the locks that this holder waits for, and return how many it holds already. Raises Deadlock."""
     table = tx.change_locks()
     table.root[tx.holder].wants = claims
     if ring := table.cycle(tx.holder):

@@ -24,15 +24,15 @@ class Presence(BaseModel):
     id: str = Field(default_factory=process_id)
     service: Literal["controller", "worker"]
     pool: str = SHARED_POOL
-    roles: list[str] = []  # if it is limited to some
-    slots: int = 0  # agents at once
+    roles: list[str] = []  # the roles that it serves; empty for all
+    slots: int = 0  # how many agents it can run at once
     since: float = Field(default_factory=time.time)
     draining: bool = False
 
 
 @contextmanager
 def announced(redis: Redis, presence: Presence) -> Iterator[Callable[[], None]]:
-    """Be present until the block ends or the process dies. Yields a function that announces a change at once."""
+    """List this process as alive until the block ends or it dies. Yields a function that publishes a change at once."""
     key = f"{_PRESENT}:{presence.id}"
 
     def announce() -> None:
@@ -51,7 +51,7 @@ def announced(redis: Redis, presence: Presence) -> Iterator[Callable[[], None]]:
 
 
 def present(redis: Redis) -> list[Presence]:
-    """Oldest first."""
+    """The controllers and workers that are alive, oldest first."""
     keys = list(cast(set[bytes], redis.smembers(_PRESENT)))
     values = cast(list[bytes | None], redis.mget(keys)) if keys else []
     if gone := [key for key, value in zip(keys, values, strict=True) if not value]:

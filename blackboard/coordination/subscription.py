@@ -12,7 +12,7 @@ _KEYSPACE_FLAGS = "Khg"  # keyspace events of hashes, and deletions
 
 
 class Subscription:
-    """The keys that changed among those watched. Nothing is lost when a notification is."""
+    """Reports which of the watched keys have changed. It reads the log, so a lost notification loses no change."""
 
     def __init__(self, board: Blackboard, patterns: Iterable[str]) -> None:
         self._board = board
@@ -42,12 +42,13 @@ class Subscription:
                 notified = True
         except RedisError:
             self._stop_listening()
-        if (changed := self._read()) and not notified:  # as after a restart of the server, which forgets our flags
+        # A change came with no notification: a restarted server forgets our flags.
+        if (changed := self._read()) and not notified:
             self._stop_listening()
         return changed
 
     def _stop_listening(self) -> None:
-        """Block on the log itself from now on, which only wakes us more often."""
+        """Stop using keyspace notifications. From now on `changes` blocks on the log, and so wakes for every event."""
         if self._notifications:
             self._notifications.close()
         self._notifications = None
@@ -64,7 +65,10 @@ def matching(keys: Iterable[str], patterns: Iterable[str]) -> set[str]:
 
 
 def _enable_notifications(redis: Redis) -> bool:
-    """Add our flags to the server's. False on a managed server, which refuses CONFIG."""
+    """Turn on the keyspace notifications that we need.
+
+    Returns False if the server refuses CONFIG, as managed ones do.
+    """
     try:
         flags = cast(dict[str, str], redis.config_get("notify-keyspace-events")).get("notify-keyspace-events") or ""
         if not set(_KEYSPACE_FLAGS) <= set(flags.replace("A", "hg")):

@@ -32,7 +32,11 @@ class PrivateServer:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Every user holds a shared lock. The last user, or else the supervisor, takes it alone and stops Redis."""
+        """Keep the server running for the length of the block.
+
+        Each process that uses it holds a shared lock. The last to leave, or else the supervisor, takes the lock
+        exclusively and stops Redis.
+        """
         with self._lock("users", fcntl.LOCK_SH) as users:
             self.start()
             try:
@@ -50,7 +54,7 @@ class PrivateServer:
             self.start()
 
     def start(self) -> None:
-        """Start it unless it is up. Only while it is in use."""
+        """Start the server unless it is running. Call it only within `in_use`, or the supervisor stops it again."""
         with self._lock("start", fcntl.LOCK_EX):
             if self._listening():
                 return
@@ -87,7 +91,7 @@ class PrivateServer:
     def _stop(self) -> None:
         if self._listening():
             os.kill(int((self.folder / "redis.pid").read_text()), signal.SIGTERM)
-            with self._lock("data", fcntl.LOCK_EX):  # free once the server has gone
+            with self._lock("data", fcntl.LOCK_EX):  # this waits until the server has exited
                 pass
 
     def _listening(self) -> bool:

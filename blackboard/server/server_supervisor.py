@@ -14,7 +14,8 @@ def _keep(users: str, *command: str) -> None:
     server = os.posix_spawn(command[0], command, {})
 
     def stop_when_unused() -> None:
-        fcntl.flock(os.open(users, os.O_RDONLY), fcntl.LOCK_EX)  # held to the end, so a new user waits for the stop
+        # Never released, so that a new command waits until the server has stopped.
+        fcntl.flock(os.open(users, os.O_RDONLY), fcntl.LOCK_EX)
         os.kill(server, signal.SIGTERM)
 
     threading.Thread(target=stop_when_unused, daemon=True).start()

@@ -69,7 +69,9 @@ class Blackboard(Writer, Reader):
                     except (*_LOST, exceptions.ResponseError):
                         raise
                     except Exception:
-                        if wire.execute([]):  # else it may have stumbled over reads from two moments
+                        # Raise only if the reads were consistent; otherwise a concurrent write may have caused the
+                        # error, so try again.
+                        if wire.execute([]):
                             raise
                     conflicts += 1
                     pause = random.uniform(0, 0.001 * min(conflicts, 20))
@@ -121,7 +123,7 @@ def call_servers(tx: Transaction) -> None:
 
 
 def run_ids(redis: Redis) -> list[str]:
-    """Oldest first."""
+    """The ids of all runs, oldest first."""
     with Wire(redis) as wire:
         return [id.decode() for id in wire.read([["ZRANGE", RUNS, 0, -1]])[0]]
 

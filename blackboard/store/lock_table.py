@@ -32,7 +32,7 @@ class LockTable(RootModel[dict[str, Holder]]):
                 yield from ((name, held) for held in other.holds if any(map(held.clashes, claims)))
 
     def cycle(self, holder: str) -> list[str]:
-        """Agents that wait for each other in a ring that starts and ends with this holder, if there is one."""
+        """The agents in a cycle of waits that starts and ends with this holder. Empty if there is no deadlock."""
         trails = [[holder]]
         seen = set()
         while trails:
@@ -47,5 +47,5 @@ class LockTable(RootModel[dict[str, Holder]]):
 
 
 def lease_of(holder: str) -> str:
-    """A holder's locks last as long as this lease."""
+    """The name of the holder's lease. Its locks last only as long as that lease does."""
     return f"locks:{holder}"

@@ -31,10 +31,10 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, names: Sequence[str], *commands: Command) -> list[Any]:
-        """The raw replies to commands that read the keys `names`, all from one moment."""
+        """Run commands that read the keys `names`, and return their raw replies from one consistent state."""
 
     def many(self, kind: type[E], ids: Sequence[str]) -> list[E]:
-        """Those of the entities that exist."""
+        """The entities with these ids. Ids that do not exist are skipped."""
         return [kind.decode(fields) for fields in self._hashes([kind.key_of(id) for id in ids]) if fields]
 
     def ids(self, kind: type[Entity]) -> list[str]:
@@ -63,13 +63,13 @@ class Reader(ABC):
         return RequirementTree(self.all(Requirement))
 
     def ready(self) -> list[Requirement]:
-        """The same as `tree().ready()`, at a cost that depends only on how many there are."""
+        """The tasks that can start. Unlike `tree().ready()`, it uses an index, and so does not load the whole tree."""
         key = self.key(READY)
         indexed, ids = self.read([READY], ["EXISTS", key], ["ZRANGEBYSCORE", key, 0, OBSTACLE - 1])
         return self.many(Requirement, [id.decode() for id in ids]) if indexed else self._ready_by_tree()
 
     def path_of(self, entity: Entity) -> tuple[str, ...]:
-        """Its kind, the ids of its ancestors, and its own."""
+        """The entity's path for locking: its kind, the ids of its ancestors, and its own id."""
         parent = self.find(Requirement, entity.parent) if isinstance(entity, Requirement) and entity.parent else None
         return (*(self.path_of(parent) if parent else [entity.kind]), entity.id)
 

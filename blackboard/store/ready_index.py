@@ -44,7 +44,7 @@ def build(tx: OpenWrite, tree: RequirementTree) -> None:
 
 
 def follow(tx: OpenWrite, changes: list[tuple[Mapping[str, str], Mapping[str, str]]]) -> None:
-    """Keep the index true. Each change is a requirement's stored fields, and those that are being written."""
+    """Update the index for changed requirements. Each change pairs the stored fields with those being written."""
     if any(written.keys() & {"parent", "dependencies"} for _, written in changes):
         tx.also("DEL", tx.key(READY), tx.key(DEPENDENTS))
         return
@@ -62,5 +62,5 @@ def follow(tx: OpenWrite, changes: list[tuple[Mapping[str, str], Mapping[str, st
             for id in (ids or b"").decode().split():
                 moves[id] += step
     for id, step in moves.items():
-        if step:  # XX: a parent, or a dropped index, stays absent
+        if step:  # XX adds no member, so a parent stays out of the index, and a dropped index stays dropped
             tx.also("ZADD", tx.key(READY), "XX", "INCR", step * OBSTACLE, id)

@@ -13,13 +13,14 @@ GUARDED = frozenset({"run", "req", "contract", "memory", "epoch", "attempt", "jo
 
 @dataclass(frozen=True)
 class Rights:
-    """Each grant is a key pattern, then perhaps the only fields that may change: `req:* status feedback`.
+    """The writes that one job may make.
 
+    Each grant is a key pattern, optionally followed by the only fields that may change: `req:* status feedback`.
     `status=A|B` allows only those values, and `*` stands for the fields that the grant does not name.
     """
 
     grants: tuple[str, ...]
-    owned: tuple[str, ...] = ()  # key patterns, of entities that it may write while it is their `owner`
+    owned: tuple[str, ...] = ()  # key patterns of entities that it may write only while it is their `owner`
 
     def check(self, agent: str, name: str, fields: Mapping[str, str], stored: Mapping[str, str]) -> None:
         """Raise Forbidden unless the entity at `name`, which holds `stored`, may be given these fields."""

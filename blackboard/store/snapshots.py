@@ -13,7 +13,11 @@ _PASSING = ("snapshot", "job", "agenda")
 
 
 class Snapshot(Entity):
-    """Its id is the number of a committed epoch; 0 is the first plan. The log's part ends at its SNAPSHOT event."""
+    """A copy of a run's entities, and the commit that goes with them.
+
+    Its id is the number of a committed epoch, and 0 for the first plan. The log is not copied: the part of it that
+    belongs to a snapshot ends at the SNAPSHOT event.
+    """
 
     kind = "snapshot"
 
@@ -31,12 +35,12 @@ class Snapshot(Entity):
 
 
 def lasting_kinds(tx: Transaction) -> list[type[Entity]]:
-    """All that a snapshot holds."""
+    """The kinds of entity that a snapshot holds."""
     return [kind for kind in tx.kinds() if kind.kind not in _PASSING]
 
 
 def take_snapshot(tx: Transaction, id: str) -> None:
-    """Of the run as this transaction has left it so far."""
+    """Store a snapshot of the run, including the changes that this transaction has made so far."""
     entities = {kind.kind: [entity.encode() for entity in tx.all(kind)] for kind in lasting_kinds(tx)}
     tx.put(Snapshot(id=id, commit=tx.run().head, entities=entities))
     tx.log("SNAPSHOT", id, output_hash=tx.run().head)

@@ -52,15 +52,21 @@ class Writer:
     job: str = ""
     fence: Fence | None = None
     rights: Rights | None = None
-    holder: str = ""  # of locks
+    holder: str = ""  # the id under which it holds locks, if it does
 
 
 class AlreadyWritten(BaseException):
-    """An earlier try was applied, though its reply never came. No change may swallow this."""
+    """An earlier try of this write was applied, but its reply was lost.
+
+    It is a BaseException, so that an `except Exception` in the change cannot swallow it.
+    """
 
 
 class Transaction(Reader):
-    """Watches all that it reads. Change the entities that it hands out, and it writes them back."""
+    """An optimistic transaction, which WATCHes every key that it reads.
+
+    Change the entities that it returns in place, and `commit` writes them back.
+    """
 
     def __init__(self, writer: Writer, wire: Wire, serial: str) -> None:
         self.redis = writer.redis
@@ -171,7 +177,7 @@ class Transaction(Reader):
         self._commands.append(command)
 
     def change_locks(self) -> LockTable:
-        """The lock table, which is written back. Holders whose lease has run out are gone from it."""
+        """Return the lock table for changing; `commit` writes it back. Holders whose lease has expired are removed."""
         self._begin()
         table = self._locks = self._locks or LockTable({})
         if not self._changes_locks and (others := [name for name in table.root if name != self.holder]):
@@ -183,7 +189,7 @@ class Transaction(Reader):
         return table
 
     def commit(self) -> bool:
-        """Send it all in one MULTI. False if something that it read has changed."""
+        """Write all changes in one MULTI. Returns False, with nothing written, if a key that was read has changed."""
         self._begin()
         written = {name: fields for name, each in self._entities.items() if (fields := self._difference(name, each))}
         changes = written | {name: self._stored[name] for name in self._removed}
@@ -219,7 +225,8 @@ class Transaction(Reader):
             key: value for key, value in entity.encode().items() if stored.get(key) != value and key not in _STAMP
         }
         if stored and any(key not in stored or "{" in value for key, value in fields.items()):
-            # What an earlier format stored gains fields just by being read. That is no change, and needs no right.
+            # An entity stored in an older format gains default fields when it is read. They do not count as changes, so
+            # they need no write rights.
             as_read = entity.decode(stored).encode()
             return {key: value for key, value in fields.items() if as_read.get(key) != value}
         return fields

@@ -16,7 +16,7 @@ _NAMES: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
 
 def pairs(reply: list[Any] | dict[bytes, Any]) -> list[tuple[bytes, Any]]:
-    """The entries of a map. A user's own client may speak RESP3, which has maps, and RESP2 sends a flat list."""
+    """The key and value pairs of a map reply: a dict in RESP3, which a user's client may speak, or a list in RESP2."""
     return list(reply.items() if isinstance(reply, dict) else zip(reply[::2], reply[1::2], strict=True))
 
 
@@ -25,7 +25,7 @@ class Wire:
         self._redis = redis
         self._connection: Any = redis.connection_pool.get_connection()
         self.name = _NAMES.get(self._connection) or _NAMES.setdefault(self._connection, uuid4().hex[:16])
-        """Unique among all writes under way, and the same after a reconnection."""
+        """Names the connection. It is unique among the writes under way, and stays the same after a reconnection."""
 
     def __enter__(self) -> Self:
         return self
@@ -47,7 +47,10 @@ class Wire:
         return self._multi(commands) is not None
 
     def read(self, commands: Sequence[Command]) -> list[Any]:
-        """The replies to commands that change nothing, all from one moment. It outlasts a lost connection."""
+        """Run read-only commands atomically, and return their replies.
+
+        They are sent again if the connection is lost.
+        """
 
         def ask() -> list[Any]:
             return self.ask(*commands) if len(commands) == 1 else self._multi(commands) or []
@@ -56,7 +59,7 @@ class Wire:
         return replies
 
     def drop(self) -> None:
-        """The server forgets the watches and any open MULTI. The next command connects again."""
+        """Disconnect, so that the server forgets the watches and any open MULTI. The next command connects again."""
         self._connection.disconnect()
 
     def _multi(self, commands: Sequence[Command]) -> list[Any] | None:
