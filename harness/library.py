@@ -19,7 +19,7 @@ from harness.sandbox.registry import open_sandbox
 
 
 def read_policy(file: str | Path) -> Policy:
-    """Raises UsageError, with the line, for any fault in it."""
+    """Read a policy file. Raises UsageError, with the line, for any fault in it."""
     return read_document(Path(file), Policy)
 
 

@@ -1,4 +1,4 @@
-"""Holds what a command changed to the rules of a direct write."""
+"""Checks the files that a command changed against the same rules as a direct write."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ from harness.git.workspace import Workspace
 from harness.policy.validator import Refused, Validator, resolve
 
 MAX_FILE_BYTES = 20 * 2**20
-MAX_CHANGE_BYTES = 100 * 2**20  # of one command: each change is stored on the blackboard
+MAX_CHANGE_BYTES = 100 * 2**20  # for one command, as each change is stored on the blackboard
 
 
 def check_entry(workspace: Workspace, validator: Validator, path: str, size: int, link: bytes | None = None) -> None:
@@ -36,7 +36,10 @@ def check_entry(workspace: Workspace, validator: Validator, path: str, size: int
 def sift(
     files: Files, validator: Validator, touched: list[str], ignored: list[str]
 ) -> tuple[list[Edit], dict[str, str]]:
-    """The edits that the paths allow, and why each forbidden change must be undone."""
+    """Check what a command changed. Returns the edits, and by path the reason for each that must be undone.
+
+    A path may be in both, and the caller must then drop its edit.
+    """
     workspace = files.workspace
     refused = {path: why for path in touched if (why := _fault(workspace, validator, path))}
     allowed = [path for path in touched if path not in refused]
@@ -46,7 +49,8 @@ def sift(
     before = files.checkpointed(allowed)
     edits = [files.edit(path, before.get(path)) for path in allowed]
     refused |= validator.refused_code(edits)
-    for path in ignored:  # never committed, so build output may lie outside the scope. A denial still holds.
+    # Ignored files are never committed, so they may lie outside the scope, but deny rules still apply.
+    for path in ignored:
         if (denial := validator.denial(path)) and _has_content(workspace.root / path):
             refused[path] = denial.reason
     return edits, refused | _half_moves(workspace, edits, refused)
@@ -73,12 +77,15 @@ def _fault(workspace: Workspace, validator: Validator, path: str) -> str:
 
 
 def _has_content(full: Path) -> bool:
-    """The links and empty folders by which dependencies are lent have none."""
+    """Whether the path is a file or a non-empty folder. Symlinks and mount points for dependencies do not count."""
     return not full.is_symlink() and (full.is_file() or next(os.walk(full), ("", [], []))[1:] != ([], []))
 
 
 def _half_moves(workspace: Workspace, edits: list[Edit], refused: dict[str, str]) -> dict[str, str]:
-    """The deletions whose content went to a refused path. Undoing only that half would lose the file."""
+    """The files that were moved to a refused path, each with a reason for restoring it.
+
+    Undoing only the new path would lose the file.
+    """
     gone = {edit.before: edit.path for edit in edits if edit.before and edit.after is None}
     sizes = set(map(len, gone))
     arrivals = (workspace.root / path for path in filter(workspace.holds, refused))

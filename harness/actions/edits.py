@@ -45,7 +45,7 @@ class Edit:
     path: str
     before: bytes | None  # None where there is no file
     after: bytes | None
-    kind: Kind = "file"  # of what it leaves
+    kind: Kind = "file"  # what the path is after the edit
 
     @property
     def state(self) -> FileState:
@@ -73,5 +73,5 @@ def _split(content: bytes) -> list[str]:
 
 
 def lines_of(contents: Iterable[bytes | None]) -> Counter[bytes]:
-    """With no order and no indentation, so that lines which are moved or re-indented count as kept."""
+    """Count the lines of these files, ignoring indentation, so that a moved or re-indented line counts as kept."""
     return Counter(line.strip() for content in contents if content for line in content.splitlines())

@@ -1,4 +1,4 @@
-"""The files of a workspace as the harness reads, compares and lays them. Nothing here asks the policy."""
+"""Reads, compares and writes the files of a workspace for the harness. Nothing here checks the policy."""
 
 import os
 import time
@@ -19,13 +19,16 @@ class Files:
         self._fresh_until: float | None = time.time() // 1 + 1.05
 
     def touched(self) -> tuple[list[str], list[str]]:
-        """The paths that differ from the checkpoint, and those that git ignores. A folder's ends in a slash."""
+        """The paths that differ from the checkpoint, and those that git ignores. A folder's path ends in a slash."""
         git = self.workspace.git
         if self._fresh_until and time.time() > self._fresh_until:
-            # git reads every file again that is as new as the index, to the second. So date the index later, once.
+            # git re-reads every file whose time is in the same second as the index's. Refreshing the index once, after
+            # that second has passed, avoids this.
             git.succeeds("update-index", "-q", "--refresh")
             self._fresh_until = None
-        with ThreadPoolExecutor(1) as pool:  # each walks the whole tree, and ignore rules would double the second walk
+        # Both commands walk the whole tree, so they run in parallel. Ignore rules are applied afterwards, as they would
+        # double the time of the second walk.
+        with ThreadPoolExecutor(1) as pool:
             modifying = pool.submit(git.paths, "ls-files", "--modified")
             found = git.paths("ls-files", "--others", "--directory", "--no-empty-directory")
         modified = modifying.result()
@@ -38,7 +41,7 @@ class Files:
         return sorted({*modified, *new}), ignored
 
     def edit(self, path: str, before: bytes | None) -> Edit:
-        """From `before` to what stands at the path now."""
+        """The edit from the content `before` to what is at the path now."""
         if not self.workspace.holds(path):
             return Edit(path, before, None)
         kind, after = read_entry(self.workspace.root / path)
@@ -69,7 +72,7 @@ class Files:
         return self._contents(":0", paths)
 
     def _contents(self, revision: str, paths: list[str]) -> dict[str, bytes]:
-        """Those of the files that the revision has, from one git process."""
+        """The content of each of these files that the revision has, read with one git process."""
         if not paths:
             return {}
         names = "".join(f"{revision}:{path}\n" for path in paths).encode()

@@ -32,7 +32,10 @@ class CommandResult:
 
 
 class Harness:
-    """A refused action raises Refused. Only what has passed is ever staged, so nothing else can reach a commit."""
+    """Carries out an agent's actions in a workspace, and raises Refused for one that the policy forbids.
+
+    Only changes that have passed the checks are staged, so nothing else can reach a commit.
+    """
 
     def __init__(
         self, workspace: Workspace, shell: Shell, validator: Validator, log: Log, supervisor: Supervisor | None = None
@@ -48,7 +51,7 @@ class Harness:
 
     def resolve(self, path: str) -> str:
         """The path relative to the workspace, with `..` and links followed."""
-        inside = PurePosixPath(path).is_relative_to(self.shell.root)  # as commands print it
+        inside = PurePosixPath(path).is_relative_to(self.shell.root)  # an absolute path in the sandbox
         return resolve(self.workspace.root, str(PurePosixPath(path).relative_to(self.shell.root)) if inside else path)
 
     def read(self, path: str) -> bytes:
@@ -103,7 +106,7 @@ class Harness:
         return self.admit(command, lambda: self.shell.run(command, timeout=timeout, env=env))
 
     def admit(self, title: str, program: Callable[[], Result]) -> CommandResult:
-        """Let a program loose. What it changed is checked like a direct write, and undone if forbidden."""
+        """Call `program`, then check what it changed like a direct write, and undo whatever is forbidden."""
         self._checkpoint()
         if held := self._supervisor.held(title):
             self._files.lay(held.files)
@@ -132,21 +135,21 @@ class Harness:
         return changes
 
     def redo(self, changes: Mapping[str, FileState]) -> None:
-        """Make changes that are on record, and so have been checked."""
+        """Apply changes from the journal again. They were checked when they were first made."""
         self._files.lay(changes)
         self._unstaged.update(changes)
 
     def tree(self) -> str:
-        """All that has passed the harness, as a git tree."""
+        """The id of a git tree that holds every accepted change."""
         self._checkpoint()
         return self.workspace.tree()
 
     def diff(self) -> bytes:
-        """All that has passed, as a patch that `git apply` takes."""
+        """Every accepted change, as a patch that `git apply` takes."""
         return self.workspace.git.raw("diff-tree", "-r", "--binary", self.workspace.base, self.tree())
 
     def _entry(self, path: str) -> str:
-        """Like `resolve`, but a link at the end stands for itself."""
+        """Like `resolve`, but a symlink in the last part of the path is not followed."""
         given = PurePosixPath(path)
         if given.name in ("", "..") or not given.name.isprintable():
             return self.resolve(path)
@@ -177,7 +180,7 @@ class Harness:
         return self._undo(edits, refused), _some(list(dict.fromkeys(refused.values())))
 
     def _undo(self, edits: list[Edit], refused: dict[str, str]) -> list[Edit]:
-        """Returns the edits that stand."""
+        """Restore the refused paths, and return the edits that remain."""
         if refused:
             self.workspace.restore(refused)
         for path, why in islice(refused.items(), _MAX_REASONS):

@@ -21,18 +21,24 @@ class Effect(BaseModel):
 
 class Supervisor(Protocol):
     def objection(self, question: str, detail: str) -> str:
-        """Why the action may not happen; empty if it may. To wait, raise: the same action then comes again."""
+        """Ask for approval. Returns why the action is rejected, or "" if it is approved.
+
+        To wait for a person, raise an exception: the same action is then tried again later.
+        """
 
     def hold(self, effect: Effect) -> None:
-        """Keep this while the person decides. A second run would cost time or money, and might give another diff."""
+        """Keep a command's effect while a person decides.
+
+        Running it again would cost time or money, and might give another diff.
+        """
 
     def held(self, title: str) -> Effect | None:
-        """What was kept for the action that now comes again."""
+        """The effect that `hold` kept for this command, if it is now being tried again."""
 
 
 @dataclass(frozen=True)
 class OnTheSpot:
-    """Decides at once, by a function of the question and its diff. With none, nothing is approved."""
+    """A supervisor that decides at once, by calling `approve` with the question and diff. With none, it rejects all."""
 
     approve: Callable[[str, str], bool] | None = None
 

@@ -37,7 +37,7 @@ class Network:
             proxies = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
             return sandbox.run(replace(command, env=trusted | proxies | command.env))
         proxy = Proxy(self.rules)
-        # Not TMPDIR, as a socket's path has room for about a hundred bytes.
+        # Use /tmp and not TMPDIR, as a socket's path is limited to about a hundred bytes.
         with tempfile.TemporaryDirectory(prefix="maestro-", dir="/tmp") as folder, proxy.serving(Path(folder, "proxy")):
             shutil.copy(relay.__file__, folder)
             ports = ",".join(f"{host}:{port}" for port, host in self.rules.loopback().items())
@@ -55,7 +55,7 @@ class Network:
             result = sandbox.run(replace(command, argv=argv, env=trusted | command.env, mounts=mounts))
         for each in proxy.requests:
             self.log("NETWORK_REQUEST", each.target, status=each.status, note=each.action, error=each.error)
-        # Most programs hide a proxy's answer, and then nobody could tell why they failed.
+        # Most programs do not print a proxy's answer, so add each refusal to the output to explain the failure.
         refused = {each.target: each.error for each in proxy.requests if each.status == "refused" and each.target}
         notes = [f"\n[Maestro refused {target}: {why}. See {self.setting}.]" for target, why in refused.items()]
         return replace(result, output=result.output + "".join(notes[:10]))

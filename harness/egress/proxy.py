@@ -27,7 +27,7 @@ _REPLACED = {"host", "connection", "keep-alive", "proxy-connection", "proxy-auth
 
 @dataclass
 class ProxyRequest:
-    """What is logged. It leaves out the query, which often holds a token."""
+    """One request, as it is logged. The query string is left out, as it often holds a token."""
 
     target: str = ""  # host:port
     action: str = ""  # the method and path, or CONNECT
@@ -52,7 +52,7 @@ class Proxy:
             server.close()
 
         def run() -> None:
-            with asyncio.Runner(loop_factory=lambda: loop) as runner:  # on its way out it ends every connection
+            with asyncio.Runner(loop_factory=lambda: loop) as runner:  # closing it ends every connection
                 runner.run(serve())
 
         with socket.create_server(str(path), family=socket.AF_UNIX) as listener:
@@ -67,7 +67,7 @@ class Proxy:
     async def _answer(self, reader: StreamReader, writer: StreamWriter) -> None:
         with closing(writer), suppress(asyncio.CancelledError):
             if len(self.requests) >= MAX_REQUESTS or self._open >= _MAX_OPEN:
-                await reader.read(2**16)  # to close with a request unread would discard the answer
+                await reader.read(2**16)  # closing with the request unread would discard our answer
                 return _reply(writer, "429 Too Many Requests", "This command has opened too many connections.")
             request = ProxyRequest()
             self.requests.append(request)
@@ -128,7 +128,10 @@ class Proxy:
         return far
 
     async def _addresses(self, host: str, port: int, required: bool) -> list[str]:
-        """These are dialled, not the name, so that a second look-up cannot lead elsewhere."""
+        """Resolve the host, and return the addresses that the rules admit.
+
+        The proxy connects to these and not to the name, so that a second DNS look-up cannot lead elsewhere.
+        """
         try:
             found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
         except OSError:

@@ -47,7 +47,7 @@ def main(path: str, targets: str, *command: str) -> None:
             listeners[target] = socket.create_server(("127.0.0.1", int(target.partition(":")[2])))
     listeners[""] = socket.create_server(("127.0.0.1", 0))
     if not os.fork():
-        if not os.fork():  # so that the command has no child that it did not start
+        if not os.fork():  # fork twice, so that the relay is not a child of the command
             os.setsid()
             for target, listener in listeners.items():
                 threading.Thread(target=accept, args=(listener, path, target)).start()

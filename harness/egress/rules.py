@@ -37,15 +37,15 @@ def _plain(address: Address) -> Address:
 
 
 def canonical(host: str) -> str:
-    """Raises ValueError for what can be no host name."""
+    """The host name in lower-case ASCII, with no final dot. Raises ValueError if it is not a valid name."""
     return host.removesuffix(".").encode("idna").decode().lower()
 
 
 @dataclass(frozen=True)
 class Rule:
     host: str | IPv4Network | IPv6Network
-    port: int | None = None  # without one, the two web ports
-    trusted: bool = False  # the name may lead to any address
+    port: int | None = None  # None allows ports 80 and 443
+    trusted: bool = False  # whether the name may resolve to any address, even a private one
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -62,7 +62,7 @@ class Rule:
 
     @classmethod
     def of_urls(cls, urls: Iterable[str]) -> list[Self]:
-        """For servers that the user's own tools are set to use, which are often on a private network."""
+        """Trusted rules for these URLs. They are servers that the user's own tools use, often on a private network."""
         rules = set()
         for url in urls:
             with suppress(ValueError):  # such as a host that is a ${VARIABLE}
@@ -104,7 +104,7 @@ class EgressRules:
         return bool(self._rules)
 
     def lists(self, host: str, port: int) -> bool:
-        """Asked before the name is looked up, since a look-up can itself carry data out."""
+        """Whether a rule lists this host and port. Check it before a DNS look-up, which can itself leak data."""
         return any(rule.opens(port) and rule.names(host) for rule in self._rules)
 
     def admits(self, host: str, port: int, address: Address) -> bool:

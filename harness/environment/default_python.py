@@ -24,7 +24,7 @@ def site_packages(environment: Path) -> Path:
 
 
 def default_python() -> Path:
-    """A virtual environment, made once from what is installed beside Maestro."""
+    """The path of the default virtual environment, which is built once from packages installed beside Maestro."""
     installed = {name: distribution(name) for name in (*_LIBRARIES, *_PROGRAMS)}
     versions = [sys.base_prefix, sys.version, *(package.version for package in installed.values())]
     folder = home_folder("toolbox") / digest(" ".join(versions))
@@ -46,7 +46,7 @@ def default_python() -> Path:
 
 
 def lend_mutmut(default_python: Path) -> Path:
-    """A folder in the toolbox that holds mutmut and what it imports. It is on no path until a command adds it."""
+    """A folder inside the default Python that holds mutmut and its dependencies. A command must add it to its path."""
     installed = [distribution(name) for name in _MUTMUT]
     folder = default_python / f"mutmut-{digest(' '.join(package.version for package in installed))}"
     with FileLock(folder.with_suffix(".lock")):
@@ -66,5 +66,5 @@ def _copy(package: Distribution, folder: Path) -> None:
 
 
 def _compile(folder: Path) -> None:
-    """The folder is read-only in a sandbox, so without this every pytest run would compile pytest again."""
+    """Byte-compile the folder. It is read-only in a sandbox, so otherwise every run would compile pytest again."""
     compileall.compile_dir(folder, quiet=2, rx=re.compile(r"pygments/(lexers/(?!__|_mapping|python|diff)|styles/[^_])"))

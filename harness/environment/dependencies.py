@@ -1,4 +1,7 @@
-"""Installs a tree's dependencies once for each lock state. Every workspace and run on this machine shares them."""
+"""Installs a tree's dependencies, and caches them by its manifests and lock files.
+
+Every workspace and run of that repository on this machine shares the cache.
+"""
 
 import json
 import re
@@ -50,9 +53,10 @@ class Dependencies:
         round: str = "",
         final: bool = False,
     ) -> None:
-        """`base` is the user's own commit. An install that fails is tried again only in another `round`.
+        """`base` is the user's own commit. A failed install is retried only when `round` changes, as in a new epoch.
 
-        What `setup` generates may come from any file. For a `final` judgement it is made anew from the commit.
+        `final` is for a run's final check. The files that the `setup` commands generate may depend on any source file,
+        so they are then generated again from the commit that is judged.
         """
         self._final = final and bool(settings.setup)
         self._store = store
@@ -70,11 +74,11 @@ class Dependencies:
         return describe_commit(self._store, self._base, self._origin, self._settings)
 
     def prepare(self) -> None:
-        """Install the base's."""
+        """Install the dependencies of the base commit."""
         self.environment(self._base)
 
     def stamp(self) -> str:
-        """Changes with what the user has installed in their repository, and where `setup` runs anew."""
+        """A cache key that changes when the user installs or removes a package, or when `setup` must be run again."""
         marks = [_mark(folder) for folder in self._survey(self._base)[0].dependency_folders()]
         return digest(repr([marks, self._regenerates()]))
 
@@ -82,7 +86,10 @@ class Dependencies:
         return self._final and bool(self.environment(self._base).generated)
 
     def following(self, workspace: Workspace, commit: str) -> Callable[[], Environment]:
-        """Gives the environment of a workspace that started at `commit`, whenever its manifests have changed."""
+        """Return a function that gives the current environment of a workspace which started at `commit`.
+
+        The function installs again whenever the workspace's manifests have changed.
+        """
 
         def marks() -> dict[str, object]:
             named = [file for recipe in self._survey(commit)[1] for file in recipe.state]
@@ -100,7 +107,10 @@ class Dependencies:
         return renew
 
     def with_locks_updated(self, commit: str, parent: str, message: str) -> str:
-        """The commit, with each lock brought up to date that it left stale. An agent has no network to do that."""
+        """Return `commit`, or a replacement in which the lock files that it left stale are updated.
+
+        An agent cannot update them itself, because it has no network.
+        """
         if not any(map(lock_files.may_concern, self._store.changed(parent, commit))):
             return commit
         changed = [lock.file for lock, _ in lock_files.changed_locks(self._survey(parent)[1], self._survey(commit)[1])]
@@ -126,7 +136,7 @@ class Dependencies:
         for recipe in recipes:
             environment = replace(environment, variables=environment.variables | recipe.variables)
             if self._user_has(recipe, own):
-                if recipe.python is None:  # its scripts call the package manager by name
+                if recipe.python is None:  # a Node project's scripts call the package manager, so it must be on PATH
                     environment = self._programs.with_those_of(recipe, environment)
                 continue
             if commit != self._base and self._regenerates():
@@ -135,14 +145,15 @@ class Dependencies:
             before = self._on_base(recipe)
             if installed.failure and before != recipe:
                 environment = replace(environment, problem=_problem(recipe, installed.failure))
-                if before and not self._user_has(before, own):  # the agent needs its tools to fix the manifest
+                # Fall back on the base's dependencies, so that the agent has tools with which to fix the manifest.
+                if before and not self._user_has(before, own):
                     tree, installed = self._obtain(before, self._base)
                     installed = installed.model_copy(update={"locks": {}})
             environment = self._programs.with_those_of(recipe, _with(environment, tree, installed))
         return self._programs.with_tools(environment)
 
     def _surveyed(self, commit: str) -> tuple[Environment, list[Recipe]]:
-        """What the user has installed, and what the commit asks for."""
+        """The environment that the user has installed, and the install recipes that the commit calls for."""
         files = self._store.files(commit)
         tree = SourceTree.of(self._store, commit)
         recipes = registry.recipes(tree, self.declared) if self._settings.install or self._settings.setup else []
@@ -155,12 +166,19 @@ class Dependencies:
         return next((each for each in same if _kind(each) == _kind(recipe)), None)
 
     def _user_has(self, recipe: Recipe, own: Environment) -> bool:
-        """The user's own .venv or node_modules serves until the lock state moves on from the base's."""
+        """Whether the user's own .venv or node_modules can be used.
+
+        It can while the recipe is the same as the base's.
+        """
         there = any(str(PurePosixPath(recipe.folder, name)) in own.dependencies for name in _kind(recipe))
         return there and recipe.tool != "setup" and recipe == self._on_base(recipe)
 
     def _obtain(self, recipe: Recipe, commit: str) -> tuple[Path, Installed]:
-        """Without the base's dependencies every test would seem to have failed before, so that is an error."""
+        """Install the recipe unless it is cached, and return the install's folder and record.
+
+        Raises UsageError if dependencies that the base needs cannot be installed. Without them, every test would seem
+        to have failed before the change.
+        """
         before = self._on_base(recipe)
         needed = recipe == before and not self._can_do_without(recipe)
         try:
@@ -182,7 +200,10 @@ class Dependencies:
         return tree, installed
 
     def _can_do_without(self, recipe: Recipe) -> bool:
-        """A project inside another, such as an example, may well not install. Nor need tools beside the real one."""
+        """Whether a run can go on if this recipe fails to install.
+
+        It can for a project inside another, such as an example, and for an optional one beside the main project.
+        """
         others = [other for other in self._survey(self._base)[1] if other != recipe]
         outer = [other.folder for other in others if _kind(other) == _kind(recipe)]
         is_inner = any(str(parent) in outer for parent in PurePosixPath(recipe.folder).parents)
@@ -192,7 +213,7 @@ class Dependencies:
         recipe = order.recipe
         place = [_FORMAT, str(self._origin), self._installer.sandbox.confines, host_tools().path, recipe.folder]
         runtime = order.python.resolve() if order.python else order.node.path
-        # A version that is taken from git is fixed at the install.
+        # A version that comes from git tags is fixed at install time, so the tags are part of the key.
         history = self._store.history_stamp() if _VERSION_FROM_GIT.search("".join(recipe.state.values())) else ""
         key = digest(json.dumps([*place, recipe.commands, str(runtime), recipe.state, history], sort_keys=True))
         folder = home_folder("dependencies") / key
@@ -228,7 +249,7 @@ class Dependencies:
 
 
 def _kind(recipe: Recipe) -> tuple[str, ...]:
-    """The names of the folder that it fills."""
+    """The names that the recipe's dependency folder may have, which tell a Node recipe from a Python one."""
     return (MODULES,) if recipe.python is None else VENVS
 
 

@@ -14,13 +14,19 @@ _BEHIND_LINKS = f".lent/{MODULES}"  # Node finds a package's own dependencies on
 
 class DependencyMounts:
     def __init__(self, tree: Path, root: Path) -> None:
-        """`root` is where commands see the tree. With no sandbox that is the tree itself, and links do the work."""
+        """`root` is the path at which commands see `tree`.
+
+        With no sandbox the two are the same, and symlinks take the place of mounts.
+        """
         self._tree = tree
         self._root = root
         self._linked: dict[str, Path] = {}
 
     def lend(self, environment: Environment) -> list[Mount]:
-        """Asked before every command, as the last one may have moved things."""
+        """Put the dependencies and generated files in place, and return the mounts that a command needs.
+
+        Call it before every command, as the previous one may have moved or deleted them.
+        """
         for place, source in environment.generated.items():
             if self._reachable(place) and not os.path.lexists(self._tree / place):
                 copy_entry(source, self._tree / place)
@@ -39,7 +45,8 @@ class DependencyMounts:
         if self._root == self._tree:
             self._link(place, source, source)
             return []
-        # Vite cannot start without this folder, and none can be made inside the user's own node_modules.
+        # Vite must write to node_modules/.vite-temp, which cannot be made in a read-only mount. So mount the user's
+        # node_modules in a subfolder, and link to each package in it.
         if (source / "vite").exists() and not (source / ".vite-temp").is_dir():
             self._link(place, source, target / _BEHIND_LINKS)
             place = f"{place}/{_BEHIND_LINKS}"
@@ -56,12 +63,12 @@ class DependencyMounts:
         if inside.name == MODULES:
             _link_packages(source, inside, seen_at)
             (inside / _BEHIND_LINKS).parent.mkdir(exist_ok=True)
-        elif inside.name == ".venv":  # git would take a link of another name for a new file
+        elif inside.name == ".venv":  # git ignores only this name, and would see another link as a new file
             inside.symlink_to(source)
         self._linked[place] = source
 
     def _reachable(self, place: str) -> bool:
-        """Not if its project is gone, or a link that a command made would lead a mount astray."""
+        """Whether the parent folder of `place` exists, with no symlink on the way that could redirect a mount."""
         return _is_folder((self._tree / place).parent)
 
     def _folder(self, place: str) -> bool:
@@ -75,7 +82,10 @@ def _is_folder(path: Path) -> bool:
 
 
 def _link_packages(source: Path, inside: Path, seen_at: Path) -> None:
-    """A link for each package. One that is itself a link keeps its text, so it leads to this workspace's code."""
+    """Make the folder `inside`, with a symlink to each package in `source`.
+
+    A package that is itself a symlink keeps its relative target, so that it leads to this workspace's code.
+    """
     inside.mkdir()
     for entry in source.iterdir():
         if entry.is_symlink():

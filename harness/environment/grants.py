@@ -15,10 +15,10 @@ from harness.sandbox.protocol import Sandbox
 from harness.sandbox.settings import ServiceSettings
 
 Grants = Mapping[str, list[str]]
-"""Names such as `redis=7`, under `tools` and `services`."""
+"""Lists of names such as `redis=7`, under the keys `tools` and `services`."""
 
 PACKAGE_SPEC = re.compile(r"^[a-z0-9][\w.+-]*([=<>]=?[\w.*]+)?$")
-"""With no channel and no address, either of which would add a host."""
+"""A package's name, perhaps with a version. A channel or URL is not allowed, as it would reach a new host."""
 
 
 def granted_services(grants: Grants) -> list[DeclaredService]:
@@ -27,7 +27,10 @@ def granted_services(grants: Grants) -> list[DeclaredService]:
 
 
 def with_grants(environment: Environment, every: Iterable[Grants]) -> Environment:
-    """What cannot be fetched is left out. The agent that asked for it is told so, by `why_ungranted`."""
+    """The environment with the granted tools and services added.
+
+    A tool that cannot be fetched is left out. `why_ungranted` gives the reason for the agent that asked.
+    """
     for grants in every:
         for tool in grants.get("tools", ()):
             with suppress(InfrastructureError):
@@ -46,7 +49,7 @@ def with_grants(environment: Environment, every: Iterable[Grants]) -> Environmen
 
 
 def why_ungranted(grants: Grants, sandbox: Sandbox) -> str:
-    """Empty if all of it can be had."""
+    """Why a granted tool or service cannot be supplied, or "" if all of them can."""
     try:
         for tool in grants.get("tools", ()):
             fetch_package(tool)

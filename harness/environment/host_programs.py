@@ -1,4 +1,4 @@
-"""Lends a sandbox a program of this machine, wherever it is installed."""
+"""Makes a program of this machine available in a sandbox, wherever it is installed."""
 
 import re
 import shutil
@@ -13,13 +13,16 @@ _FIRST_WORD = re.compile(r"(?:^|[;|&(\n])\s*(?:exec\s+|\w+=\S*\s+)*([\w.+-]+)(?=
 
 
 def programs_of(command: Sequence[str]) -> list[str]:
-    """The program, and for `sh -c` those that the script starts by name. Never an argument: it could be any file."""
+    """The programs that a command starts: its first word, and for `sh -c` those that the script starts by name.
+
+    Arguments are never included, since an argument could name any file on this machine.
+    """
     script = command[2] if len(command) > 2 and Path(command[0]).name in ("sh", "bash") and command[1] == "-c" else ""
     return list(dict.fromkeys([command[0], *_FIRST_WORD.findall(script)]))
 
 
 def lend_program(shell: Shell, name: str) -> None:
-    """Make it run under this name. One that lies in the project is the workspace's own."""
+    """Make this machine's program `name` runnable in the shell. A program inside the project needs nothing done."""
     if "/" in name and not name.startswith("/"):
         return
     found = None if "/" in name else shell.which(name)

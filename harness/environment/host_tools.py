@@ -17,9 +17,9 @@ class DownloadFolder:
     """Where a toolchain keeps what it has downloaded. It would look under HOME, which is a scratch folder."""
 
     usual: str  # under the user's home
-    variable: str = ""  # by which the user may have moved it
+    variable: str = ""  # the environment variable by which the user may have moved it
     lent: tuple[str, ...] = (".",)  # the parts that are mounted; the rest may hold the user's tokens
-    pointer: tuple[str, str] | None = None  # the variable that tells commands, and its part, if not `variable`
+    pointer: tuple[str, str] | None = None  # a variable to set in place of `variable`, and the subfolder that it names
 
 
 # Each program is mounted from where it is installed, such as a version switcher's folder.
@@ -54,7 +54,7 @@ class HostTools:
 @cache
 def host_tools() -> HostTools:
     lent = default_python()
-    # In the order of the user's PATH: else Node in /usr/bin would bring the system's Go before the one they chose.
+    # Keep the order of the user's PATH. Otherwise a Node in /usr/bin could put the system's Go ahead of the user's.
     chosen = {shutil.which(name) for name in _TOOLCHAINS}
     places = (os.path.join(folder, name) for folder in os.get_exec_path() for name in _TOOLCHAINS)  # noqa: PTH118
     programs = [Path(place).resolve() for place in places if place in chosen]
@@ -81,7 +81,7 @@ def _place(downloads: DownloadFolder) -> Path:
 
 
 def interpreter_folders(venv: Path) -> list[Path]:
-    """The Python installation that a virtual environment links to, by each name on the way to it."""
+    """The installation folders along the chain of symlinks from a virtual environment's `python` to the real one."""
     folders: list[Path] = []
     link = venv / "bin" / "python"
     while link.is_symlink() and len(folders) < 10:
@@ -91,7 +91,11 @@ def interpreter_folders(venv: Path) -> list[Path]:
 
 
 def _prefix(program: Path) -> Path:
-    """The installation that holds a program. A folder that holds much else stays hidden."""
+    """The installation folder that holds a program.
+
+    If that folder holds much else, as the user's home does, only the program is returned, so that the rest stays
+    hidden.
+    """
     prefix = program.parent.parent
     shared = Path.home().is_relative_to(prefix) or prefix == Path.home() / ".local"
     return program if shared or program.parent.name != "bin" else prefix

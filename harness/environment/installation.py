@@ -25,29 +25,30 @@ from harness.sandbox.protocol import Result, Sandbox
 from harness.sandbox.settings import SandboxSettings
 
 _LEFTOVERS = ("__pycache__", ".egg-info", ".git")
-_WITH_PYTEST = f"python -c 'import pytest' 2>/dev/null || {PIP} pytest"  # the lent one suits only Maestro's Python
+# The default pytest works only with Maestro's Python.
+_WITH_PYTEST = f"python -c 'import pytest' 2>/dev/null || {PIP} pytest"
 
 
 class Installed(BaseModel):
-    """What an install left in its tree, by place."""
+    """The record of an install: what it left in its tree, by relative path, or why it failed."""
 
     dependencies: list[str] = []
     generated: list[str] = []
     imports: dict[str, list[str]] = {}
-    interpreters: list[Path] = []  # noted before the install ran: it can point the venv's links anywhere
+    interpreters: list[Path] = []  # recorded beforehand, as an install script could redirect the venv's links
     locks: dict[str, LockStatus] = {}
     fallback: int = 0  # which of the recipe's fallbacks was needed, from 1
     first_failure: str = ""  # why a fallback was needed
     failure: str = ""
-    tried_in: str = ""  # a failure stands for this round only
+    tried_in: str = ""  # the round of the install; a failure is cached only for that round
 
 
 @dataclass(frozen=True)
 class InstallOrder:
     recipe: Recipe
-    on_base: Recipe | None  # of the user's own commit. Where an agent's says to download from is not followed
+    on_base: Recipe | None  # the recipe of the user's own commit. Only its download URLs are allowed, never an agent's
     programs: LentPrograms
-    node: LentPrograms  # among the programs
+    node: LentPrograms  # the Node among `programs`
     python: Path | None
 
 
@@ -59,7 +60,7 @@ class Installer:
     log: Log
 
     def install(self, order: InstallOrder, workspace: Workspace, tree: Path) -> Installed:
-        """Works on a copy of the workspace at `tree`."""
+        """Copy the workspace to `tree`, run the order's recipe there, and return what it installed."""
         recipe = order.recipe
         shutil.copytree(workspace.root, tree, symlinks=True)
         environment = order.programs.added_to(Environment(self.origin, variables=recipe.variables))
@@ -106,12 +107,12 @@ class _Attempts:
         self._access = access
         self._committed = self._read_lock()
         self._timed_out = False
-        self._updated: bytes | None = None  # empty if it is stale and could not be updated
+        self._updated: bytes | None = None  # the lock after an update, or empty if it is stale and the update failed
         self.fallback = 0
-        self.failure = ""  # of the recipe's own commands
+        self.failure = ""  # why the recipe's main commands failed, if they did
 
     def run(self) -> str:
-        """Why the install failed, or nothing."""
+        """Install, and return why that failed, or "" if it worked."""
         if self._lock and (fault := lock_files.fault_in(self._lock.file, self._committed)):
             return f"{fault}. Fix it, or let `setup` in the config install the dependencies."
         before = [self._order.on_base] if self._order.on_base else []
@@ -152,7 +153,10 @@ class _Attempts:
         return False
 
     def _install_stale(self, lock: Lock) -> bool:
-        """For the user's own lock, if it cannot be updated: what it pins is what they have been working with."""
+        """Install from a stale lock that cannot be updated, and return whether that worked.
+
+        This is done only for the user's own lock, since what it pins is what they have been working with.
+        """
         if not lock.regardless or self._recipe != self._order.on_base or self._timed_out:
             return False
         self.fallback = 0
@@ -164,7 +168,7 @@ class _Attempts:
         return [] if self._order.python in (None, OWN_PYTHON) else [_WITH_PYTEST]
 
     def _try(self, commands: list[str]) -> str:
-        """Why they failed, or nothing."""
+        """Run the commands in order, and return why one failed, or "" if none did."""
         for command in commands:
             result = self._run(command)
             self._timed_out = bool(result.stopped)
@@ -178,13 +182,13 @@ class _Attempts:
         return self._install_shell.run(exports + command, recipe.folder, _activated(recipe, self._shell))
 
     def _read_lock(self) -> bytes:
-        """Empty if there is no lock, or an install script has put a link in its way."""
+        """The lock file's content. Empty if there is none, or if an install script has put a symlink on its path."""
         path = self._shell.tree / self._lock.file if self._lock else None
         return path.read_bytes() if path and os.path.realpath(path) == str(path) and path.is_file() else b""
 
 
 def _make_venv(recipe: Recipe, shell: Shell, python: Path) -> str:
-    """Why it could not be made, or nothing."""
+    """Make the project's `.venv`, and return why that failed, or "" if it worked."""
     if os.path.lexists(shell.tree / recipe.folder / ".venv"):
         return f"{PurePosixPath(recipe.folder, '.venv')} is committed. Take it out of the repository."
     try:
@@ -203,7 +207,10 @@ def _activated(recipe: Recipe, shell: Shell) -> dict[str, str]:
 
 
 def _kept(recipe: Recipe, shell: Shell, ignored: list[str], interpreters: list[Path]) -> Installed:
-    """A folder of build output would go stale, so only `setup` keeps one."""
+    """Sort the git-ignored paths that an install left into dependencies and generated files.
+
+    A folder of build output would go stale, so it is kept only if the `setup` commands made it.
+    """
     tree = shell.tree
     kept = Installed(interpreters=interpreters)
     places = [entry.rstrip("/") for entry in ignored]

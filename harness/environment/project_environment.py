@@ -21,7 +21,7 @@ MODULES = "node_modules"
 
 @dataclass(frozen=True)
 class LockStatus:
-    """What the project's own package manager found."""
+    """Whether a lock file matches its manifest, as the project's package manager found during an install."""
 
     stale: bool = False
     updated: str = ""  # the new text, if the lock is stale and that text can be committed
@@ -36,14 +36,14 @@ class Environment:
     interpreters: list[Path] = field(default_factory=list)  # installations that the venvs and programs need
     generated: dict[str, Path] = field(default_factory=dict)  # what else an install made, such as `_version.py`
     programs: list[Path] = field(default_factory=list)  # folders for PATH, with runtimes and package managers
-    variables: dict[str, str] = field(default_factory=dict)  # that these programs need
+    variables: dict[str, str] = field(default_factory=dict)  # environment variables that these programs need
     declared: DeclaredEnvironment = field(default_factory=DeclaredEnvironment)
     locks: dict[str, LockStatus] = field(default_factory=dict)  # those that an install has checked, by file
     problem: str = ""  # why the dependencies that this tree asks for could not be installed
 
     @classmethod
     def discover(cls, origin: Path, files: Iterable[str]) -> Self:
-        """What the user has installed."""
+        """The environment made of the virtual environments and node_modules that are in the user's repository."""
         wanted = (*PYTHON_MANIFESTS, "package.json", "src/__init__.py")
         paths = [PurePosixPath(file) for file in files if file.endswith(wanted)]
         python = {PurePosixPath(), *(path.parent for path in paths if path.name in PYTHON_MANIFESTS)}
@@ -65,7 +65,7 @@ class Environment:
         )
 
     def dependency_folders(self) -> list[Path]:
-        """Installing or removing a package changes the time of one of these."""
+        """The folders whose modification time changes when a package is installed or removed."""
         return [place for each in self.dependencies.values() for place in (each, *each.glob("lib/*/site-packages"))]
 
     def nearest(self, cwd: str, names: Iterable[str]) -> list[str]:
@@ -76,7 +76,7 @@ class Environment:
 
 
 def is_plain_module(path: str, read: Callable[[str], bytes | None]) -> bool:
-    """A `setup.py` inside a package is one of its modules, and no manifest."""
+    """Whether `path` is a `setup.py` inside a package, and so an ordinary module and not a manifest."""
     folder, _, name = path.rpartition("/")
     return name == "setup.py" and bool(folder) and read(f"{folder}/__init__.py") is not None
 

@@ -39,7 +39,8 @@ class Shell:
         self.root = environment.origin if sandbox.confines else tree
         self.visible = list(visible)
         self.network = Network()
-        self.renew: Callable[[], Environment] | None = None  # for a tree that an agent is changing
+        # Gives the current environment of a tree that an agent is changing.
+        self.renew: Callable[[], Environment] | None = None
         self.services_at_once = False  # whether they are up before a command starts, or start at its first connection
         self.before_next_command: Callable[[], str] | None = None  # returns a note for that command's output
         self._migration: Result | None = None
@@ -65,9 +66,10 @@ class Shell:
         on_output: Callable[[bytes], None] | None = None,
         sealed: bool = False,
     ) -> Result:
-        """A string goes through a shell; a list is a program and its arguments. A full disk raises DiskFull.
+        """Run a command: a string through a shell, or a list as a program and its arguments.
 
-        A `sealed` command gets no port and no variable that the user has opened or passed.
+        A `sealed` command gets none of the ports and variables that the user has opened or passed. Raises DiskFull if
+        the disk is full afterwards.
         """
         prepare = self.before_next_command
         self.before_next_command = None
@@ -104,7 +106,8 @@ class Shell:
     ) -> Result:
         if self.renew:
             self.environment = self.renew()
-        elif self.environment.problem:  # a check must not pass on other dependencies than the tree asks for
+        elif self.environment.problem:
+            # A check must not pass with dependencies other than those that the tree asks for.
             return Result(1, "", stopped=f"was not run. {self.environment.problem}")
         argv = [self.which("bash") or "sh", "-c", command] if isinstance(command, str) else list(command)
         variables = self._variables(self._entered(command, cwd)) | dict(env)
@@ -123,7 +126,10 @@ class Shell:
         return None
 
     def add_program(self, name: str, argv: Sequence[str]) -> None:
-        """Put a name for `argv` at the end of PATH. Only before the first command, which could leave a link there."""
+        """Add a program `name`, which runs `argv`, at the end of PATH.
+
+        Call it only before the first command, since a command could leave a symlink where the script is written.
+        """
         self._added.mkdir(exist_ok=True)
         (self._added / name).write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
         (self._added / name).chmod(0o755)
@@ -153,13 +159,16 @@ class Shell:
         return content
 
     def _entered(self, command: str | Sequence[str], cwd: str) -> str:
-        """`cd api && pytest` is to have the environment of `api`."""
+        """The folder whose environment the command gets: `api` for `cd api && pytest`, and otherwise `cwd`."""
         match = _CD.match(command) if isinstance(command, str) else None
         folder = self.relative(match[1], cwd) if match else cwd
         return folder if self.environment.nearest(folder, VENVS) else cwd
 
     def _venv(self, cwd: str) -> str | None:
-        """The nearest virtual environment. From the root, the only one, as commands there often start with `cd`."""
+        """The virtual environment nearest to `cwd`.
+
+        If the root has none and the tree has just one, the root uses that, as commands there often start with `cd`.
+        """
         every = [place for place in self.environment.dependencies if PurePosixPath(place).name in VENVS]
         return next(
             iter(self.environment.nearest(cwd, VENVS) or (every if cwd == "." and len(every) == 1 else [])), None
@@ -217,5 +226,5 @@ class Shell:
         with self._lending:
             mounts += self._dependency_mounts.lend(self.environment)
         folders = dict.fromkeys([*self.visible, *host_tools().folders, *self.environment.interpreters])
-        # Of two mounts at one place the later stands, and that must be the workspace.
+        # Of two mounts at one path the later wins, so the workspace's mounts go last.
         return [*(Mount(folder, folder) for folder in folders), *mounts]

@@ -9,7 +9,7 @@ from typing import Self
 from blackboard.errors import UsageError
 from harness.sandbox.protocol import Result
 
-_SHORTEST_SECRET = 8  # to hide a value such as `1` or `true` would garble the output
+_SHORTEST_SECRET = 8  # hiding a short value such as `1` or `true` would garble the output
 _CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 
 
@@ -32,7 +32,7 @@ class Variables:
 
     @classmethod
     def credentials(cls) -> Self:
-        """Those of this process, to be hidden."""
+        """This process's variables that look like credentials, as secrets to hide. None of them is passed on."""
         found = {name: value.strip() for name, value in os.environ.items() if _CREDENTIAL.search(name)}
         return cls(secrets={name: value for name, value in found.items() if len(value) >= _SHORTEST_SECRET})
 

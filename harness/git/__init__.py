@@ -1,1 +1,1 @@
-"""The user's repository, the run's own store of commits, and workspaces cut from it."""
+"""The user's repository, the run's own store of commits, and the workspaces checked out from that store."""

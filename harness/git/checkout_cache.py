@@ -1,4 +1,4 @@
-"""What the runs of one large repository keep for each other on a machine, so that its size is paid for once."""
+"""A cache that the runs of one repository share on a machine, so that a large one is not copied for each."""
 
 import os
 import tempfile
@@ -9,7 +9,7 @@ from harness.git.history import History
 from harness.git.workspace import Workspace, remove_tree
 
 MAX_SPARES = 8
-_LARGE_INDEX_BYTES = 64 * 2**10  # about 700 files; fewer are checked out as fast as a spare is swept
+_LARGE_INDEX_BYTES = 64 * 2**10  # about 700 files. Below that, a new checkout is as quick as cleaning a spare one
 
 
 class CheckoutCache:
@@ -19,14 +19,14 @@ class CheckoutCache:
         self._folder = folder
 
     def take_spare(self, empty_folder: Path) -> None:
-        """Put a used checkout in its place, if there is one."""
+        """Move a spare checkout to `empty_folder`, if there is one."""
         for spare in self._folder.glob("spare-*"):
             with suppress(OSError):  # another job was first
                 spare.rename(empty_folder)
                 return
 
     def keep_spare(self, workspace: Workspace) -> None:
-        """Move it onto the checkout cache, if it is large and there is room."""
+        """Move the workspace into the cache as a spare, if it is large and there is room."""
         if workspace.index.stat().st_size < _LARGE_INDEX_BYTES:
             return
         remove_tree(workspace.scratch)
@@ -68,7 +68,10 @@ class CheckoutCache:
 
 
 def _link(source: Path, target: Path) -> None:
-    """Raises OSError unless a whole pack was linked. Its index goes last, as that makes it count."""
+    """Hard-link a pack and its index into `target`, or raise OSError.
+
+    The index goes last, because git ignores a pack until its index exists.
+    """
     index = next(source.glob("*.idx"), source / "none.idx")
     for file in (index.with_suffix(".pack"), index):
         os.link(file, target / file.name)

@@ -79,7 +79,7 @@ class Git:
         return {path: name for path, name in named if name not in ("unspecified", "unset", "set")}
 
     def blobs(self, ids: Iterable[str], max_bytes: int = 2**20) -> dict[str, bytes]:
-        """The content of those that are no larger."""
+        """The content of each blob that is no larger than `max_bytes`, by id."""
         if not (names := "".join(f"{id}\n" for id in ids)):
             return {}
         sizes = [line.split() for line in self("cat-file", "--batch-check", input=names.encode()).splitlines()]
@@ -92,7 +92,7 @@ class Git:
         return contents
 
     def pack(self, commit: str, since: str) -> bytes:
-        """The objects that `commit` adds to `since`."""
+        """A pack of the objects that `commit` has and `since` lacks."""
         return self.raw("pack-objects", "--revs", "--stdout", "-q", input=f"{commit}\n^{since}\n".encode())
 
     def pack_without_history(self, commit: str) -> bytes:

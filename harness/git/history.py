@@ -1,6 +1,6 @@
-"""The repository that commands see beside a store: the base's history and tags, and nothing later.
+"""The git repository that sandboxed commands see: the base's history and tags, and nothing later.
 
-It also holds what a checkout has beyond a commit's own files: those of submodules, and of Git LFS.
+It also holds the files of submodules and of Git LFS, which a checkout has but a commit does not.
 """
 
 import io
@@ -25,18 +25,22 @@ _OBJECT_FILE = re.compile(r"objects/(pack/pack-[0-9a-f]+\.(pack|idx)|[0-9a-f]{2}
 
 
 def is_required(filter_name: str, configured: list[str]) -> bool:
-    """A clone that is locked, or lacks the program, has no setting for git-crypt, transcrypt or LFS. They count too."""
+    """Whether files must pass through this git filter to be stored.
+
+    git-crypt, transcrypt and LFS always count, since a clone that is locked or lacks the program has no setting for
+    them.
+    """
     return filter_name in (*configured, "crypt", "lfs") or filter_name.startswith(("git-crypt", "crypt-"))
 
 
 class HistoryManifest(BaseModel):
     base: ObjectId
-    tags: dict[str, ObjectId] = {}  # by their whole names
+    tags: dict[str, ObjectId] = {}  # by full ref name
     shallow: list[ObjectId] = []  # where the user's own history is cut off
     overlays: dict[str, ObjectId] = {}  # by commit, a tree of its submodules' and LFS files. The base's is the default.
     required_filters: list[str] = []
-    attributes: str = ""  # the user's own, beside the tree's .gitattributes
-    notices: list[str] = []  # what it lacks
+    attributes: str = ""  # the user's git attributes from outside the tree
+    notices: list[str] = []  # messages that tell the user what this history lacks
 
     def requires(self, filter_name: str) -> bool:
         return is_required(filter_name, self.required_filters)
@@ -51,7 +55,7 @@ class History:
         self.git = Git(path.parent, ISOLATED).using(GIT_DIR=path)
 
     def manifest(self) -> HistoryManifest | None:
-        """None for a store that has no history, as those of earlier releases."""
+        """The manifest, or None if the store has no history, as with one made by an earlier release."""
         try:
             return HistoryManifest.model_validate_json((self.path / _MANIFEST).read_bytes())
         except FileNotFoundError:
@@ -59,7 +63,7 @@ class History:
 
     @contextmanager
     def drafting(self, store: Path) -> Iterator["History"]:
-        """An empty one beside this, which takes its place in one rename."""
+        """Yield an empty history to fill. It then becomes this history in one atomic rename."""
         draft = Path(tempfile.mkdtemp(dir=self.path.parent))
         try:
             for name in ("objects/info", "objects/pack", "refs", "info"):
@@ -103,7 +107,7 @@ class History:
         return buffer.getvalue()
 
     def unarchive(self, archive: bytes) -> None:
-        """It may come from an imported file, so only objects and the manifest are taken from it."""
+        """Unpack what `archive` made. It may come from an imported file, so only objects and the manifest are taken."""
         with zipfile.ZipFile(io.BytesIO(archive)) as zipped:
             zipped.extractall(self.path, [name for name in zipped.namelist() if _OBJECT_FILE.fullmatch(name)])
             self.describe(HistoryManifest.model_validate_json(zipped.read(_MANIFEST)))

@@ -17,7 +17,7 @@ _MAX_REMOTE_BYTES = 10 * 2**20  # it is stored in Redis, for each run
 
 
 def lend_repository(repository: Repository, store: Store, base: str, remote: bool = False) -> list[str]:
-    """Give the store's workspaces the history of `base`, which the store holds. Returns what they still lack."""
+    """Give the store's workspaces the history of `base`, which the store holds. Returns notices of what they lack."""
     manifest = _manifest(repository, base)
     overlay = Overlay(repository, base)
     whole = _is_small(repository, _MAX_REMOTE_BYTES if remote else _MAX_BYTES)
@@ -38,7 +38,10 @@ def lend_repository(repository: Repository, store: Store, base: str, remote: boo
 
 
 def lend_in_place(repository: Repository, store: Store, commits: list[str]) -> None:
-    """The same for a short-lived store that reads the user's own objects, with the overlay of each of `commits`."""
+    """Like `lend_repository`, for a short-lived store that reads the user's objects without copying them.
+
+    The submodule and LFS files of each of `commits` are included.
+    """
     if not (head := repository.resolve("HEAD")):
         return
     manifest = _manifest(repository, head)
@@ -68,7 +71,7 @@ def _text(file: Path) -> str:
 
 
 def _is_small(repository: Repository, max_bytes: int) -> bool:
-    """A partial clone never is: it would have to download its history."""
+    """Whether the whole history is small enough to copy. A partial clone's never is, as it would be downloaded."""
     counts = dict(line.split(": ", 1) for line in repository.git("count-objects", "-v").splitlines())
     objects = int(counts["count"]) + int(counts["in-pack"])
     size = 1024 * (int(counts["size"]) + int(counts["size-pack"]))
@@ -76,14 +79,14 @@ def _is_small(repository: Repository, max_bytes: int) -> bool:
 
 
 def _copy_objects(repository: Repository, draft: History, manifest: HistoryManifest, whole: bool) -> None:
-    """All but the base's own files, which the store has."""
+    """Copy the history's objects into `draft`, except for the base's own files, which the store already has."""
     git = repository.git
     base = manifest.base
     listing = ["rev-list", "--objects", "--missing=allow-promisor"]
     if whole:
         objects = git.raw(*listing, base, f"^{base}^{{tree}}")
     else:
-        # With the trees of the commits at the edge, so that `git log -p` can show each of the recent ones.
+        # Take one commit more, so that `git log -p` can show the diff of the oldest of the recent ones.
         objects = git.raw(*listing, f"--max-count={RECENT_COMMITS + 1}", base, f"^{base}^{{tree}}")
         objects += git.raw("rev-list", base)
     if manifest.tags:

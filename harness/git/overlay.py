@@ -16,7 +16,7 @@ _MAX_POINTER_BYTES = 1024
 
 
 class Overlay:
-    """They are found without running a filter, and nothing is downloaded."""
+    """The submodule and LFS files of one commit. Finding them runs no git filter, and downloads nothing."""
 
     def __init__(self, repository: Repository, commit: str) -> None:
         self._submodules: list[tuple[Repository, str]] = []
@@ -47,7 +47,7 @@ class Overlay:
         return repr([[commit for _, commit in self._submodules], list(self._lfs)])
 
     def write(self, history: History) -> str:
-        """Store the files there. Returns their tree, or nothing if there are none."""
+        """Store the files in `history`. Returns the id of their tree, or "" if there are none."""
         entries = dict(self._entries)
         for submodule, commit in self._submodules:
             objects = submodule.git.raw("rev-list", "--objects", f"{commit}^{{tree}}")
@@ -105,7 +105,7 @@ class Overlay:
 
 
 def _content(repository: Repository, path: str, oid: str, size: int) -> Path | None:
-    """In git-lfs's own store, or else in the work tree if it is unchanged there."""
+    """The file that holds an LFS object: in git-lfs's own store, or else in the work tree if it is unchanged there."""
     stored = repository.common_folder / "lfs" / "objects" / oid[:2] / oid[2:4] / oid
     if stored.is_file() and stored.stat().st_size == size:
         return stored

@@ -18,6 +18,6 @@ def covers(patterns: Iterable[str], path: str) -> bool:
 
 
 def valid_pattern(pattern: str) -> str:
-    """Raises ValueError for one that gitignore's syntax does not allow."""
+    """Return the pattern, or raise ValueError if it is not valid gitignore syntax."""
     _compiled((pattern,))
     return pattern

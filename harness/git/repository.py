@@ -63,16 +63,19 @@ class Repository:
         raise UsageError(f"{self.root} has no commits yet. Commit something first: a run starts from HEAD.")
 
     def dirty(self) -> list[str]:
-        """Uncommitted and untracked files. As no filter runs, one under a filter counts once it has been touched."""
+        """The uncommitted and untracked files.
+
+        No git filter is run, so a file that has one counts as changed as soon as its modification time does.
+        """
         lines = self.git.paths("status", "--porcelain", "--untracked-files=all", "--no-renames", "--ignore-submodules")
         return sorted({line[3:] for line in lines if not line.endswith("/")})
 
     def filtered(self, paths: Iterable[str]) -> list[str]:
-        """Those under a required filter, such as git-crypt's. What the work tree holds of them must not be stored."""
+        """The paths that have a required filter, such as git-crypt's. Their work tree content must not be stored."""
         return [path for path, name in self.git.filters(paths).items() if is_required(name, self.required_filters)]
 
     def snapshot(self, store: Store) -> str:
-        """The work tree as a commit in the store, which must hold HEAD. Files under a required filter are HEAD's."""
+        """Commit the work tree to the store, which must hold HEAD. Files with a required filter keep HEAD's content."""
         dirty = set(self.dirty())
         as_committed = {*self.filtered(path for path in dirty if os.path.lexists(self.root / path)), *self.left_out()}
         with self._drafting(store) as (git, _):
@@ -100,13 +103,13 @@ class Repository:
 
     @contextmanager
     def _drafting(self, store: Store) -> Iterator[tuple[Git, Path]]:
-        """git on this work tree, with a new index, and the store's objects."""
+        """Yield a Git for this work tree that writes to a temporary index and the store's objects, and that index."""
         with tempfile.TemporaryDirectory(dir=store.folder) as scratch:
             index = Path(scratch, "index")
             yield self.git.using(GIT_INDEX_FILE=index, GIT_OBJECT_DIRECTORY=store.path / "objects"), index
 
     def _commit(self, store: Store, tree: str, message: str) -> str:
-        """HEAD itself if nothing differs, so that a version taken from tags is HEAD's."""
+        """Commit `tree` on top of HEAD. If nothing differs, return HEAD itself, so that a version from tags is kept."""
         head = self.resolve("HEAD")
         return head if head and store.tree_of(head) == tree else store.commit(tree, head, message)
 

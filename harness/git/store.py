@@ -43,7 +43,10 @@ class Store:
             self._create()
 
     def _create(self) -> None:
-        """In one rename. No step of a store takes a lock, which a paused or killed process could keep."""
+        """Create the repository in one atomic rename.
+
+        A store takes no locks, as a paused or killed process could keep one.
+        """
         draft = Path(tempfile.mkdtemp(dir=self.folder))
         for name in ("objects/info", "objects/pack", "refs/tags", "info"):
             (draft / name).mkdir(parents=True)
@@ -59,12 +62,15 @@ class Store:
             (self.folder / "shelf").symlink_to(checkout_cache)
 
     def borrow_objects(self, objects: Path) -> None:
-        """Read those of another repository. A sandbox hides its place, but is lent the link that is made here."""
+        """Let the store read another repository's objects.
+
+        It does so through a symlink in the store's folder, since a sandbox hides that repository's own path.
+        """
         (self.folder / "borrowed").symlink_to(objects)
         (self.path / "objects" / "info" / "alternates").write_text("../../borrowed\n")
 
     def history_stamp(self) -> str:
-        """Changes with the base's tags, and so with a version that is taken from them."""
+        """A cache key that changes with the base's tags, and so with a package version that is taken from them."""
         manifest = self.history.manifest()
         return repr([manifest.base, manifest.tags]) if manifest and manifest.tags else ""
 
@@ -84,7 +90,8 @@ class Store:
     def _start_at(self, commit: str) -> None:
         if len(commit) > 40:
             self.use_sha256()
-        _write_whole(self.path / "shallow", f"{commit}\n")  # first: whoever finds the commit needs this
+        # Written before the commit's objects, as git cannot use that commit without it.
+        _write_whole(self.path / "shallow", f"{commit}\n")
 
     def tag(self, name: str, commit: str) -> None:
         _write_whole(self.path / "refs" / "tags" / name, f"{commit}\n")
@@ -182,7 +189,7 @@ class Store:
             remove_tree(folder)
 
     def remove_workspaces(self) -> None:
-        """Clear away those that killed processes left."""
+        """Remove the workspaces that killed processes left behind."""
         remove_tree(self.folder / "workspaces")
 
 
@@ -192,7 +199,7 @@ def _files(store: Path, commit: str) -> list[str]:
 
 
 def _write_whole(path: Path, text: str) -> None:
-    """After a crash or a power cut the file is the old one or the new one."""
+    """Write the file atomically: after a crash or a power cut it holds the old text or the new."""
     with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=".", delete=False) as file:
         file.write(text)
         file.flush()

@@ -1,4 +1,4 @@
-"""Tells the test side of a repository by its paths."""
+"""Recognises a repository's test files by their paths."""
 
 import re
 

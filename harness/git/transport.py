@@ -49,7 +49,7 @@ class CommitTransport:
         return lambda tx: tx.also("HSET", tx.key(PACKS), *[part for pair in packs.items() for part in pair])
 
     def packs(self, commit: str) -> dict[str, bytes]:
-        """What `publish` stores for it."""
+        """The packs that `publish` stores for this commit, by name."""
         git = self.store.git
         oldest = self.store.oldest
         packs = {commit: git.pack(commit, since=oldest)}
@@ -60,7 +60,7 @@ class CommitTransport:
         return packs
 
     def obtain(self, *commits: str) -> Store:
-        """The store, with these commits in it."""
+        """Download any of these commits that the store lacks, and return the store."""
         for commit in (self._base, *commits):
             if commit and commit not in self._present:
                 with _DOWNLOADING:
@@ -76,7 +76,8 @@ class CommitTransport:
         if commit == self._base:
             oldest = self._stored(_OLDEST).decode()
             self.store.use_checkout_cache(checkout_cache_of(self._board.run().repo))
-            self._download_history(oldest)  # first, since whoever finds the base in the store goes on to use it
+            # The history goes first, as another job may use the base as soon as it is in the store.
+            self._download_history(oldest)
             if not self.store.borrow_base(oldest):
                 self.store.add_base(oldest, self._stored(oldest))
         self.store.git.unpack(self._stored(commit))

@@ -35,7 +35,7 @@ def commit_with(store: Store, commit: str, files: Mapping[str, bytes | None]) ->
 def files_containing(store: Store, commit: str, text: str) -> list[str]:
     try:
         found = store.git.paths("grep", "-I", "--files-with-matches", "--fixed-strings", "-e", text, commit)
-    except GitError:  # It also fails where nothing matches.
+    except GitError:  # git grep also fails when nothing matches.
         return []
     return [entry.removeprefix(f"{commit}:") for entry in found]
 

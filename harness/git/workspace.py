@@ -51,7 +51,7 @@ class Workspace:
             self.git.using(GIT_INDEX_FILE=self._commands_index)("read-tree", "--reset", base)
 
     def reset(self, commit: str) -> None:
-        """Hold exactly the files of `commit`, with those of its submodules and of Git LFS."""
+        """Make the work tree hold exactly the files of `commit`, with those of its submodules and of Git LFS."""
         if self._lfs_list.exists():
             self.git.raw("update-index", "--no-skip-worktree", "-z", "--stdin", input=self._lfs_list.read_bytes())
             self._lfs_list.unlink()
@@ -63,7 +63,10 @@ class Workspace:
             self._lay_overlay(tree)
 
     def _lay_overlay(self, tree: str) -> None:
-        """git is told not to look at an LFS file, which differs from the pointer that is committed."""
+        """Check out the submodule and LFS files of the overlay `tree`.
+
+        LFS files are marked skip-worktree, since they differ from the pointers that are committed.
+        """
         index = self.index.with_name("overlay")
         git = self._history.git.using(GIT_INDEX_FILE=index, GIT_WORK_TREE=self.root)
         git("read-tree", tree)
@@ -153,7 +156,7 @@ def _sweep(folder: bytes, prefix: bytes, wanted: set[bytes]) -> None:
         if name in wanted and entry.is_dir(follow_symlinks=False):
             os.chmod(entry.path, 0o755)  # noqa: PTH101
             _sweep(entry.path, name + b"/", wanted)
-        else:  # links too: git makes the wanted ones again
+        else:  # symlinks are removed too, and git makes the wanted ones again
             _remove(Path(os.fsdecode(entry.path)))
 
 
@@ -166,7 +169,7 @@ def _remove(path: Path) -> None:
 
 
 def remove_tree(folder: Path) -> None:
-    """Remove it even where a command took the owner's permissions away."""
+    """Remove the folder, even if a command has taken away the owner's permissions inside it."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         for parent, names, _ in os.walk(folder):

@@ -27,7 +27,7 @@ _SHELL_CALLS = {
     *("os.system", "os.popen", "subprocess.getoutput", "subprocess.getstatusoutput", "asyncio.create_subprocess_shell"),
     *("child_process.exec", "child_process.execSync"),
 }
-_SPAWNERS = ("subprocess.", "child_process.", "asyncio.create_subprocess_exec")  # which use a shell if told to
+_SPAWNERS = ("subprocess.", "child_process.", "asyncio.create_subprocess_exec")  # these use a shell only if told to
 _GLOBAL = re.compile(r"^(builtins|__builtins__|window|globalThis|global)\.")
 _MODULE = re.compile(r"""^(?:await\s+)?(?:require|import|__import__)\(['"](?:node:)?(\w+)['"]\)""")
 _ARGUMENT_LISTS = ("list", "tuple", "array")
@@ -49,7 +49,7 @@ class Danger:
 
 
 def added_dangers(edits: Sequence[Edit]) -> list[Danger]:
-    """Those that one action adds. Keeping, moving or rewording a call that was there adds none."""
+    """The dangerous calls that one action adds. Keeping, moving or rewording an existing call adds none."""
     after = [danger for edit in edits for danger in _dangers(edit.path, edit.after)]
     before = [danger for edit in edits for danger in _dangers(edit.path, edit.before)] if after else []
     grown = Counter(each.function for each in after) - Counter(each.function for each in before)
@@ -95,12 +95,12 @@ class _Names:
             self._note(node)
 
     def full(self, name: str) -> str:
-        """With imports followed: `sp.run` is `subprocess.run`."""
+        """The qualified name, with imports followed: `sp.run` is `subprocess.run`."""
         head, dot, rest = _MODULE.sub(r"\1", name).partition(".")
         return _GLOBAL.sub("", self._origins.get(head, head) + dot + rest)
 
     def value(self, node: Node) -> Node:
-        """What a name that is bound once is bound to."""
+        """The value assigned to a name that is assigned only once. Any other node is returned as it is."""
         bound = self._values[text_of(node)] if node.type == "identifier" else []
         return bound[0] or node if len(bound) == 1 else node
 
@@ -137,7 +137,10 @@ class _Names:
                     self._bind(target, origin)
 
     def _bind(self, target: Node, origin: str) -> None:
-        """To a name, to a module as a whole, or to the members that `{a, b as c, d: e}` takes from it."""
+        """Record that `target` refers to `origin`.
+
+        The target is a name, a whole module, or members as in `{a, b as c, d: e}`.
+        """
         whole, _, members = text_of(target).partition("{")
         for name in re.findall(r"[\w$]+", whole)[-1:]:
             self._origins[name] = origin

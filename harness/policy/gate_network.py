@@ -7,7 +7,7 @@ from harness.policy.settings import Policy
 
 
 def hosts_for_gates(policy: Policy, executors: Sequence[str]) -> list[str]:
-    """Each entry with a port that the policy opens for any execution agent, and each host that all of them have.
+    """The hosts that gates may reach: those with a port that any execution agent has, and others that all have.
 
     A gate runs every agent's code, so a host that only some have would be open to the others through their tests.
     """

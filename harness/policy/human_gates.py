@@ -16,7 +16,7 @@ from harness.policy.commands.rules import valid_rule
 _VERBS = ("CREATE", "MODIFY", "DELETE", "RUN")
 
 Originals = Callable[[list[str]], Mapping[str, bytes]]
-"""The content that these paths had before the agent began."""
+"""A function that gives the content which these paths had before the agent began."""
 
 
 class HumanGate(Document):

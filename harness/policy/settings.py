@@ -59,7 +59,7 @@ class AgentPolicy(Document):
 
     @property
     def gates(self) -> list[HumanGate]:
-        """Those in force. The default limit on deletions holds until the policy states one of its own."""
+        """The human gates in force. The default limit on deletions holds until the policy states one of its own."""
         stated = any(gate.line_limit is not None for gate in self.human_gate)
         own = [gate for gate in self.human_gate if gate.requires_approval]
         return own if stated else [*own, _DELETION_LIMIT]
@@ -72,5 +72,5 @@ class Policy(Document):
         return self.agents.get(agent) or AgentPolicy()
 
     def scope_of(self, agent: str, scope: list[str]) -> list[str]:
-        """A task with no scope takes its agent's allow list."""
+        """The scope of a task: its own, or its agent's allow list if it has none."""
         return scope or self.of(agent).filesystem.allow

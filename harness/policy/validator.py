@@ -33,7 +33,7 @@ class Refused(Exception):
 @dataclass(frozen=True)
 class ActionDecision:
     effect: Literal["allowed", "denied", "gated"]
-    rule: str  # that decides, such as `filesystem.deny '*.env'`
+    rule: str  # the rule that decided, such as `filesystem.deny '*.env'`
     reason: str = ""
 
     def enforce(self) -> None:
@@ -55,11 +55,12 @@ def resolve(root: Path, path: str) -> str:
 
 @dataclass(frozen=True)
 class Validator:
-    """Paths are resolved, and relative to the workspace."""
+    """Judges one agent's actions on one task. The paths given to it must be resolved, and relative to the workspace."""
 
     policy: AgentPolicy
     scope: list[str]
-    granted: list[str] = field(default_factory=list)  # by the critic: beyond scope and allow list, never past a denial
+    # Paths that the critic has granted. They extend the scope and allow list, but never override a deny rule.
+    granted: list[str] = field(default_factory=list)
 
     def check_write(self, path: str) -> None:
         self.on_path(path).enforce()
@@ -79,7 +80,7 @@ class Validator:
         return ActionDecision("allowed", f"filesystem.allow {_deciding(allowed, path)!r}")
 
     def denial(self, path: str) -> ActionDecision | None:
-        """A refusal that nobody can override."""
+        """The denial for a reserved path or one that a deny rule matches, or None. Nobody can override it."""
         denied = self.policy.filesystem.deny
         instead = "Do without it, and say in your summary what it should hold."
         if _RESERVED.search(path):
@@ -120,7 +121,7 @@ class Validator:
         return ActionDecision("allowed", f"commands.allow {', '.join(used)}" if used else "built in: it only reads")
 
     def refused_code(self, edits: Sequence[Edit]) -> dict[str, str]:
-        """Why, for each path to which one action may not add the code that it does."""
+        """The reason for refusing each path to which these edits add dangerous code."""
         dangers = _dangers_outside_tests(edits) if self.policy.dangerous_code == "refuse" else []
         return {danger.path: str(danger) for danger in reversed(dangers)}
 
@@ -143,12 +144,18 @@ class Validator:
 
 
 def _dangers_outside_tests(edits: Sequence[Edit]) -> list[Danger]:
-    """In a test, such code is only a note for the reviewer. Moving it out of a test adds it."""
+    """The dangerous calls that the edits add outside test files. Moving one out of a test counts as adding it.
+
+    In a test, such code only gives a note for the reviewer.
+    """
     return added_dangers([edit for edit in edits if not is_test(edit.path)])
 
 
 def _plain_targets(line: CommandLine) -> list[str]:
-    """Where output is plainly sent inside the workspace. All else is judged by what the command has changed."""
+    """The workspace paths that the command redirects output to, where they are known before it runs.
+
+    Other writes are judged afterwards, by what the command has changed.
+    """
     if any(call.program in ("cd", "pushd", "env") for call in line.walk()):
         return []
     return [posixpath.normpath(path) for path in line.targets if not re.search(rf"^[/~]|\.\.|{UNKNOWN}", path)]

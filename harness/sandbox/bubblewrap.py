@@ -14,7 +14,7 @@ from harness.sandbox.protocol import Command, Result
 from harness.sandbox.settings import Limits
 from harness.sandbox.system_mounts import system_links, with_system
 
-# With its own first process, bwrap would exit while what the command left behind is still being ended.
+# Without --as-pid-1, bwrap would exit while processes that the command left behind were still being killed.
 _ISOLATION = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--as-pid-1"]
 _FRESH = ["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm", "--tmpfs", "/tmp"]
 _NAMESPACE_FIX = (
@@ -47,7 +47,7 @@ class Bubblewrap:
         options += [part for pair in command.env.items() for part in ("--setenv", *pair)]
         if any("\0" in option for option in options):
             return Result(127, "A variable or path cannot hold a NUL character.")
-        # On the command line, any user of this machine could read the variables. This file reaches no disk.
+        # Pass the options in an in-memory file, since any user of this machine could read variables on a command line.
         with tempfile.TemporaryFile(dir="/dev/shm") as file:
             file.write(b"".join(os.fsencode(option) + b"\0" for option in options))
             file.seek(0)

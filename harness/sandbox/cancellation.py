@@ -33,7 +33,10 @@ class Cancellation:
 
 @contextmanager
 def on_cancel(stop: Callable[[], object]) -> Iterator[None]:
-    """Wrap the wait for a command. Once cancelled it raises, so a killed command is never taken for a failed one."""
+    """Call `stop` if the job is cancelled during the block, which waits for a command.
+
+    The block then raises LeaseLost, so that a killed command is never taken for a failed one.
+    """
     cancellation = _current.get() or Cancellation()
     cancellation.stops.append(stop)
     try:

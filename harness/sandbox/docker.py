@@ -22,7 +22,7 @@ from harness.sandbox.settings import Limits
 from harness.sandbox.system_mounts import system_links, with_system
 
 _LABEL = "maestro-sandbox"
-_UNIX_SOCKET = "http+docker://localhost"  # the SDK's name for any
+_UNIX_SOCKET = "http+docker://localhost"  # the SDK's base URL for any unix socket
 _FIX = "Start Docker on this machine and let your user use it, or set DOCKER_HOST to its socket."
 
 
@@ -112,7 +112,7 @@ class Docker:
 
     @contextmanager
     def _api(self) -> Iterator[Any]:
-        """A connection of its own each time, since workers fork."""
+        """Yield a new Docker API client. None is shared, since workers fork."""
         import docker
 
         try:
@@ -124,7 +124,10 @@ class Docker:
 
 @contextmanager
 def _attached(api: Any, container: str) -> Iterator[socket.socket]:
-    """Its input and output. Docker cannot remove a container while output waits to be read."""
+    """Yield a socket attached to the container's input and output.
+
+    It is always shut down afterwards, as Docker cannot remove a container whose output waits to be read.
+    """
     reader = api.attach_socket(container, {"stdin": 1, "stdout": 1, "stream": 1})
     with closing(reader), reader._sock.dup() as stream:
         try:
@@ -136,7 +139,7 @@ def _attached(api: Any, container: str) -> Iterator[socket.socket]:
 
 
 def _remove_abandoned(api: Any) -> None:
-    """The stopped containers of workers that were killed."""
+    """Remove the stopped containers, over a day old, that killed workers left behind."""
     for container in api.containers(all=True, filters={"label": _LABEL, "status": ["created", "exited"]}):
         if container["Created"] < time.time() - 24 * 3600:
             with suppress(OSError):  # another worker was quicker
@@ -144,7 +147,7 @@ def _remove_abandoned(api: Any) -> None:
 
 
 def _empty_image(api: Any) -> str:
-    """It holds only links such as /bin. It is made here, so nothing is ever pulled."""
+    """The name of an image that holds only symlinks such as /bin. It is built here, so nothing is ever pulled."""
     name = _LABEL
     tag = digest(repr(system_links()))
     if not api.images(f"{name}:{tag}"):

@@ -1,4 +1,4 @@
-"""A sandbox with what the user has opened for their tests."""
+"""A sandbox wrapper that adds the hosts and variables which the user has allowed for their tests."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

@@ -5,7 +5,10 @@ The command's first process is a shell whose input only the worker holds open. T
 
 
 def first_process(ending: str, setup: str = ":") -> list[str]:
-    """Goes before a command's arguments. The shell runs `ending` if its input closes while the command runs."""
+    """The words to put before a command, so that a shell runs it and watches for the worker's death.
+
+    The shell runs `setup` first, and runs `ending` if its input closes while the command is running.
+    """
     # Once `ending` has killed the command, the shell sends the watcher TERM, which must not cut the ending short.
     # Nobody reads the output by then, and a write to it would end the watcher too.
     script = (

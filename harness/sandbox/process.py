@@ -13,7 +13,7 @@ from harness.sandbox.process_tree import ProcessTree
 from harness.sandbox.protocol import Command, Result
 from harness.sandbox.settings import Limits
 
-KEPT_BYTES = 256 * 2**10  # of each end of the output
+KEPT_BYTES = 256 * 2**10  # kept from the start of the output, and as many from its end
 _POLL_SECONDS = 0.1
 
 
@@ -92,7 +92,7 @@ def run_process(
             process.wait()
     finally:
         ended.set()
-        stop("")  # whatever it left running
+        stop("")  # kill whatever the command left running
         assert process.stdin
         process.stdin.close()
     for thread in threads:

@@ -22,7 +22,10 @@ class _Process:
 
 
 class ProcessTree:
-    """Measured from outside, since rlimits count memory for each process alone and do not bind root."""
+    """Measures and kills a command's processes.
+
+    rlimits cannot do this: they count memory for each process alone, and do not bind root.
+    """
 
     def __init__(self, first: int, in_memory: Sequence[str], mark: str) -> None:
         """`in_memory` names the folders whose files, as these processes see them, take up memory.
@@ -37,19 +40,19 @@ class ProcessTree:
         self._counting = threading.Lock()
 
     def excess(self, limits: Limits) -> str:
-        """Which limit these processes are past, if any."""
+        """A message that names the limit which these processes have exceeded, or "" if none."""
         with self._counting:
             members = self._census()
         if sum(each.threads for each in members.values()) > limits.processes:
             return limits.past("processes")
         room = limits.memory_mb * 2**20 - self._stored(members)
-        # The first sum is quick, and counts a shared page once for each process that has it.
+        # The RSS sum is quick but counts shared pages many times, so the slower PSS sum confirms it.
         if sum(each.resident for each in members.values()) > room and sum(map(_share, members)) > room:
             return limits.past("memory_mb")
         return ""
 
     def kill(self) -> None:
-        """End those that started a session of their own, and so outlive a signal to the group."""
+        """Kill the marked processes, including any that started a new session and so escape a signal to the group."""
         with self._counting:
             for pid in self._census() if self._mark else ():
                 with suppress(ProcessLookupError, PermissionError):
@@ -63,13 +66,17 @@ class ProcessTree:
         self._members |= {pid for pid in seen if self._mark and self._mark in _variables(pid)}
         while born := {pid for pid, each in seen.items() if each.parent in self._members} - self._members:
             self._members |= born
-        # One whose parent ended during the census is looked at again.
+        # Remember unrelated processes, to skip them next time. One whose parent ended during this scan is checked
+        # again.
         known = {0, *seen, *self._strangers}
         self._strangers |= {pid for pid, each in seen.items() if each.parent in known} - self._members
         return {pid: seen[pid] for pid in self._members}
 
     def _stored(self, members: dict[int, _Process]) -> int:
-        """A grandchild of the first process exists only once the sandbox's folders are in place."""
+        """The bytes used in the sandbox's in-memory folders.
+
+        They are measured through a grandchild of the first process, since one exists only once the folders are mounted.
+        """
         for pid in (pid for pid, each in members.items() if self._first not in (pid, each.parent)):
             with suppress(OSError):
                 disks = [os.statvfs(f"/proc/{pid}/root{folder}") for folder in self._in_memory]
@@ -93,7 +100,7 @@ def _variables(pid: int) -> list[bytes]:
 
 
 def _share(pid: int) -> int:
-    """Its memory, with each shared page split among those that share it."""
+    """The process's proportional set size in bytes: each shared page is split among the processes that share it."""
     with suppress(OSError):
         if found := re.search(rb"^Pss: +(\d+)", (_PROC / f"{pid}/smaps_rollup").read_bytes(), re.M):
             return int(found[1]) * 1024

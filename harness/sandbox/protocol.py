@@ -49,7 +49,7 @@ class Result:
 
 class Sandbox(Protocol):
     name: str
-    confines: bool  # if not, it ignores mounts
+    confines: bool  # False for the `none` sandbox, which ignores mounts
 
     def run(self, command: Command) -> Result:
         """Run it with no input, and leave no process behind."""

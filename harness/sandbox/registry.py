@@ -30,7 +30,7 @@ SANDBOXES: dict[str, Callable[[Limits], Sandbox]] = {"auto": _first_that_works, 
 
 @cache
 def open_sandbox(kind: str, limits: Limits = _DEFAULT_LIMITS) -> Sandbox:
-    """A sandbox that has been seen to work here. `auto` never falls back to none."""
+    """Open a sandbox of this kind, after checking that it works here. `auto` never falls back to `none`."""
     if kind not in SANDBOXES:
         raise UsageError(f"There is no sandbox {kind!r}. {suggestion(kind, SANDBOXES)}")
     return SANDBOXES[kind](limits)

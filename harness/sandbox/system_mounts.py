@@ -17,7 +17,7 @@ _ETC = (
 
 @cache
 def system_links() -> dict[Path, Path]:
-    """Such as /bin, where it leads to /usr/bin."""
+    """The top-level system folders that are symlinks, with their targets, such as /bin to usr/bin."""
     return {path: path.readlink() for name in _ROOTS if (path := Path("/", name)).is_symlink()}
 
 
@@ -29,7 +29,7 @@ def _system_mounts() -> list[Mount]:
 
 @lru_cache(maxsize=256)
 def with_system(*mounts: Mount) -> tuple[Mount, ...]:
-    """The system's, then those that add something, each after the one that it lies in."""
+    """The system's mounts, then those of `mounts` that they do not already cover, with parents before children."""
     kept = {mount.target: mount for mount in _system_mounts()}
     for mount in sorted(mounts, key=lambda mount: len(mount.target.parts)):
         around = next((kept[path] for path in (mount.target, *mount.target.parents) if path in kept), None)

@@ -18,7 +18,8 @@ class Unconfined:
 
     def run(self, command: Command) -> Result:
         mark = f"SANDBOX_COMMAND={uuid4().hex}"
-        # /proc does not show what a shell exported after its start, so the shell is not among the marked.
+        # /proc shows only the variables that a process started with, so the watching shell, which exports the mark
+        # later, does not find itself here.
         marked = f"$(command -p grep -lszxF {mark} /proc/[0-9]*/environ | command -p cut -d/ -f3)"
         first = first_process(f"kill -9 {marked} 0", setup=f"export {mark}")
         return run_process(replace(command, argv=[*first, *command.argv]), self._limits, mark=mark)

@@ -1,1 +1,1 @@
-"""Reads what a project says it needs, always from the user's side and never from an agent's edits."""
+"""Reads what a project says it needs, always from the user's own commit and never from an agent's edits."""

@@ -13,7 +13,7 @@ from harness.environment.declared.variables import EXAMPLE_FILES, as_facts, expa
 
 _FILE = r"(docker-)?compose([.-][\w.-]+)?\.ya?ml|local\.ya?ml"
 _BASE = re.compile(r"(docker-)?compose\.ya?ml")
-_LAYERS = ("override", "test", "ci", "local", "dev")  # the first that is there goes on top of the base file
+_LAYERS = ("override", "test", "ci", "local", "dev")  # the first found is merged over the base file
 
 
 def usual_files(tree: SourceTree, folder: PurePosixPath) -> list[str]:
@@ -40,13 +40,17 @@ class Compose:
                 self._blocks[name] = old | mapping(block) | {"environment": environment, "source": old["source"]}
 
     def services(self, names: Sequence[str] = ()) -> list[DeclaredService]:
-        """Those that are named, or else the databases and caches, and whatever the project's container waits for."""
+        """The services in `names`, or else all databases and caches.
+
+        The services that the named ones depend on are included. With no names, those that the project's containers
+        depend on are.
+        """
         named = [name for name in names if name in self._blocks]
         waited_for = {each for name in named or self._own() for each in self._blocks[name].get("depends_on") or ()}
         found = []
         for name, block in self._blocks.items():
             image = expanded(str(block.get("image", "")), self._known)
-            if "build" in block:  # a database's image that is built here, with a script or two added
+            if "build" in block:  # a database image may be built locally, to add a script or two
                 image = name if services.named_in(name) == services.named_in(str(block["build"])) != "" else ""
             wanted = name in named or name in waited_for or (not named and services.named_in(image))
             if image and wanted:

@@ -11,7 +11,10 @@ _MIGRATION_SCRIPT = re.compile(r"(db[:-])?migrat(e|ions?)([:-](test|run|up|lates
 
 
 def migrations(tree: SourceTree) -> Iterator[DeclaredCommand]:
-    """Django is absent because its test runner migrates a database of its own."""
+    """The migration commands that Alembic and npm scripts offer.
+
+    Django is left out, because its test runner migrates a database of its own.
+    """
     for folder in tree.folders_with("alembic.ini"):
         if folder.name != "migrations":  # Flask-Migrate's, which works only inside the application
             yield DeclaredCommand(
@@ -25,7 +28,10 @@ def migrations(tree: SourceTree) -> Iterator[DeclaredCommand]:
 
 
 def before_tests(tree: SourceTree) -> Iterator[DeclaredCommand]:
-    """With a manifest storage, Django renders no page until the static files have been collected."""
+    """A `collectstatic` command for each Django project that uses ManifestStaticFilesStorage.
+
+    Such a project renders no page until its static files have been collected.
+    """
     for folder in tree.folders_with("manage.py"):
         inside = "" if str(folder) == "." else re.escape(f"{folder}/")
         for file in tree.matching(rf"{inside}[\w/]*settings(/(base|common|tests?|__init__))?\.py"):
@@ -36,7 +42,7 @@ def before_tests(tree: SourceTree) -> Iterator[DeclaredCommand]:
 
 
 def tools(tree: SourceTree) -> Iterator[tuple[str, Fact]]:
-    """A package that downloads a MongoDB server when the tests start is given one, as they have no network."""
+    """MongoDB, for a project whose test packages would download it. Tests have no network to do that."""
     for folder in tree.folders_with("package.json"):
         if re.search(r'"(mongodb-memory-server[\w-]*|@shelf/jest-mongodb)"', tree.text(folder / "package.json")):
             yield "mongodb", Fact(value="6", source=str(folder / "package.json"))

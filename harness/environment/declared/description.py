@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from harness.sandbox.settings import ServiceSettings
 
-CONFIG = "config"  # as a source
+CONFIG = "config"  # the `source` of a fact that comes from Maestro's config
 
 
 class Fact(BaseModel, frozen=True):

@@ -29,7 +29,10 @@ _ROOT = PurePosixPath()
 
 
 def describe_commit(store: Store, commit: str, origin: Path, settings: SandboxSettings) -> DeclaredEnvironment:
-    """`commit` is the user's own. If it is a snapshot of their work tree, env files are read as their HEAD has them."""
+    """Describe the environment that `commit` declares. It must be the user's commit, and not an agent's.
+
+    If it is a snapshot of their work tree, env files are read from their HEAD, so that no uncommitted secret is used.
+    """
     tree = SourceTree.of(store, commit)
     env_files = frozenset(filter(variables.is_env_file, tree.files))
     git = Git(origin)
@@ -92,7 +95,8 @@ class _Detection:
                 installs += job.installs
                 env = job.env | env
         if not any(services.family(each.settings.name) in ("postgresql", "mysql", "mongodb") for each in found):
-            # Where the CI has no server either, the database is a file, which is prepared like any other.
+            # If the CI starts no server either, the database is a file such as SQLite's. Migrating it is then an
+            # ordinary step before the tests.
             if self._jobs and has_no_server:
                 before_tests += [each for each in migrations if not _CLIENT.match(each.command)]
             migrations = []
@@ -110,7 +114,10 @@ class _Detection:
 
     @contextmanager
     def _reading(self, file: str, replacement: str) -> Iterator[None]:
-        """A file that cannot be read is reported, and detection goes on without it."""
+        """Record an error in reading `file` as a problem, and go on.
+
+        `replacement` names the settings to use instead.
+        """
         advice = f"It is left out. Fix it, or set {replacement} in the config instead."
         try:
             yield
@@ -154,7 +161,10 @@ class _Detection:
         return found, env
 
     def _from_development_files(self) -> tuple[list[DeclaredService], dict[str, Fact]]:
-        """With no test job, the tests get what a developer has who follows the compose and example files."""
+        """The services and variables that the compose, devcontainer and example env files give a developer.
+
+        This is used when the project's CI has no test job.
+        """
         found, env = self._from_compose()
         for file in self._tree.present(_ROOT, _DEVCONTAINERS)[:1]:
             with self._reading(file, "`tools` and `env`"):
@@ -173,7 +183,7 @@ class _Detection:
         return found + [each for each in implied if services.family(each.settings.name) not in families], env
 
     def _committed_env(self) -> dict[str, Fact]:
-        """What the project's own env files hold. It loads them itself, so they are not given to its commands."""
+        """The variables in the committed env files. The project loads these itself, so commands are not given them."""
         env: dict[str, Fact] = {}
         for folder in self._folders:
             for file in self._tree.present(folder, [".env", *variables.TEST_FILES]):
@@ -207,7 +217,8 @@ class _Detection:
             name, *rest = re.split(r"(?=[=<>! ])", entry, maxsplit=1)
             yield "nodejs" if name == "node" else name, Fact(value="".join(rest).lstrip("= "), source=CONFIG)
         manifests = [each for folder in self._node_folders[:20] for each in versions.of_package_json(tree, folder)]
-        yield from (each for each in manifests if each[0] != "nodejs")  # the package manager refuses another version
+        # These outrank the CI, as a pinned package manager refuses to run at another version.
+        yield from (each for each in manifests if each[0] != "nodejs")
         for each in self._jobs:
             yield from ((name, Fact(value=wanted, source=each.job.source)) for name, wanted in each.job.tools.items())
         for file in tree.present(_ROOT, _DEVCONTAINERS)[:1]:

@@ -40,7 +40,10 @@ def named_in(text: str) -> str:
 def of_image(
     image: str, source: str, env: Mapping[str, str] = {}, ports: Iterable[object] = (), alias: str = ""
 ) -> DeclaredService:
-    """An image that is no known service keeps its own name, so that the user can be told that it is missing."""
+    """The service that a container image stands for.
+
+    An unknown image keeps its own name, so that the user can be told which service cannot be supplied.
+    """
     folder, _, tagged = image.partition("@")[0].rpartition("/")
     own, _, tag = tagged.partition(":")
     name = named_in(own) or ("postgresql" if folder == "timescale" else own.replace(UNKNOWN, "") or alias)
@@ -79,7 +82,7 @@ def of_urls(env: Mapping[str, Fact]) -> list[DeclaredService]:
 
 
 def combined(services: Iterable[DeclaredService]) -> list[DeclaredService]:
-    """One service for each family and port. The first to name a value gives it."""
+    """Merge the services that share a family and port. Where they give different values, the first wins."""
     kept: dict[tuple[str, int | None], DeclaredService] = {}
     for service in services:
         new = service.settings
@@ -94,7 +97,10 @@ def combined(services: Iterable[DeclaredService]) -> list[DeclaredService]:
 
 
 def completed(services: list[DeclaredService], env: Mapping[str, Fact]) -> list[DeclaredService]:
-    """The services, as the variables' URLs expect to find them: a URL's port is the one that the tests will call."""
+    """The services, completed from the database URLs in `env`.
+
+    If no URL has the port of a family's only service, the service moves to the URL's port, since tests connect there.
+    """
     urls = of_urls(env)
     result = []
     for service in services:

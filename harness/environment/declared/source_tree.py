@@ -14,12 +14,13 @@ import yaml
 from blackboard.documents import MAX_DEPTH, MAX_VALUES
 from harness.git.store import Store
 
-# Their manifests belong to samples and test data. `setup` can install them.
+# Manifests in these folders belong to samples or test data, and are ignored. The `setup` setting can install them.
 _ASIDE = re.compile(
     r"(^|/)(node_modules|site-packages|vendor|third_party|docs?|examples?|samples?|templates?|benchmarks?"
     r"|(__)?(tests?|fixtures?)(__)?|testdata|testing|\.[^/]+|[^/]*\{\{[^/]*)/"
 )
-_BESIDE = re.compile(r"(^|/)(website|playgrounds?|bench|perf(-\w+)?)(/|$)")  # aside unless there is no other project
+# Ignored too, unless there is no other project.
+_BESIDE = re.compile(r"(^|/)(website|playgrounds?|bench|perf(-\w+)?)(/|$)")
 _JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.S)
 _TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
 
@@ -38,13 +39,19 @@ class SourceTree:
         return cls(frozenset(store.files(commit)), cache(partial(store.read, commit)))
 
     def text(self, path: PurePosixPath | str) -> str:
-        """The file's text, or nothing if it is absent. PowerShell writes `pip freeze > file` as UTF-16."""
+        """The file's text, or "" if it is absent.
+
+        UTF-16 is read too, as PowerShell writes `pip freeze > file` in it.
+        """
         data = (str(path) in self.files and self.read(str(path))) or b""
         wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
         return data.decode("utf-16" if wide else "utf-8-sig", errors="replace").replace("\r\n", "\n")
 
     def folders_with(self, *names: str) -> list[PurePosixPath]:
-        """The projects' folders, the outer ones first."""
+        """The folders that hold a file with one of these names, outer ones first.
+
+        Samples and test data are left out.
+        """
         paths = (PurePosixPath(file) for file in self.files if file.endswith(names) and not _ASIDE.search(file))
         folders = sorted({path.parent for path in paths if path.name in names}, key=lambda folder: folder.parts)
         return [folder for folder in folders if not _BESIDE.search(str(folder))] or folders
@@ -66,20 +73,23 @@ class SourceTree:
 
 
 def parse_json(text: str) -> Any:
-    """JSON that may have comments and trailing commas, as devcontainer.json and bun.lock do."""
+    """Parse JSON that may have comments and trailing commas, as devcontainer.json and bun.lock do."""
     for extra in (_JSON_EXTRAS, _TRAILING_COMMA):
         text = extra.sub(lambda found: found[1] or "", text)
     return json.loads(text)
 
 
 def parse_yaml(text: str) -> Any:
-    """The first document. Every scalar stays text, so that 3.10 is not 3.1 and `on` is not true."""
+    """Parse the first YAML document. Every scalar stays a string, so that 3.10 is not 3.1 and `on` is not true."""
     _check_size(text)
     return _merged(next(iter(yaml.load_all(text, yaml.CBaseLoader)), None))
 
 
 def mapping(value: Any, strict: str = "") -> dict[str, Any]:
-    """The value if it is a block, else an empty one. With `strict`, a file's name, any other value is a fault."""
+    """The value if it is a dict, else an empty dict.
+
+    If `strict` gives a file's name, a non-empty value of another type raises Unreadable for that file.
+    """
     if strict and value and not isinstance(value, dict):
         raise Unreadable(f"{strict} cannot be read: it holds no block of keys and values")
     return value if isinstance(value, dict) else {}

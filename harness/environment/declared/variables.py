@@ -15,7 +15,7 @@ EXAMPLE_FILES = (".env.example", ".env.sample", ".env.template", ".env.dist", "e
 TEST_FILES = (".env.test", ".env.testing", ".env.ci")
 UNKNOWN = "\0"  # stands in a text for what only the CI or the host knows, such as a secret
 
-# These steer the sandbox, the installers or the CI itself, and are no setting of the project's.
+# These variables control the sandbox, the installers or the CI itself, so they are never taken from a project.
 _NOT_TAKEN = re.compile(
     r"PATH|HOME|TMPDIR|CI|SHELL|USER|TERM|VIRTUAL_ENV|BASH_ENV|(FORCE|PY)_COLORS?|CLICOLOR\w*|\w*_PROXY"
     r"|(?!GITHUB_WORKFLOW$)(LD|GIT|GITHUB|GH|RUNNER|MAESTRO|PIP|UV|POETRY|PDM|PIPENV|NPM|YARN|PNPM|COREPACK|TOX|CODECOV|COVERALLS)(_\w*|ENV)",
@@ -69,7 +69,10 @@ def as_facts(values: Mapping[str, str], source: str) -> dict[str, Fact]:
 
 
 def of_example(tree: SourceTree, file: str) -> dict[str, Fact]:
-    """What a developer has after copying the file to `.env`, where the project's own files for tests would win."""
+    """The variables that a developer has after copying this example file to `.env`.
+
+    Values in the project's env files for tests, such as `.env.test`, override them.
+    """
     folder = PurePosixPath(file).parent
     values = {name: value for name, value in read_env_file(tree, file).items() if value and name != "NODE_ENV"}
     facts = as_facts(values, file)

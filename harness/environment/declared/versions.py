@@ -21,7 +21,10 @@ Found = Iterator[tuple[str, Fact]]
 
 
 def runtime_range(tool: str, text: str) -> str:
-    """The range that a set-up step or version file means. A patch release is left open: conda-forge lacks many."""
+    """The range of versions that a CI set-up step or a version file asks for.
+
+    The patch number of a Python or Node version is dropped, because conda-forge lacks many patch releases.
+    """
     text = text.strip().lower()
     if tool == "nodejs" and re.match(r"lts|latest|node$|current|stable", text):
         return _NODE_NAMES.get(text.removeprefix("lts/"), _RECENT_NODE)
@@ -71,7 +74,10 @@ def _named_in(tree: SourceTree, file: str) -> list[tuple[str, str]]:
 
 
 def of_deployment(tree: SourceTree, folder: PurePosixPath) -> Found:
-    """What an application is deployed on. Its pinned packages often have no build for another Python."""
+    """The runtimes that an application is deployed on, from its runtime.txt and Dockerfile.
+
+    They matter because its pinned packages often have no build for another Python.
+    """
     for file in tree.present(folder, ["runtime.txt"]):
         if wanted := runtime_range("python", tree.text(file)):
             yield "python", Fact(value=wanted, source=file)
@@ -81,8 +87,8 @@ def of_deployment(tree: SourceTree, folder: PurePosixPath) -> Found:
 
 
 def of_package_json(tree: SourceTree, folder: PurePosixPath) -> Found:
-    """The pinned package manager comes first, as it is exact."""
-    with suppress(Unreadable):  # the installer says what is wrong with it
+    """The tool versions that a package.json names. `packageManager` comes first, as it gives an exact version."""
+    with suppress(Unreadable):  # the installer will report a malformed package.json
         file = str(folder / "package.json")
         manifest = tree.json(file)
         if pinned := re.match(r"(yarn|pnpm|bun)@(\d+\.\d+\.\d+)", str(manifest.get("packageManager"))):
@@ -95,7 +101,7 @@ def of_package_json(tree: SourceTree, folder: PurePosixPath) -> Found:
 
 
 def required_python(tree: SourceTree, folder: PurePosixPath) -> Fact | None:
-    """The Pythons that a manifest or lock allows. A lock's range holds for its whole workspace."""
+    """The Python versions that the project allows. uv.lock is read first, as its range covers the whole workspace."""
     patterns = {
         "uv.lock": r'^requires-python = "(.*)"',
         "pyproject.toml": r"""^(?:requires-python|python) *= *["'](.*?)["']""",

@@ -45,7 +45,7 @@ class Mirror:
     """An index that the user has set in place of the tool's own."""
 
     url: str
-    public: str  # empty for a private registry, whose packages the public one has not
+    public: str  # the public index that it mirrors; empty for a private registry
     public_files: str = ""  # where the Python index keeps its files
 
 
@@ -64,7 +64,7 @@ class Access:
 
     @property
     def paths(self) -> list[Path]:
-        """An index in a folder keeps its files in another beside it."""
+        """The local paths among `places`. A local `simple` index also brings the folders of files beside it."""
         local = [unquote(urlsplit(place).path) if place.startswith("file:") else place for place in self.places]
         paths = [Path(place) for place in local if place.startswith("/")]
         paths += [path.with_name(name) for path in paths if path.name == "simple" for name in ("files", "packages")]
@@ -72,7 +72,10 @@ class Access:
 
 
 def of_pip(with_default: bool = False) -> Access:
-    """`with_default` is for Poetry, which asks the public index whatever pip is set to use."""
+    """The indexes that the user's pip is set to use.
+
+    `with_default` adds the public index. Poetry needs that, as it ignores pip's settings.
+    """
     options = _ask([sys.executable, "-I", "-c", _ASK_PIP], Path("/"))
     given = {name: value if isinstance(value, list) else [value] for name in _PIP_OPTIONS if (value := options[name])}
     values = {name: [_expanded(str(each)) for each in listed] for name, listed in given.items()}
@@ -88,7 +91,7 @@ def of_pip(with_default: bool = False) -> Access:
 
 
 def of_uv(pip: Access) -> Access:
-    """uv's own settings. Where they name no index, pip's."""
+    """The indexes that the user's uv is set to use, or pip's if uv's settings name none."""
     env = {name: value for name, value in os.environ.items() if _UV_VARIABLES.fullmatch(name)}
     files = [
         file for folder in (user_config_path("uv"), site_config_path("uv")) if (file := folder / "uv.toml").exists()
@@ -106,9 +109,10 @@ def of_uv(pip: Access) -> Access:
 
 
 def of_npm(folder: Path, lent: Sequence[Path] = ()) -> Access:
-    """Asked in the user's repository, where no agent has written. npm does not show its tokens.
+    """The registries that the user's npm is set to use. npm does not reveal its tokens, so none is included.
 
-    `lent` holds the Node that is used in place of this machine's, if any.
+    `folder` must be in the user's repository, where no agent can have edited `.npmrc`. `lent` holds the Node that is
+    used in place of this machine's, if any.
     """
     own = os.environ.get("PATH", "")
     path = os.pathsep.join([own, *map(str, lent)])
@@ -128,13 +132,16 @@ def of_npm(folder: Path, lent: Sequence[Path] = ()) -> Access:
 
 
 def _with_headers(path: str) -> str:
-    """Node's installation, if it has its headers. Else node-gyp would fetch them, from a host that is no index."""
+    """The installation folder of the Node on `path` if it has the C headers, else "".
+
+    Without local headers node-gyp would download them, from a host that installs may not reach.
+    """
     prefix = Path(shutil.which("node", path=path) or "/").resolve().parent.parent
     return str(prefix) if (prefix / "include/node/node.h").exists() else ""
 
 
 def passwords(urls: Iterable[str]) -> list[str]:
-    """A token stands where the password does, or alone before the @."""
+    """The secrets in these URLs: the password, or a token that stands alone before the @."""
     return [secret for parts in map(urlsplit, urls) if (secret := parts.password or parts.username)]
 
 

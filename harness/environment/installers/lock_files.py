@@ -14,7 +14,8 @@ _READERS = {
     (".yaml",): SourceTree.yaml,
 }
 _PACKAGE_FILE = r"\.(?:whl|tar\.gz|zip)"
-# Of npm, Yarn 1, pnpm and bun. Without such a field each asks the registry that is set.
+# The download URL fields in the locks of npm, Yarn 1, pnpm and bun. With the field removed, each tool uses its
+# configured registry.
 _ADDRESS_FIELDS = (
     r',\s*"resolved": "ADDRESS/[^"]*"',
     r'^ *resolved "ADDRESS/[^"]*"\r?\n',
@@ -33,10 +34,10 @@ def may_concern(path: str) -> bool:
 
 
 def changed_locks(old: Iterable[Recipe], new: Iterable[Recipe]) -> list[tuple[Lock, bool]]:
-    """Each lock whose project is installed differently in two trees, and whether it was left behind.
+    """The locks whose install state differs between two trees, each with whether it was left behind.
 
-    It was left behind if the listed dependencies changed and its text did not. Other changes, such as a new version of
-    the project itself, may make it stale too, which only its package manager can tell.
+    A lock was left behind if the manifest's dependencies changed and the lock's text did not. Other changes, such as a
+    new version of the project itself, may make it stale too, but only its package manager can tell that.
     """
     before = {each.lock.file: (each.lock, each.state) for each in old if each.lock}
     changed = []
@@ -64,9 +65,10 @@ def fault_in(file: str, content: bytes) -> str:
 
 
 def publishable(content: bytes, access: Access, known: str) -> str:
-    """The lock with public addresses for the mirrors', or nothing if it is binary or an address would remain.
+    """The lock's text, with the URLs of the user's mirrors replaced by public ones so that it can be committed.
 
-    A mirror that `known`, the text of the user's own files, names is the project's own source, and stays.
+    Returns "" if the lock is binary, or if a mirror's address would remain. `known` is the text of the user's own
+    files: a mirror that it names is the project's own source, and is kept.
     """
     try:
         text = content.decode()

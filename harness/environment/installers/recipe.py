@@ -20,7 +20,7 @@ class Lock:
     file: str
     follows: dict[str, str]  # by manifest, the part of it that the lock records
     update: str  # the command that brings it up to date, and moves no other package
-    regardless: str = ""  # installs what it pins though it is stale, where the tool can
+    regardless: str = ""  # the command that installs from a stale lock, if the tool has one
     exact: bool = True  # whether every change to `follows` changes the lock
 
 
@@ -29,8 +29,8 @@ class Recipe:
     folder: str
     tool: str  # such as uv, pnpm or setup
     commands: list[str]  # run in the folder, in order. With a lock, they fail if it is stale
-    state: dict[str, str]  # by file, the part of it that decides what is installed
-    python: str | None = None  # the versions that its virtual environment may have, if it needs one
+    state: dict[str, str]  # by file, the content that decides what is installed; a change installs again
+    python: str | None = None  # the allowed Python versions ("" for any), or None if it needs no venv
     urls: list[str] = field(default_factory=list)  # where the project itself says to download from
     lock: Lock | None = None
     fallbacks: list[list[str]] = field(default_factory=list)  # tried in turn in place of `commands`

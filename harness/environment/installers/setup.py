@@ -13,7 +13,7 @@ _LOCK_STATE = re.compile(
 
 
 def recipe(tree: SourceTree, commands: list[str], detected: list[Recipe]) -> Recipe:
-    """They run again when a manifest or lock file changes, or a file that they name."""
+    """A recipe that runs the `setup` commands. They run again when a manifest, a lock or a file they name changes."""
     words = re.findall(r"[\w./+@-]+", " ".join(commands))
     named = tree.files.intersection(map(posixpath.normpath, words))
     state = {file: tree.text(file) for file in tree.files if file in named or _LOCK_STATE.search(file)}

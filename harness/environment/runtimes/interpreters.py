@@ -36,7 +36,7 @@ def python_for(declared: DeclaredEnvironment, required: str) -> Path:
 
 
 def node_for(declared: DeclaredEnvironment, required: str) -> LentPrograms:
-    """Nothing if this machine's Node fits, as that is lent to every command."""
+    """The Node to add to the project's commands. Empty if this machine's fits, as every command already has that."""
     fact = declared.tools.get("nodejs") or Fact(value="", source="package.json")
     found = on_machine("node")
     for ranges in _by_priority(fact, required):
@@ -53,7 +53,10 @@ def node_for(declared: DeclaredEnvironment, required: str) -> LentPrograms:
 
 
 def other_tools(declared: DeclaredEnvironment, log: Log) -> LentPrograms:
-    """Those that are neither a runtime nor a Node package manager. Only one that the config names must be had."""
+    """Supply the declared tools that are neither a runtime nor a Node package manager.
+
+    A tool that cannot be fetched raises UsageError if the config names it, and is otherwise only logged.
+    """
     lent = LentPrograms()
     for name, fact in declared.tools.items():
         if name not in ("python", "nodejs", *NODE_PACKAGE_TOOLS):
@@ -67,9 +70,10 @@ def other_tools(declared: DeclaredEnvironment, log: Log) -> LentPrograms:
 
 
 def tool(name: str, versions: str, needed_by: str) -> LentPrograms:
-    """A conda-forge package, unless no version is wanted and the system has a program of that name.
+    """Supply a tool from conda-forge, unless any version will do and the system has a program of that name.
 
-    An agent may have chosen the name, so nothing is run to learn a version, and nothing new is mounted. Only uv is.
+    An agent may have chosen the name, so no program of this machine is run to learn its version, or newly mounted. uv
+    is the one exception.
     """
     if name == "uv" and (found := on_machine(name)) and admits(versions, found[1]):
         with (real := found[0].resolve()).open("rb") as file:
@@ -87,7 +91,11 @@ def _from_conda(package: str, needed_by: str) -> LentPrograms:
 
 
 def _by_priority(fact: Fact, required: str) -> list[list[str]]:
-    """The config alone decides. Else what the manifest requires holds, with the declared range if both can."""
+    """The sets of version ranges to try, best first. A version must be in every range of a set.
+
+    A version in the config overrides all else. Otherwise the declared range and the `required` one are tried together,
+    and then the required one alone.
+    """
     if fact.source == CONFIG and fact.value:
         return [[fact.value]]
     return [[fact.value, required], [required]] if required else [[fact.value]]

@@ -32,7 +32,7 @@ class PackagePrograms:
     log: Log
 
     def supply(self, program: Program, node: LentPrograms) -> LentPrograms:
-        """Raises UsageError if it cannot be had."""
+        """Find or install the program. Raises UsageError if that fails."""
         if program.source == "conda":
             return tool(program.name, program.versions, "the project's lock")
         if program.source == "npm" and (own := _installed_with_npm(program)):
@@ -76,7 +76,7 @@ class PackagePrograms:
 
 
 def _installed_with_npm(program: Program) -> LentPrograms | None:
-    """This machine's own, if its version fits and its package can be lent whole."""
+    """This machine's copy of the program, if its version fits and its whole package can be mounted."""
     found = on_machine(program.name)
     if not found or not admits(program.versions, found[1]):
         return None

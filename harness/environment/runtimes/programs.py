@@ -35,7 +35,10 @@ class LentPrograms:
 
 
 def linked(programs: dict[str, Path], folders: Iterable[Path]) -> LentPrograms:
-    """Just these programs, through links. The rest of an installation, such as its Python, would hide ours."""
+    """Put only these programs on PATH, through a folder of symlinks.
+
+    Adding their own `bin` folder would let its other programs, such as a Python, shadow the project's.
+    """
     links = home_folder("programs", "links") / digest(repr(sorted(programs.items())))
     if not links.exists():
         draft = Path(tempfile.mkdtemp(dir=links.parent))
@@ -49,7 +52,10 @@ def linked(programs: dict[str, Path], folders: Iterable[Path]) -> LentPrograms:
 
 
 def fetched(package: str, needed_by: str) -> Path:
-    """The installation of a conda-forge package. Waiting would not help if it cannot be had, so that is the user's."""
+    """The installation folder of a conda-forge package.
+
+    A failure to fetch it raises UsageError, since the user must act and a retry would not help.
+    """
     try:
         return fetch_package(package)
     except InfrastructureError as error:
@@ -64,7 +70,8 @@ def on_machine(name: str) -> tuple[Path, str] | None:
 @cache
 def _probed(name: str, path: str) -> tuple[Path, str] | None:
     found = shutil.which(name, path=path)
-    if not found or "corepack" in str(Path(found).resolve()):  # it would download the real program when asked
+    # A Corepack shim would download the real program when run.
+    if not found or "corepack" in str(Path(found).resolve()):
         return None
     with suppress(OSError, subprocess.SubprocessError):
         ran = subprocess.run([found, "--version"], capture_output=True, text=True, cwd="/", timeout=30, check=True)

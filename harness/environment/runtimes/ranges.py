@@ -22,7 +22,7 @@ def admits_series(series: str, *ranges: str) -> bool:
 
 
 def from_manifest(text: str) -> str:
-    """A range as npm, Poetry or PEP 440 writes it, such as `^18.17 || >=20`."""
+    """Convert a range as npm, Poetry or PEP 440 writes it, such as `^18.17 || >=20`, to conda's form."""
     alternatives = []
     for alternative in text.split("|"):
         if span := re.fullmatch(r"\s*(\S+) - (\S+)\s*", alternative):
@@ -50,4 +50,4 @@ def _specifiers(text: str) -> SpecifierSet:
     try:
         return SpecifierSet(",".join(parts))
     except InvalidSpecifier:
-        return SpecifierSet("<0")  # conda may know the form, so nothing on this machine is taken to fit
+        return SpecifierSet("<0")  # match nothing on this machine, and leave the range to conda

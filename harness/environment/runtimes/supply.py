@@ -28,14 +28,17 @@ class ProgramSupply:
         return node_for(self.declared, required) if wanted else LentPrograms()
 
     def for_install(self, recipe: Recipe) -> LentPrograms:
-        """Raises UsageError if one cannot be had."""
+        """The programs that the recipe's install needs. Raises UsageError if one cannot be supplied."""
         lent = LentPrograms()
         for program in recipe.programs:
             lent += self.packages.supply(program, self.node)
         return lent + self._tools
 
     def with_those_of(self, recipe: Recipe, environment: Environment) -> Environment:
-        """One that cannot be had is left out here. The install has reported it."""
+        """The environment with the recipe's programs added, or unchanged if one cannot be supplied.
+
+        The install has already reported that failure.
+        """
         with suppress(UsageError):
             return self.for_install(recipe).added_to(environment)
         return environment
@@ -58,7 +61,10 @@ class ProgramSupply:
         return lent
 
     def _linters(self, environment: Environment) -> LentPrograms:
-        """The pinned linters that no virtual environment holds. Maestro's own stands in for one that cannot be had."""
+        """Supply the pinned linters that no virtual environment holds.
+
+        If one fails to install, Maestro's own is used.
+        """
         lent = LentPrograms()
         for name, fact in self.declared.linters.items() if self.packages.settings.install else ():
             if not any((folder / "bin" / name).exists() for folder in environment.dependencies.values()):

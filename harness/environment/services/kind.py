@@ -7,7 +7,10 @@ from harness.sandbox.settings import ServiceSettings
 
 
 class ServiceKind(ABC):
-    """Its methods are given settings whose version is one that `release` returned, and whose port is set."""
+    """How to fetch, initialise and start one kind of service.
+
+    In the settings that its methods are given, the port is set and the version is one that `release` returned.
+    """
 
     port: int
     program: str  # the server
@@ -26,7 +29,7 @@ class ServiceKind(ABC):
 
     @abstractmethod
     def packages(self, version: str) -> list[str]:
-        """conda-forge's."""
+        """The conda-forge packages to fetch for this version."""
 
     def initialise(self, settings: ServiceSettings) -> str:
         """A shell script that fills the empty folder `$DATA` with the user and database. `$PREFIX` has the server."""
@@ -34,10 +37,10 @@ class ServiceKind(ABC):
 
     @abstractmethod
     def arguments(self, settings: ServiceSettings) -> list[str]:
-        """The server's. The words @DATA@, @PORT@ and @ADDRESSES@ in them are replaced when it starts."""
+        """The server's arguments. @DATA@, @PORT@ and @ADDRESSES@ in them are replaced when it starts."""
 
     def variables(self, settings: ServiceSettings) -> dict[str, str]:
-        """Those by which its clients find it."""
+        """The environment variables by which clients find the server."""
         return {}
 
 

@@ -27,7 +27,7 @@ class MongoDb(ServiceKind):
         return [pinned("mongodb", version)]
 
     def initialise(self, settings: ServiceSettings) -> str:
-        """The user can log in to `admin` and to the database. Nobody has to."""
+        """A script that adds the user to `admin` and to the database. The server does not require a login."""
         if not settings.user or not settings.password:
             return ":"
         source = Path(mongodb_user.__file__).read_text()

@@ -16,7 +16,8 @@ _COMMON = [
     "--loose-innodb-redo-log-capacity=16M",
 ]
 
-# As in the official image, time zones go by name. MySQL would read each zone in conda-forge's slim format as UTC.
+# Load named time zones, as the official image does. They are compiled again in the "fat" format, because MySQL would
+# read each of conda-forge's "slim" files as UTC.
 _TIME_ZONES = (
     'zic -b fat -d "$TMPDIR/zones" "$PREFIX/share/zoneinfo/tzdata.zi" && echo "USE mysql;" '
     '&& mysql_tzinfo_to_sql "$TMPDIR/zones"'
@@ -32,7 +33,10 @@ class MySql(ServiceKind):
     oldest = 8
 
     def release(self, declared: str) -> str:
-        """8.0 is a series of its own, and the last that older drivers can log in to."""
+        """The version to fetch.
+
+        8.0 is kept apart from later 8.x, as it is the last that older drivers can log in to.
+        """
         if declared and (f"{declared}.".startswith("8.0.") or int(declared.partition(".")[0]) < self.oldest):
             return "8.0"
         return super().release(declared)
@@ -41,7 +45,10 @@ class MySql(ServiceKind):
         return [pinned("mysql-server", version), pinned("mysql-client", version), "tzdata", "tzcode"]
 
     def initialise(self, settings: ServiceSettings) -> str:
-        """The user may do everything, since test runners make databases of their own. root has the same password."""
+        """A script that creates the user and the database. root gets the same password.
+
+        The user has every privilege, since test runners create databases of their own.
+        """
         password = _literal(settings.password)
         statements = ["DROP USER 'root'@'localhost';"]
         for user in map(_literal, dict.fromkeys(["root", settings.user or "root"])):

@@ -25,7 +25,10 @@ class PostgreSql(ServiceKind):
         return [pinned("postgresql", version), "tzdata", *self._extensions]
 
     def initialise(self, settings: ServiceSettings) -> str:
-        """As in the official image, the user is the superuser, and the database has the user's name by default."""
+        """A script that creates the cluster and the database.
+
+        As in the official image, the user is the superuser, and the database has the user's name by default.
+        """
         initdb = f'initdb -D "$DATA" -U {shlex.quote(_user(settings))} -A trust -E UTF8 --no-sync'
         # The image sorts text as en_US, a locale that this machine may lack. From version 15, ICU sorts much alike.
         locales = ["--locale=en_US.UTF-8", "--locale=C.UTF-8 --locale-provider=icu --icu-locale=en-US", "--locale=C"]

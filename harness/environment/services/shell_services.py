@@ -37,12 +37,15 @@ class ShellServices:
 
     @property
     def variables(self) -> dict[str, str]:
-        """Of two services of one kind, clients find the first."""
+        """The variables by which clients find the services. Of two services of one kind, they point to the first."""
         every = [service.kind.variables(service.settings) for service in reversed(self.supplied)]
         return {name: value for variables in every for name, value in variables.items()}
 
     def with_reachable_host(self, name: str, value: str) -> str:
-        """A variable's value. With no sandbox there is no /etc/hosts of ours, so a service's name becomes localhost."""
+        """The variable's value, with a service's host name such as `db` changed to localhost if there is no sandbox.
+
+        In a sandbox the value is unchanged, as Maestro's own /etc/hosts resolves those names.
+        """
         for host in [] if self._confined else self._host_names:
             if value.partition(":")[0] == host and "//" not in value and re.search("HOST|SERVER|ADDR", name.upper()):
                 return "localhost" + value.removeprefix(host)
@@ -56,7 +59,10 @@ class ShellServices:
 
     @contextmanager
     def around(self, command: Command, at_once: bool) -> Iterator[Command]:
-        """The command with its services: up before it starts if `at_once`, and else at their first connection."""
+        """Yield the command, wrapped in the supervisor that runs its services.
+
+        With `at_once` they start before the command does. Otherwise each starts at its first connection.
+        """
         if not self.supplied:
             yield command
             return
@@ -98,7 +104,10 @@ class ShellServices:
 
 
 def apart_from(declared: DeclaredEnvironment, hosts: Iterable[str]) -> DeclaredEnvironment:
-    """The environment without the services that the user runs, on ports that `hosts` open. Then nothing is migrated."""
+    """The environment without the services that the user runs, which are those on ports that `hosts` opens.
+
+    If any is removed, so are the migrations, since they must never run against a server of the user's.
+    """
     ports = EgressRules(hosts).loopback()
     ours = [service for service in declared.services if port_of(service.settings) not in ports]
     if ours == declared.services:
@@ -107,7 +116,10 @@ def apart_from(declared: DeclaredEnvironment, hosts: Iterable[str]) -> DeclaredE
 
 
 def sandbox_for(declared: Iterable[DeclaredService], chosen: Sandbox) -> Sandbox:
-    """The chosen sandbox, unless that is none and another program has a service's port. Tests must not reach it."""
+    """The chosen sandbox, or a real one if `none` was chosen and another program listens on a service's port.
+
+    Without a sandbox, the tests would connect to that program.
+    """
     ports = [port_of(each.settings) or 0 for each in declared if kind_of(each.settings)]
     for port in [] if chosen.confines else ports:
         with _port_lock(port):

@@ -82,7 +82,7 @@ class ServerProcess:
 
 
 def without_root(argv: list[str], data: str) -> list[str]:
-    """The command as one that does not run as root, and owns the folder `data`."""
+    """Wrap the command so that it runs as a user other than root, who owns the folder `data`."""
     if os.geteuid() != 0:
         return argv
     # In a user namespace with no mapping, the process and all that root owns appear as nobody's.
@@ -185,4 +185,4 @@ def main(plan_text: str, *command: str) -> int:
 
 
 if __name__ == "__main__":
-    os._exit(main(*sys.argv[1:]))  # without waiting for the threads
+    os._exit(main(*sys.argv[1:]))  # exit without waiting for the threads

@@ -29,7 +29,7 @@ _INITIALISE_SECONDS = 600
 @dataclass(frozen=True)
 class SuppliedService:
     kind: ServiceKind
-    settings: ServiceSettings  # with the port and version that it has
+    settings: ServiceSettings  # with the port and version filled in
     prefix: Path  # its installation
     folder: Path  # holds its empty `data`, links to its `clients`, and the supervisor
 
@@ -53,7 +53,10 @@ class Supply:
 
 
 def supply(declared: Iterable[DeclaredService], sandbox: Sandbox) -> Supply:
-    """A service that cannot be had is a notice if it was detected, and raises UsageError if the config asks for it."""
+    """Fetch and initialise the declared services.
+
+    One that cannot be supplied raises UsageError if the config asks for it, and otherwise gives a notice.
+    """
     result = Supply()
     for each in declared:
         try:
@@ -106,7 +109,10 @@ def _prepared(kind: ServiceKind, settings: ServiceSettings, sandbox: Sandbox) ->
 
 
 def _installation(kind: ServiceKind, version: str) -> Path:
-    """conda-forge's. If that cannot be fetched, this machine's own will do where its major version is the same."""
+    """The server's installation folder, from conda-forge.
+
+    If that cannot be fetched, this machine's own server is used, provided that its major version is the same.
+    """
     try:
         return fetch_package(*kind.packages(version))
     except InfrastructureError:

@@ -1,1 +1,1 @@
-"""What a shell command would start, and which rules speak of that."""
+"""Works out which programs a shell command would start, and which rules match them."""

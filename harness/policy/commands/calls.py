@@ -1,4 +1,4 @@
-"""The programs that a command starts, seen through those that only start others: `env`, `xargs`, `sh -c`."""
+"""Finds the programs that a command starts, looking through wrappers such as `env`, `xargs` and `sh -c`."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash")
 
 
 class Needs(Enum):
-    """What must be allowed for a call to be."""
+    """What the policy must allow for a call to be allowed: the program, what it starts, both or either."""
 
     BOTH = auto()  # the program, and whatever it starts
     INNER = auto()  # only what it starts
@@ -22,7 +22,7 @@ class Needs(Enum):
 @dataclass(frozen=True)
 class _Carrier:
     valued: str = ""  # its options that take the next word
-    operands: int = 0  # that stand before the program
+    operands: int = 0  # how many operands stand before the program that it starts
     needs: Needs = Needs.INNER
 
 
@@ -69,12 +69,12 @@ class ProgramCall:
 
 
 def program_of(word: str) -> str:
-    """Its name with no folder, and with no version where that is the custom: `/usr/bin/python3.12` is `python`."""
+    """The program's name with no folder, and with no version for Python or pip: `/usr/bin/python3.12` is `python`."""
     return re.sub(r"^(python|pip)[\d.]+$", r"\1", word.rpartition("/")[2])
 
 
 class CommandLine:
-    """Raises Opaque if what it would start cannot be told."""
+    """A parsed shell command. Raises OpaqueCommand if the programs that it would start cannot be worked out."""
 
     def __init__(self, command: str) -> None:
         self.targets: list[str] = []  # the files that it redirects output to
@@ -111,7 +111,7 @@ class CommandLine:
 
 
 def _shell_script(arguments: list[str], input: str | None) -> str | None:
-    """What a shell is told to run. None if that is a file."""
+    """The script that a shell with these arguments would run, or None if it would run a file."""
     options, operands = _split(arguments, ["-o", "+o", "-O", "+O", "--rcfile", "--init-file"], signs="-+")
     letters = "".join(option for option in options if re.fullmatch(r"-[A-Za-z]+", option))
     if "c" in letters and operands:
@@ -126,7 +126,7 @@ def _shell_script(arguments: list[str], input: str | None) -> str | None:
 
 
 def _started(program: str, arguments: list[str]) -> tuple[Needs, list[list[str]]]:
-    """The words of each command that this one starts."""
+    """What must be allowed for this call, and the words of each command that it starts."""
     if program == "find":
         clauses = re.findall(r"(?s)\x01-(?:exec|ok)(?:dir)?\x01(.*?)\x01[;+](?=\x01|$)", "\x01".join(["", *arguments]))
         return Needs.BOTH, [clause.replace("{}", UNKNOWN).split("\x01") for clause in clauses]
@@ -175,6 +175,6 @@ def _split(arguments: list[str], valued: list[str], signs: str = "-") -> tuple[l
 
 
 def _ends_in_valued(cluster: str, valued: list[str]) -> bool:
-    """As `-euo` does. In `-n1` or `-uHOME` the value is there already."""
+    """Whether a cluster of short options takes the next word as a value, as `-euo` does and `-n1` does not."""
     taking = [cluster[0] + letter in valued for letter in cluster[1:]]
     return not cluster.startswith("--") and taking[-1:] == [True] and sum(taking) == 1

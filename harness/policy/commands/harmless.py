@@ -1,4 +1,4 @@
-"""What needs no allow rule: the shell's own small change, and programs that only read and filter text."""
+"""Commands that need no allow rule: simple shell builtins, and programs that only read and filter text."""
 
 import re
 
@@ -14,7 +14,7 @@ _FILTERS = {
     *("file", "fold", "grep", "head", "hexdump", "jq", "ls", "md5sum", "nl", "od", "paste", "readlink", "realpath"),
     *("rev", "seq", "sha1sum", "sha256sum", "stat", "strings", "tac", "tail", "tr", "uniq", "wc"),
 }
-# Filters too, but for the arguments with which they write a file or start a program.
+# These are harmless unless an argument matches the pattern, which finds ways to write a file or start a program.
 _FILTERS_UNLESS = {
     "awk": r"-[fi]|--(file|include|exec)|.*(\bsystem\s*\(|\|&?\s*getline|\bprintf?\b[^;{}]*(>|\|)\s*[\"\w])",
     "find": r"-(delete|fls|fprint)",

@@ -25,7 +25,7 @@ _GLOBAL_OPTIONS = {"git": ("-C", "-c", "--git-dir", "--work-tree", "--namespace"
 
 @dataclass(frozen=True)
 class _Shape:
-    """A command with its flags in no order."""
+    """A command or rule in a form for matching, in which the order of flags does not matter."""
 
     program: str
     flags: frozenset[str]
@@ -90,7 +90,11 @@ def allowing(rules: list[str], call: ProgramCall) -> str | None:
 
 
 def catching(rules: list[str], call: ProgramCall) -> str | None:
-    """Like `allowing`, for rules that restrict: only a subcommand must come first, and options may stand before it."""
+    """The first deny or human gate rule that matches the call.
+
+    It matches more loosely than `allowing`: other operands may stand between the rule's. Only a subcommand must come
+    first, after any options.
+    """
     shape = _Shape.of(call.words)
     return next((text for text in rules if _fits(rule := _rule(text), shape) and _holds(shape, rule)), None)
 

@@ -47,7 +47,7 @@ def parse(script: str) -> Script:
     for count in itertools.count():
         if b"<<" not in source or (start := _first_heredoc(root)) is None:
             break
-        if count == MAX_HEREDOCS:  # each costs a parse
+        if count == MAX_HEREDOCS:  # each one needs the script parsed again
             raise OpaqueCommand(f"it has more than the limit of {MAX_HEREDOCS} here-documents. Split it")
         source = _as_redirect(source, start)
         root = _tree(source)
@@ -62,14 +62,17 @@ def parse(script: str) -> Script:
 
 
 def _is_stray_comparison(node: Node) -> bool:
-    """After `echo ==` the grammar looks for a pattern, even on the next line. Escaped, the sign is a plain word."""
+    """Whether the node is a `==` or `=~` used as a plain argument, as in `echo ==`.
+
+    The grammar then looks for a pattern, even on the next line, unless the sign is escaped.
+    """
     return node.type in ("==", "=~") and node.parent is not None and node.parent.type in ("command", "ERROR")
 
 
 def _tree(source: bytes) -> Node:
     root = Parser(_BASH).parse(source).root_node
     level = [root]
-    for _ in range(MAX_NESTING):  # reading a node costs as much as it is deep
+    for _ in range(MAX_NESTING):  # the time to read a node grows with its depth
         if not (level := [child for node in level for child in node.children]):
             return root
     raise OpaqueCommand(f"it nests deeper than the limit of {MAX_NESTING} levels. Split it")
@@ -83,7 +86,10 @@ def _first_heredoc(root: Node) -> int | None:
 
 
 def _as_redirect(source: bytes, start: int) -> bytes:
-    """The grammar misreads many here-documents, such as `python <<EOF 2>&1 | tail`, and reads plain redirects well."""
+    """Rewrite the here-document or here-string at `start` as a plain redirect.
+
+    The grammar misreads many here-documents, such as `python <<EOF 2>&1 | tail`, but reads plain redirects well.
+    """
     head = source[:start] + (b"" if re.search(rb"\s[1-9]$", source[:start][-2:]) else b" ") + _INPUT + b"<"
     if source.startswith(b"<<<", start):
         return head + source[start + 3 :]
@@ -164,7 +170,8 @@ class _Reader:
         start = self._source.index(b'"', node.start_byte) + 1
         for child in node.named_children:
             if child.type != "string_content":
-                sign = child.end_byte - len(text_of(child).lstrip().encode())  # it may take in the space before it
+                # The node may include the space before it.
+                sign = child.end_byte - len(text_of(child).lstrip().encode())
                 pieces += [_unescaped(self._source[start:sign]), self._value(child)]
                 start = child.end_byte
         return "".join([*pieces, _unescaped(self._source[start : node.end_byte - 1])])

@@ -37,13 +37,13 @@ def filled(value: Any, contexts: Mapping[str, Any]) -> str:
 
 
 def holds(condition: Any, contexts: Mapping[str, Any]) -> bool:
-    """Whether an `if` lets its step run. It does unless it is known to be false."""
+    """Whether a step with this `if` condition runs. It is taken to run unless the condition is known to be false."""
     result = evaluate(_EXPRESSION.sub(r"\1", str(condition or "true")), contexts)
     return result is None or _is_true(result)
 
 
 def evaluate(expression: str, contexts: Mapping[str, Any]) -> Any:
-    """Its value, or None if that is not known."""
+    """The value of the expression, or None if the workflow's text does not decide it."""
     with suppress(IndexError, TypeError, ValueError, AttributeError, RecursionError):
         return _Parser(expression, contexts).either()
     return None

@@ -33,7 +33,7 @@ def jobs(tree: SourceTree, file: str) -> Iterator[Job]:
         ]
         if on_linux := [choice for choice in choices if choice.is_on_linux()]:
             job = on_linux[0].read()
-            # Any Node of the matrix will do. Other keys often depend on the Python, so that stays as chosen.
+            # Accept any Node version in the matrix. Python stays as chosen, since other matrix keys often depend on it.
             if nodes := [wanted for choice in on_linux if (wanted := choice.node_range())]:
                 job.tools["nodejs"] = "|".join(dict.fromkeys(nodes))
             yield job
@@ -63,7 +63,10 @@ def _values(axis: Any) -> list[Any]:
 
 
 def _distance(matrix: dict[str, Any]) -> tuple[bool, float]:
-    """Puts first the ordinary combination whose Python is nearest to Maestro's, as that needs no download."""
+    """A sort key for matrix combinations: ordinary ones first, then by how near their Python is to Maestro's.
+
+    Maestro's own Python is preferred because it needs no download.
+    """
     text = " ".join(str(value) for value in matrix.values())
     minors = [re.match(r"3\.(\d+)", str(value)) for key, value in matrix.items() if key.lower().startswith("py")]
     distance = min((abs(int(found[1]) - sys.version_info.minor - 0.4) for found in minors if found), default=9)
@@ -113,7 +116,8 @@ class _JobReader:
         if job.services:  # Django's settings often choose the CI's database by this variable
             job.env["GITHUB_WORKFLOW"] = job.name
         if service := services.named_in(str(self._block.get("uses", "")).partition("@")[0].rpartition("/")[2]):
-            job.services.append(services.of_image(service, job.source))  # of a workflow that is kept elsewhere
+            # A reusable workflow is not read, so its name is the only sign of a service.
+            job.services.append(services.of_image(service, job.source))
         defaults = [mapping(mapping(each.get("defaults")).get("run")) for each in (self._block, self._workflow)]
         folder = next(filter(None, (each.get("working-directory") for each in defaults)), ".")
         self._read_steps(self._block.get("steps"), folder, depth=0)

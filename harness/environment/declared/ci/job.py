@@ -15,12 +15,12 @@ class Step:
 
 @dataclass
 class Job:
-    source: str  # its file
+    source: str  # the CI file that defines it
     name: str
     steps: list[Step] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     services: list[DeclaredService] = field(default_factory=list)
-    tools: dict[str, str] = field(default_factory=dict)  # the range of versions that it is run on
+    tools: dict[str, str] = field(default_factory=dict)  # by tool, the range of versions that the job runs on
     routine: bool = True  # whether it runs for each push or pull request
     tests_artifact: bool = False  # whether it tests what another job has built
 

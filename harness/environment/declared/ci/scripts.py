@@ -31,12 +31,12 @@ _MAX_DEPTH = 4
 class ScriptCommand:
     words: tuple[str, ...]
     folder: str
-    env: dict[str, str]  # all that its step has set so far, and its own
+    env: dict[str, str]  # the variables that its step has set so far, and those set for this command
     inner: tuple["ScriptCommand", ...] = ()  # what the script, make target or tox environment would run
 
     @property
     def text(self) -> str:
-        """For a shell. A pattern such as `tests/*.py` stays one."""
+        """The command, quoted for a shell. A glob such as `tests/*.py` is left unquoted, so that it still expands."""
         return " ".join(word if re.fullmatch(r"[\w./*-]+", word) else shlex.quote(word) for word in self.words)
 
     def innermost(self) -> Iterator["ScriptCommand"]:
@@ -47,9 +47,10 @@ class ScriptCommand:
 
 
 def commands(tree: SourceTree, script: str, folder: str, env: dict[str, str], depth: int = 0) -> list[ScriptCommand]:
-    """The commands in order. Both sides of an `if` are taken, but for their variables.
+    """The script's commands, in order.
 
-    What follows a pipe or `||` is left out. What the script exports is added to `env`.
+    Both branches of an `if` are included, but variables that they set are ignored. What follows a pipe or `||` is left
+    out. What the script exports is added to `env`.
     """
     found = []
     local: dict[str, str] = {}  # the shell's own variables, which commands are not given
@@ -103,7 +104,7 @@ def _split(script: str) -> Iterator[list[str]]:
 
 
 def _expand(written: list[str], known: dict[str, str]) -> list[str]:
-    """The words without their quotes. One that is only an unset variable is left out, as in a shell."""
+    """The words with variables expanded and quotes removed. As in a shell, an unset variable leaves no word."""
     words = []
     for word in written:
         word = re.sub(r"\$\{?[@*\d][^}\s\"]*\}?", "", word)
@@ -116,14 +117,14 @@ def _expand(written: list[str], known: dict[str, str]) -> list[str]:
 
 
 def _output_of(substitution: re.Match[str]) -> str:
-    """What `$(...)` gives. Nothing is run, but any value will do for a key that the CI makes up."""
+    """A stand-in for the output of `$(...)`, which is never run. A randomly generated key gets a fixed value."""
     if substitution[0].strip("$()` ") == "pwd":
         return "."
     return "test" * 16 if re.search(r"openssl rand|uuidgen|urandom", substitution[0]) else UNKNOWN
 
 
 def _own_options(words: list[str]) -> tuple[list[str], list[str]]:
-    """The options of `uv run` and its kin, and the command that follows them."""
+    """Split the words after `uv run`, or a like runner, into the runner's own options and the command to run."""
     count = 0
     while count < len(words) and words[count].startswith("-") and words[count] != "-m":
         count += 2 if _TAKES_VALUE.fullmatch(words[count]) else 1

@@ -24,7 +24,7 @@ _NODE_TEST = re.compile(
     rf"{_SCRIPT}(?:t|(?:\S+[:-])?(?:tests?|unit|spec|cov(?:er(?:age)?)?)(?:[:-]\S+)?|ci:\S*test\S*)(?: |$)"
     r"|(?:(?:npx|bunx|yarn|pnpm(?: exec)?|nyc|c8) )*(?:jest|vitest|mocha|ava|tap|node --test)(?: |$)"
 )
-# These mark a test job, but their commands are left to the detection of the test runner.
+# These commands mark a job as a test job, but are not run. The test runner is detected from the project's files.
 _OTHER_TEST = re.compile(
     r"(?:python[\d.]* -m )?(?:nox|tox)\b(?!.*\b(?:lint|docs?|typing|mypy|style|flake8|pre-commit)\b)"
     r"|(?:hatch(?: run)?|poe|just|inv|invoke|task|flask|make|rye(?: run)?|pixi run|pdm) \S*(?:test|cov)|tests?$"
@@ -106,7 +106,8 @@ def read_job(tree: SourceTree, job: Job) -> TestJob:
             _read_command(tree, command, read)
         if "GITHUB_ENV" in step.script or not job.source.startswith(".github"):
             exported |= {name: value for name, value in env.items() if name not in step.env}
-    if job.tests_artifact and not read.services:  # its variables would point the tests at that build
+    # The job's variables would point the tests at a build that another job made.
+    if job.tests_artifact and not read.services:
         read.env = {}
     return read
 
@@ -175,7 +176,10 @@ def _declared(command: ScriptCommand, source: str) -> list[DeclaredCommand]:
 
 
 def _read_compose(tree: SourceTree, command: ScriptCommand, read: TestJob) -> None:
-    """`compose up` gives services. `compose run` also gives the container's variables, and a command to read."""
+    """Add what a `docker compose` command declares to `read`.
+
+    `up` declares services. `run` and `exec` also give the container's variables, and a command that is read in turn.
+    """
     words = command.words
     action = next((word for word in words if word in ("up", "run", "exec")), "")
     if not action:

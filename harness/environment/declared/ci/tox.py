@@ -63,7 +63,7 @@ def _tool_table(tree: SourceTree, folder: PurePosixPath) -> dict[str, Any]:
 
 
 def _words(value: Any) -> list[str]:
-    """A list's texts. A table in it stands for its default, as `{replace = "posargs", default = ["tests"]}` does."""
+    """The strings in a TOML list. A table such as `{replace = "posargs", default = ["tests"]}` gives its default."""
     words = []
     for each in listed(value):
         words += _words(each.get("default")) if isinstance(each, dict) else [_substituted(str(each))]
@@ -71,7 +71,7 @@ def _words(value: Any) -> list[str]:
 
 
 def _factors(envlist: str) -> set[str]:
-    """The parts of the first listed environment's name that has Maestro's Python, such as py311 and django42."""
+    """The tox factors, such as py311 and django42, of the first listed environment that uses Maestro's Python."""
     names = _expanded_names(envlist)
     own = f"3{sys.version_info.minor}"
     fitting = [name for name in names if own in name.replace(".", "")] or names[:1]

@@ -26,7 +26,7 @@ def jobs(tree: SourceTree, file: str) -> Iterator[Job]:
     block = env if isinstance(env, dict) else {"jobs": env}
     for line in [*listed(block.get("global")), *listed(block.get("jobs") or block.get("matrix"))[:1]]:
         with suppress(ValueError):
-            values = read_block(shlex.split(line)) if isinstance(line, str) else {}  # a block is an encrypted value
+            values = read_block(shlex.split(line)) if isinstance(line, str) else {}  # a mapping here is a secret
             job.env |= {name: expanded(value, job.env) for name, value in values.items()}
     if data.get("language") == "node_js":
         data.setdefault("script", "npm test")

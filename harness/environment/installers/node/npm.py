@@ -15,5 +15,5 @@ def recipe(project: NodeProject) -> Recipe:
 
 
 def _lock_text(project: NodeProject) -> str:
-    """The first format of the lock has no `packages`, and so no copy of the manifest's ranges."""
+    """The text of npm's lock. Format 1 has no `packages` key, and so does not record the manifest's ranges."""
     return project.text("npm-shrinkwrap.json") or project.text("package-lock.json")

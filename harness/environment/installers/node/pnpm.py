@@ -27,7 +27,7 @@ def recipe(project: NodeProject) -> Recipe:
         fallbacks=[[f"{install} --ignore-scripts", REBUILD]],
         programs=[Program("pnpm", "npm", version)],
         exports='pnpm_config_registry="$npm_config_registry"',
-        # Else `pnpm run` would try to install again, or to fetch another version of itself.
+        # Without these, `pnpm run` would try to install again, or to fetch another version of itself.
         variables={
             "pnpm_config_verify_deps_before_run": "false",
             "pnpm_config_pm_on_fail": "ignore",

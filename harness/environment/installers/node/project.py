@@ -25,11 +25,11 @@ _NO_EXTRAS = (
     "HUSKY=0 SKIP_INSTALL_SIMPLE_GIT_HOOKS=1 CYPRESS_INSTALL_BINARY=0 PUPPETEER_SKIP_DOWNLOAD=1 "
     "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD=1 MONGOMS_DISABLE_POSTINSTALL=1 SCARF_ANALYTICS=false"
 )
-REBUILD = "npm rebuild || true"  # after an install without scripts: native modules still need theirs
+REBUILD = "npm rebuild || true"  # builds native modules after an install that skipped scripts
 
 
 def node_projects(tree: SourceTree, declared: DeclaredEnvironment, locks: LockFiles) -> Iterator["NodeProject"]:
-    """Those that have something to install. A workspace's packages are part of it."""
+    """The Node projects that have something to install. A workspace and its members count as one."""
     covered: set[PurePosixPath] = set()
     for folder in tree.folders_with("package.json"):
         if folder not in covered:
@@ -59,7 +59,11 @@ class NodeProject:
         return self.tree.text(self.folder / name)
 
     def version_of(self, tool: str, by_lock: str = "") -> str:
-        """The config's, the manifest's, the one that an old lock format calls for, or else the one that CI sets up."""
+        """The version of a package manager to use, or "" for any.
+
+        The first of these wins: the config, the manifest's `packageManager`, `by_lock` (the version that the lock's
+        format needs), and the version that the CI or a version file names.
+        """
         fact = self._declared.tools.get(tool)
         if fact and fact.source == CONFIG and fact.value:
             return fact.value
@@ -76,7 +80,7 @@ class NodeProject:
         return Lock(files[0], follows, update, exact=exact) if files else None
 
     def complete(self, recipe: Recipe) -> Recipe:
-        """Add what is alike for every installer."""
+        """Return the recipe with the fields that all Node installers share filled in. Its `state` is replaced."""
         files = self.tree.present(self.folder, [*self._lock_files, *_SETTINGS])
         texts = {file: self.tree.text(file) for file in files}
         manifests = self._manifests()
@@ -110,11 +114,11 @@ def _manifest(tree: SourceTree, folder: PurePosixPath) -> dict[str, Any]:
     text = tree.text(folder / "package.json")
     try:
         return dict(json.loads(text))
-    except (ValueError, TypeError):  # the installer says what is wrong with it
+    except (ValueError, TypeError):  # keep the text, so that an install is tried and reports the fault
         return {"dependencies": text}
 
 
 def _summary(manifest: dict[str, Any], keys: tuple[str, ...], scripts: tuple[str, ...] = ()) -> str:
-    """Only these parts, so that a change to another, such as the test script, causes no install."""
+    """The given keys and scripts of a manifest, as JSON. A change to any other part then causes no new install."""
     values = [manifest.get(key) or None for key in keys] + [*map(mapping(manifest.get("scripts")).get, scripts)]
     return json.dumps(values, sort_keys=True)

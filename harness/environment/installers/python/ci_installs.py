@@ -13,11 +13,12 @@ from packaging.utils import canonicalize_name
 from harness.environment.declared.description import DeclaredCommand
 from harness.environment.declared.source_tree import SourceTree
 
-# They drive or report a CI job, and no test imports them.
+# These packages only run a CI job, and no test imports them.
 _FOR_CI = re.compile(
     r"pip|pipx|wheel|build|twine|virtualenv|uv|(tox|nox|poetry|pdm|pipenv|hatch)(-.*)?|pre-commit(-.*)?|flit"
 )
-_UPLOADERS = re.compile(r"(python-)?coveralls|codecov(-.*)?|codacy-coverage")  # tests use the coverage that they bring
+# Replaced by `coverage`, which they bring in and tests may use.
+_UPLOADERS = re.compile(r"(python-)?coveralls|codecov(-.*)?|codacy-coverage")
 _EXTRA_OPTIONS = ("--extra", "--extras", "-E")
 _GROUP_OPTIONS = ("--group", "--only-group", "--only", "-G")
 _LIST_OPTIONS = ("-r", "--requirement")
@@ -40,7 +41,10 @@ class CiInstalls:
     def of(
         cls, tree: SourceTree, folder: PurePosixPath, commands: list[DeclaredCommand], projects: list[PurePosixPath]
     ) -> Self:
-        """From the commands that run in this folder, or above it where there is no other project."""
+        """Read the install commands that apply to the project in `folder`.
+
+        They are those run in that folder, or in one above or below it that holds no project of its own.
+        """
         found = cls()
         for each in commands:
             place = PurePosixPath(each.folder)
@@ -76,7 +80,7 @@ class CiInstalls:
                 self._add_package(value if word == "--with" else word)
 
     def _add_package(self, text: str) -> None:
-        """Never a URL: it would add a host."""
+        """Add a requirement, unless it is a CI tool, a file or a URL. A URL would let the install reach a new host."""
         if _UPLOADERS.fullmatch(name_of(text)):
             text = "coverage"
         parsed = parse_requirement(text)

@@ -10,7 +10,7 @@ def recipe(project: PythonProject) -> Recipe | None:
     if not project.has("pdm.lock"):
         return None
     text = project.text("pdm.lock")
-    # Development groups are installed unasked. Of the extras, only those that were locked can be.
+    # PDM installs development groups by default. An extra can be installed only if it is in the lock.
     extras = [f"--group={name}" for name in project.chosen_extras(project.extras) if f'"{name}"' in text]
     install = f"pdm lock --check && pdm sync {shlex.join(extras)}".strip()
     after = ["python -m compileall -qq .venv/lib || true", *project.beside_lock("pdm.lock")]

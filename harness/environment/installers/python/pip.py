@@ -24,7 +24,8 @@ def recipe(project: PythonProject) -> Recipe | None:
     commands = _commands(project, lists, texts.values())
     if not commands and (project.is_inner or _suits_own_python(project)):
         return None
-    # A list for development often holds a package that needs a system library, and that no test imports.
+    # A development requirements file often names a package that needs a system library and that no test imports. So the
+    # fallback installs its packages one by one, and ignores failures.
     singly = [f"{PIP} {shlex.quote(each)} || true" for file in lists[1:] for each in _requirements_in(texts[file])]
     fallbacks = [[commands[0], *singly, *commands[len(lists) :]]] if commands and singly else []
     return project.complete(Recipe(str(project.folder), "pip", commands, texts, fallbacks=fallbacks))
@@ -36,7 +37,7 @@ def _requirements_in(text: str) -> list[str]:
 
 
 def for_malformed(project: PythonProject) -> Recipe:
-    """pip says what is wrong with the manifest."""
+    """A recipe for a project whose manifest cannot be read. It runs pip, so that pip reports the fault."""
     state = {project.manifest: project.text("pyproject.toml")}
     return Recipe(str(project.folder), "pip", [f"{PIP} --editable ."], state, "")
 
@@ -48,13 +49,13 @@ def _commands(project: PythonProject, lists: list[str], texts: Iterable[str]) ->
     legacy = "".join(project.legacy.values())
     lines = [line.partition("#")[0].strip() for text in texts for line in text.splitlines()]
     dynamic = project.metadata.get("dynamic", [])
-    # Only a build can tell what these need.
+    # Dependencies that are dynamic, or stand in setup.py or setup.cfg, are known only by building the project.
     opaque = "dependencies" in " ".join(dynamic) or re.search(r"(install|extras)_require", legacy)
     packaged = "build-system" in project.data or legacy
     built = packaged and (dynamic or project.metadata.keys() & {"scripts", "entry-points"} or project.compiles())
     if not (opaque or built) and all(map(_is_lent, filter(None, [*wanted, *lines, *from_ci]))):
         return []
-    # Lists come first: they pin versions, and a list with hashes cannot be mixed with anything else.
+    # Requirements files go first and alone: they pin versions, and one with hashes cannot be mixed with others.
     commands = [f"{PIP} -r {shlex.quote(posixpath.relpath(file, project.folder))}" for file in lists]
     if opaque:
         named = project.extras or re.findall(r"[\w-]+", legacy.partition("extras_require")[2])
@@ -62,7 +63,7 @@ def _commands(project: PythonProject, lists: list[str], texts: Iterable[str]) ->
         wanted += ["--editable", f".[{','.join(extras)}]".removesuffix("[]")]
     if wanted:
         commands.append(f"{PIP} {shlex.join(wanted)}")
-    if from_ci:  # one that cannot be had shows in the tests that need it
+    if from_ci:  # a failure is ignored here, and shows in the tests that need the package
         commands.append(f"{PIP} {shlex.join(from_ci)} || true")
     if packaged and not opaque:
         # Many an application names a build system and cannot be built, yet its tests run.
@@ -80,7 +81,7 @@ def _lists(project: PythonProject) -> list[str]:
 
 
 def _with_included(project: PythonProject, lists: list[str]) -> dict[str, str]:
-    """The text of each list, and of those that it includes."""
+    """The text of each requirements file, and of the files that it includes, by path."""
     texts = {}
     pending = list(lists)
     for file in pending:

@@ -6,7 +6,8 @@ import shlex
 from harness.environment.installers.python.project import PythonProject
 from harness.environment.installers.recipe import Program, Recipe
 
-# It runs a module of `packaging` with the project's Python, and the newer ones do not parse on an old Python.
+# Poetry 1.8 runs a module of `packaging` with the project's Python. Newer releases of `packaging` do not parse on an
+# old Python, so it is pinned.
 _OLD = Program("poetry", "pypi", "1.8", beside=("packaging==24.2",))
 
 
@@ -30,7 +31,7 @@ def recipe(project: PythonProject) -> Recipe | None:
             [install, *beside],
             {str(project.folder / "poetry.lock"): text},
             lock=project.lock("poetry.lock", "poetry lock --no-update" if is_old else "poetry lock"),
-            fallbacks=[[f"{install} --no-root", *beside]],  # an application often is no package
+            fallbacks=[[f"{install} --no-root", *beside]],  # many applications cannot be installed as a package
             programs=[_OLD if is_old else Program("poetry", "pypi", "2")],
             exports="POETRY_KEYRING_ENABLED=false",
         )

@@ -20,7 +20,7 @@ from harness.environment.project_environment import PYTHON_MANIFESTS, is_plain_m
 
 PIP = "python -m pip install --no-input"
 FOR_TESTS = ("test", "tests", "testing")
-FOR_WORK = ("dev", "develop", "development", "local")  # taken where there is nothing for tests, as they are often huge
+FOR_WORK = ("dev", "develop", "development", "local")  # used only if there is none for tests, as these are often huge
 LISTS = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "{}_requirements.txt")
 _COMPILES = re.compile(r"Extension\b|ext.modules|maturin|scikit.build|mesonpy|setuptools.rust")
 _NATIVE = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", "Cargo.toml")
@@ -127,13 +127,16 @@ class PythonProject:
         return Lock(str(self.folder / name), follows, update, regardless) if self.has(name) else None
 
     def beside_lock(self, name: str) -> list[str]:
-        """A command for the test dependencies that stand only in tox.ini or the CI, and so are not in the lock."""
+        """A command that installs the test dependencies which only tox.ini or the CI lists, and the lock lacks."""
         locked = {canonicalize_name(each) for each in re.findall(r'"([\w.-]+)"', self.text(name))}
         missing = [each for each in self.ci.packages if name_of(each) not in locked]
         return [f"{PIP} {shlex.join(missing)} || true"] if missing else []
 
     def complete(self, recipe: Recipe) -> Recipe:
-        """Add what is alike for every installer. `recipe.state` holds the texts of its lock or lists."""
+        """Return the recipe with the fields that all Python installers share filled in.
+
+        `recipe.state` must already hold the text of its lock or requirements files, by path.
+        """
         sources = [self.requirements(), self.tool("uv"), self.tool("poetry").get("source"), self.tool("pdm")]
         texts = recipe.state.values()
         lines = [line for text in texts for line in text.splitlines() if not line.lstrip().startswith("#")]
@@ -147,7 +150,10 @@ class PythonProject:
         )
 
     def _state(self) -> dict[str, str]:
-        """Without the settings of linters and test runners, which agents often change."""
+        """The manifests and native sources that decide what is installed, by path.
+
+        The settings of linters and test runners are left out, as agents often change them.
+        """
         tools = {name: self.tool(name) for name in ("uv", "poetry", "setuptools", "hatch", "pdm", "maturin")}
         state = {self.manifest: json.dumps(self.data | {"tool": tools}, default=str)}
         inside = (file for file in self.tree.files if PurePosixPath(file).is_relative_to(self.folder))
@@ -170,5 +176,5 @@ def _dependencies(data: dict[str, Any]) -> str:
     lists = re.compile(r".*dependenc.*|group|requires-python|(dev-)?packages")
     found = [{key: value for key, value in table.items() if lists.fullmatch(key)} for table in tables]
     for table in found[1:]:
-        table.pop("packages", None)  # outside a Pipfile these are the project's own
+        table.pop("packages", None)  # outside a Pipfile, `packages` lists the project's own code
     return json.dumps(found, sort_keys=True, default=str)
