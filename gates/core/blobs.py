@@ -16,7 +16,8 @@ class Blobs:
     def __init__(self, store: Store, commit: str) -> None:
         self._store = store
         self._commit = commit
-        self._readers: dict[int, git.Git] = {}  # by process: a plugin runs in a fork, and cannot share the pipe
+        # One reader for each process id, because a plugin runs in a fork and cannot share its parent's pipe to git.
+        self._readers: dict[int, git.Git] = {}
 
     @property
     def entries(self) -> dict[str, str]:
@@ -24,14 +25,14 @@ class Blobs:
         return _entries(self._store.path, self._commit)
 
     def read(self, path: str) -> bytes | None:
-        """None for what is no plain file, such as a link or a submodule, and for one past the limit."""
+        """The file's content, or None if it is absent, is a link or submodule, or is over MAX_READ_BYTES."""
         description = self.entries.get(path, "")
         if not description.startswith("100"):
             return None
         *_, size, stream = self._reader().stream_object_data(description.rpartition(" ")[2])
         if size <= MAX_READ_BYTES:
             return stream.read()
-        while stream.read(2**20):  # the pipe must be empty for the next file
+        while stream.read(2**20):  # drain the pipe, or the next read would get this file's bytes
             pass
         return None
 

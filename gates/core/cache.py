@@ -1,4 +1,4 @@
-"""Where results are kept, by tree."""
+"""The interface of the cache that holds gate and test results."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeVar
@@ -18,7 +18,10 @@ class Cache(Protocol):
 def cached(
     cache: Cache, key: str, kind: type[M], produce: Callable[[], M], keep: Callable[[M], bool] = lambda _: True
 ) -> M:
-    """The stored value, or a new one. What raises is not kept, so a time-out or a missing tool is tried again."""
+    """The value cached under `key`, or else the result of `produce`, which is cached if `keep` accepts it.
+
+    An exception is not cached, so a time-out or a missing tool is tried again next time.
+    """
     if stored := cache.get(key):
         return kind.model_validate_json(stored)
     value = produce()

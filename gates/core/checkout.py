@@ -35,21 +35,25 @@ class _NeededBuilds(BaseModel):
 
 
 class Checkout:
-    """Nothing is written to disk until a gate runs a command."""
+    """One commit's files, with the means to build its projects and run their tests.
+
+    Nothing is written to disk until a gate runs a command.
+    """
 
     def __init__(self, id: str, blobs: Blobs, shell: Callable[[], Shell], settings: GateSettings, cache: Cache) -> None:
-        self.id = id  # of the git tree
+        self.id = id  # the id of the git tree
         self.read: Callable[[str], bytes | None] = lru_cache(maxsize=64)(blobs.read)
         self.open_shell = shell
         self._blobs = blobs
         self._settings = settings
         self._cache = cache
-        self.activity = ""  # the build or suite under way, for a person who waits
+        self.activity = ""  # the build or suite under way, shown as progress
         self.on_test_passed: Callable[[Project], None] = lambda project: None  # called from another thread
         self._built: set[Project] = set()
-        self._prepared: dict[str, Case] | None = None  # the preparing steps that failed, once they have run
+        self._prepared: dict[str, Case] | None = None  # the preparation steps that failed; None until they have run
         self._retested: set[str] = set()
-        self._no_result: dict[str, Skipped | Stopped] = {}  # so that one inspection waits for a hanging suite only once
+        # Why a test run gave no result, by cache key. Remembered so that a hanging suite is waited for only once.
+        self._no_result: dict[str, Skipped | Stopped] = {}
 
     @cached_property
     def files(self) -> list[str]:
@@ -66,7 +70,7 @@ class Checkout:
     @cached_property
     def projects(self) -> list[Project]:
         found = detect(self.files, self.read)
-        # The user's own command makes a project of a repository in any language.
+        # With a configured test command, the root counts as a project even if no manifest was found there.
         commanded = self._settings.command_of("test_runner") and not any(each.folder == "." for each in found)
         return [*found, REPOSITORY] if commanded else found
 
@@ -84,7 +88,7 @@ class Checkout:
 
     def project_shell(self, project: Project, gate: str) -> ProjectShell:
         nested = [other.folder for other in self.members(project)]
-        # The user's own linter may rewrite files, and what is tested must be what is committed.
+        # A configured linter may rewrite files, so it gets its own workspace. Tests must see the commit as it is.
         apart = gate not in TIMED and self.tools(project, gate) is not project.toolchain
         shell = self.open_shell() if apart else self.shell
         timeout = self._settings.timeout_of(gate)
@@ -93,10 +97,12 @@ class Checkout:
         return ProjectShell(shell, project.folder, self.file_set, self.read, nested, timeout, gate)
 
     def tools(self, project: Project, gate: str) -> Toolchain:
+        """The toolchain that runs this gate for the project: the user's configured command, or else the language's."""
         command = self._settings.command_of(gate, project.folder, project.toolchain.name)
         return Configured(command) if command else project.toolchain
 
     def build(self, project: Project, files: list[str]) -> list[Finding]:
+        """Build the project and return the errors. If it fails, build its sibling projects and try once more."""
         self._built.add(project)
         build = partial(self.tools(project, "build_check").build, self.project_shell(project, "build_check"), files)
         start = time.monotonic()
@@ -107,7 +113,7 @@ class Checkout:
             return build() if found and self._build_all(self._siblings(project)) else found
 
     def prepare(self, project: Project) -> bool:
-        """Make all that a command may need of the project: builds, migrations and the steps before its tests.
+        """Run all that a command may need first: the project's builds, its migrations and CI's steps before the tests.
 
         Returns whether a build ran.
         """
@@ -116,7 +122,7 @@ class Checkout:
         return built
 
     def test_files(self, project: Project) -> list[str]:
-        """The project's files that define tests, by their looks."""
+        """The project's files that define tests, judged by their names and contents."""
         project_shell = self.project_shell(project, "test_runner")
         return holding_tests(project_shell, candidates(project_shell, project.toolchain.suffixes))
 
@@ -125,7 +131,7 @@ class Checkout:
         return self.tools(project, "test_runner") is not project.toolchain or bool(self.test_files(project))
 
     def files_not_run(self, project: Project, run: TestRun) -> list[str]:
-        """The files that look like tests, and of which the run holds nothing."""
+        """The files that look like tests but have no result in this run."""
         ran = {case.path for case in run.cases.values()}
         if not project.toolchain.names_test_files or "" in ran:
             return []
@@ -134,9 +140,10 @@ class Checkout:
         return holding_tests(project_shell, (path for path in named if path not in ran))
 
     def why_tests_cannot_run(self, project: Project) -> str:
-        """Empty if some test ran, if there are none, or if they only lack code of the project's own.
+        """Why none of the project's tests can run, such as a missing dependency or database.
 
-        It runs the tests, unless their result is cached.
+        Empty if some test ran, if there are no tests, or if they fail only because the project's own code is wrong or
+        not written yet. This runs the tests, unless their result is cached.
         """
         try:
             run = self.tests(project)
@@ -151,20 +158,20 @@ class Checkout:
         return why_nothing_ran(self.project_shell(project, "test_runner"), run, files)
 
     def tests(self, project: Project, only: Collection[str] = ()) -> TestRun:
-        """The results of the project's tests. Raises Skipped or Stopped where there are none.
+        """The results of the project's tests, from the cache if possible. Raises Skipped or Stopped if there are none.
 
-        `only` holds test ids or test files. Those run, with as few others as the runner allows, and those that
-        this checkout lacks are absent from the result.
+        `only` selects test ids or test files. The result may hold other tests too, and leaves out any selected test
+        that this checkout does not have.
         """
         only = self._selection(project, only)
         return cached(self._cache, self._key(project, only), TestRun, lambda: self._test(project, only))
 
     def retest(self, project: Project, only: Collection[str] = (), again: bool = False) -> TestRun:
-        """Run the tests once more if any failed, and mark as flaky those that failed only before.
+        """The results of the tests after a second run, if any failed. Those that fail and then pass are marked flaky.
 
-        The same tests run again, on a clean checkout: a test that fails because of an earlier one would pass by
-        itself, and one that lacks a file would find what the first run left. Each Checkout does this once, or
-        `again`, so a cached failure never stands by itself.
+        The whole selection runs again, because a test that is broken by an earlier one would pass by itself. It runs
+        on a clean checkout, so that no test finds files that the first run left. Each Checkout reruns a selection
+        once, even if the failure came from the cache. `again` forces a further run.
         """
         key = self._key(project, tuple(sorted(set(only))))
         run = cached(self._cache, key, TestRun, lambda: self.tests(project, only))
@@ -184,7 +191,7 @@ class Checkout:
         return isinstance(self._no_result.get(self._key(project)), Stopped)
 
     def _selection(self, project: Project, only: Collection[str]) -> tuple[str, ...]:
-        """The tests to ask for. Empty, which means all, where a whole run is cached and this selection is not."""
+        """The tests to ask for: `only`, or none (meaning all) if the whole suite is cached and `only` is not."""
         selection = tuple(sorted(set(only)))
         if selection and not self._cache.get(self._key(project, selection)) and self._cache.get(self._key(project)):
             return ()
@@ -208,7 +215,10 @@ class Checkout:
             raise
 
     def _test_building_on_demand(self, project: Project, only: tuple[str, ...]) -> TestRun:
-        """A build can take far longer than the tests, so it is made only if they fail as though they lacked it."""
+        """Run the tests. If they fail as though a build's output were missing, build and run them again.
+
+        Building is put off in this way because it can take far longer than the tests.
+        """
         needed = self._needed_builds(project)
         built = self._build_target(project)
         if self.tools(built, "build_check").builds_before_tests(self.project_shell(built, "build_check")):
@@ -276,7 +286,7 @@ class Checkout:
         return [other for other in self.projects if other != project and other.toolchain is project.toolchain]
 
     def _needed_builds(self, project: Project) -> list[Project]:
-        """The projects whose builds made its tests pass on an earlier checkout."""
+        """The projects that had to be built before this project's tests passed on an earlier checkout."""
         stored = self._cache.get(f"builds for {project}")
         names = _NeededBuilds.model_validate_json(stored).projects if stored else []
         return [each for name in names for each in self.projects if str(each) == name]

@@ -20,31 +20,31 @@ from harness.git.store import Store
 from harness.sandbox.protocol import Sandbox
 
 EquivalenceJudge = Callable[[str, str], bool | None]
-"""Whether two versions of a function behave alike, or None if it cannot be asked. A run lends one."""
+"""Whether two versions of a function behave alike, or None if no model could be asked. A run supplies it."""
 
 JUDGED = "equivalent"
-"""Starts the key under which a judge's answer is cached."""
+"""The prefix of the cache keys that hold an EquivalenceJudge's answers."""
 
 
 @dataclass
 class GateContext:
     head: Checkout
-    base: Checkout | None  # without one, everything is new
-    changed: list[str]  # deleted files too
-    read_diff: Callable[..., str]  # takes git's options
+    base: Checkout | None  # with no base, every file and finding counts as new
+    changed: list[str]  # the changed paths, including deleted files
+    read_diff: Callable[..., str]  # returns the diff; its arguments are options for `git diff`
     settings: GateSettings
     cache: Cache
     environment: "GateEnvironment"
-    commit: str  # of the head
+    commit: str  # the head's commit id
     task_id: str = ""
     changes_tests: list[str] = field(default_factory=list)
-    contracts: list[dict[str, Any]] = field(default_factory=list)  # as a plan file writes them
-    test_everywhere: bool = False  # a change in one project can break another's tests
-    proving: bool = False  # proof is asked for, in a run or by --prove
+    contracts: list[dict[str, Any]] = field(default_factory=list)  # in the format of a plan file
+    test_everywhere: bool = False  # test untouched projects too, as a change in one can break another
+    proving: bool = False  # whether proof was asked for, by a run or by --prove
     keeps_behaviour: bool = False
     only_tests: bool = False
     judge: EquivalenceJudge | None = None
-    first: Checkout | None = None  # the base of a run, if that is an earlier one
+    first: Checkout | None = None  # the commit that the run started from, if that is not `base`
 
     @property
     def cwd(self) -> Path:
@@ -63,7 +63,7 @@ class GateContext:
 
     @cached_property
     def sources(self) -> list[str]:
-        """The written files that are the project's own."""
+        """The written files, without vendored code and test data."""
         return [path for path in self.written if not is_foreign(path)]
 
     @cached_property
@@ -94,9 +94,10 @@ class GateContext:
         return dict(zip(fields[2::3], fields[1::3], strict=True))
 
     def only_new(self, files: list[str], check: Callable[[Checkout, list[str]], list[Finding]]) -> GateResult:
-        """Check these files. The base is checked only if there are findings, to tell which of them it had too.
+        """Run `check` on these files, and fail only on findings that the base does not have too.
 
-        A finding is the same if its subject and its source line are, wherever the line has moved.
+        The base is checked only if the head has findings. Two findings match if their file, subject and source line
+        are the same, even if the line has moved.
         """
         found = check(self.head, files)
         before: list[Hashable] = []
@@ -112,19 +113,26 @@ class GateContext:
         return judged(new, known=known)
 
     def may_change(self, path: str, test: str = "") -> bool:
+        """Whether `changes_tests` allows a change to this test file, or to this test."""
         return names_test(self.changes_tests, path, test)
 
     def base_tests(self, project: Project) -> TestRun:
-        """Empty where the base has no such project, or no tests. Raises Stopped if they do not end."""
+        """The project's test results on the base.
+
+        They are empty if the base has no such project or no tests. Raises Stopped if the tests do not finish.
+        """
         return _tests_of(self.base, project)
 
     def old_failures(self, project: Project) -> set[str]:
-        """The tests that failed without the change, by the ids that they have with it."""
+        """The ids of the tests that failed on the base, updated for any files that the change renames."""
         base = self.base_tests(project)
-        if not base.itemised and project in self.touched:  # a failing base may then hide a new failure
+        # With one result for the suite, an old failure may hide a new one.
+        if not base.itemised and project in self.touched:
             return set()
         old = set(base.having("failed"))
-        if any(id == base.cases[id].path for id in old):  # an earlier epoch may have kept a file from loading
+        # A test file does not load on the base, perhaps because of an earlier epoch. Look up its tests' old failures
+        # in the commit that the run started from.
+        if any(id == base.cases[id].path for id in old):
             old |= set(_tests_of(self.first, project).having("failed")) - base.cases.keys()
         moved = {before: now for now, before in self._renames.items()}
         return {moved.get(path, path) + mark + name for path, mark, name in (id.partition("::") for id in old)}
@@ -157,13 +165,14 @@ class Gate(Protocol):
 def per_project(
     ctx: GateContext, gate: str, projects: list[Project], check: Callable[[Project], GateResult]
 ) -> GateResult:
-    """One result from each project's. It passes only if something was really checked."""
+    """Run `check` on each project and merge the results. The gate is skipped if every project was."""
     if not projects:
         raise Skipped("no project was touched")
     return merged({str(project): attempt(ctx, gate, partial(check, project)) for project in projects})
 
 
 def merged(results: dict[str, GateResult]) -> GateResult:
+    """Combine the results of a gate's parts, keyed by name, into one. Skipped parts are listed as unchecked."""
     alike: dict[str, list[str]] = {}
     for part, result in results.items():
         alike.setdefault(result.details or result.status, []).append(part)
@@ -183,6 +192,10 @@ def merged(results: dict[str, GateResult]) -> GateResult:
 
 
 def attempt(ctx: GateContext, gate: str, check: Callable[[], GateResult]) -> GateResult:
+    """Run `check`, and turn a Skipped or Stopped exception into a result.
+
+    Stopped fails the gate, and so does a missing tool if the gate is required. Anything else skips it.
+    """
     try:
         return check()
     except (Skipped, Stopped) as cause:
@@ -194,11 +207,11 @@ def attempt(ctx: GateContext, gate: str, check: Callable[[], GateResult]) -> Gat
 
 @dataclass(frozen=True)
 class GateEnvironment:
-    """Lays commits of a store out for gates, each in a clean workspace."""
+    """Opens checkouts and gate contexts for the commits of a store, each commit in a clean workspace."""
 
     store: Store
     sandbox: Sandbox
-    environment: Callable[[str], Environment]  # for a commit
+    environment: Callable[[str], Environment]  # returns the environment of a commit
     settings: GateSettings
     cache: Cache
 

@@ -1,4 +1,4 @@
-"""Tells a person who waits for `maestro gates` what is taking the time."""
+"""Shows which build or test suite `maestro gates` is waiting for."""
 
 import sys
 import threading

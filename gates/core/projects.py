@@ -15,7 +15,7 @@ _FOREIGN = re.compile(r"(^|/)(node_modules|vendor|third_party|site-packages|\.ve
 
 
 def is_foreign(path: str) -> bool:
-    """Vendored code and test data are not the project's own source, and may be broken on purpose."""
+    """Whether the path is vendored code or test data, which is not the project's own and may be broken on purpose."""
     return bool(_FOREIGN.search(path))
 
 
@@ -31,6 +31,7 @@ class Project:
         return self.folder == "." or path.startswith(f"{self.folder}/")
 
     def speaks(self, path: str) -> bool:
+        """Whether the file is a source file or a manifest of this project's language."""
         return path.endswith(self.toolchain.suffixes) or self.toolchain.is_manifest(path.rpartition("/")[2])
 
 
@@ -39,9 +40,9 @@ REPOSITORY = Project(".", Toolchain())
 
 
 def detect(files: Sequence[str], read: Read) -> list[Project]:
-    """One project for each manifest, but for the members of a workspace.
+    """The projects in a tree: one for each folder with a manifest, unless an outer project's commands cover it.
 
-    Loose source files make the root a project, if their toolchain needs no manifest.
+    Source files outside every project make the root a project, if their language needs no manifest.
     """
     projects: list[Project] = []
     for toolchain in TOOLCHAINS:
@@ -61,7 +62,10 @@ def detect(files: Sequence[str], read: Read) -> list[Project]:
 
 
 def owners(projects: Iterable[Project], path: str) -> list[Project]:
-    """The nearest project of the file's language. A file of no language belongs to all that are nearest."""
+    """The projects that a file belongs to: the innermost one of its language that contains it.
+
+    If no project around the file has its language, it belongs to the innermost projects of any language.
+    """
     around = [project for project in projects if project.contains(path)]
     around = [project for project in around if project.speaks(path)] or around
     nearest = max((project.folder for project in around), key=lambda folder: folder != "." and len(folder), default="")

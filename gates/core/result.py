@@ -14,9 +14,9 @@ class Finding(BaseModel, frozen=True):
     path: str = ""
     line: int = 0
     message: str
-    subject: str = ""  # the test or contract that it is about, the same on every tree
+    subject: str = ""  # the test, rule or contract that it is about; stable from one tree to the next
     related: tuple[str, ...] = ()  # other files that it involves
-    agent: str = ""  # the side of a contract that is at fault
+    agent: str = ""  # the agent at fault, for a contract violation
 
 
 class TestCounts(BaseModel):
@@ -38,13 +38,14 @@ class GateResult(BaseModel):
     details: str = ""
     findings: list[Finding] = []
     known: list[Finding] = []  # also on the base: reported, and not blocking
-    unchecked: list[str] = []  # the parts that were skipped though the gate was not, each with why
-    tests: TestCounts | None = None  # this field and the next three are test_runner's
+    unchecked: list[str] = []  # the parts of the gate that were skipped, each with the reason
+    tests: TestCounts | None = None  # only the test_runner gate sets this field and the next three
     flaky: list[str] = []  # tests that failed, and then passed among the same tests in the same order
     not_run: list[str] = []  # files that look like tests and did not run
-    cannot_run: dict[str, str] = {}  # why, for each project that has tests of which none could be run
+    cannot_run: dict[str, str] = {}  # by project, the reason why none of its tests could run
     cached: bool = False
-    settled: bool = Field(default=True, exclude=True)  # not after a time-out or a missing tool: those are tried again
+    # Whether the result may be cached. False after a time-out or a missing tool, so that those are tried again.
+    settled: bool = Field(default=True, exclude=True)
 
     @property
     def blocks(self) -> bool:
@@ -64,11 +65,14 @@ class Unfinished(Skipped):
 
 
 class MissingTool(Unfinished):
-    """Says how to install it. Blocks only if the user has required the gate or turned it on."""
+    """A tool is not installed, and the message says how to install it.
+
+    This blocks only if the user has required the gate or turned it on.
+    """
 
 
 class ToolFailed(RuntimeError):
-    """A linter did not start, as with settings that its version does not know."""
+    """A linter could not start, for example because its version does not know one of the project's settings."""
 
 
 class Stopped(Exception):
@@ -80,6 +84,7 @@ class Stopped(Exception):
 
 
 def judged(findings: list[Finding], details: str = "", known: Iterable[Finding] = ()) -> GateResult:
+    """A result that fails if there are findings, and passes otherwise."""
     return GateResult(status="failed" if findings else "passed", details=details, findings=findings, known=list(known))
 
 

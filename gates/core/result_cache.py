@@ -14,10 +14,12 @@ _KEPT_SECONDS = 24 * 3600
 
 
 class ResultCache:
-    """Only what passed goes to disk: a failure may have a cause outside the tree, such as a server that was down.
+    """Keeps passing results on disk for a day, and all other results in memory only.
 
-    So does what is marked `lasting`, such as the time that a suite takes.
-    A result counts for the same settings, `conditions`, Maestro, and installed tools and dependencies.
+    A failure is not stored because its cause may lie outside the tree, such as a server that was down. Values marked
+    `lasting`, such as the time that a suite takes, are stored too.
+
+    A stored result is reused only with the same settings, `conditions`, Maestro code, tools and dependencies.
     """
 
     def __init__(self, folder: Path, environment: Environment, settings: GateSettings, conditions: object) -> None:

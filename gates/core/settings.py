@@ -9,7 +9,7 @@ from gates.core.time_limits import GENEROUS
 from harness.git.patterns import valid_pattern
 
 PER_PROJECT = ("lint", "build_check", "test_runner")
-TIMED = ("build_check", "test_runner")  # their limit follows from the time that they take on the base
+TIMED = ("build_check", "test_runner")  # gates whose default time limit is based on how long they took before
 _OFF_BY_DEFAULT = ("sast_scan", "mutation_test")
 _DEFAULT_SECONDS = 300
 
@@ -31,12 +31,13 @@ class GateSettings(BaseModel):
     secretscan_accepted: list[str] = []  # fingerprints. The baseline's are added when the config is read.
     secretscan_per_extension_thresholds: dict[str, PositiveFloat] = {}
     sast_scan: bool = False
-    mutation_test: bool = False  # only a hint to the planner; the next key runs the gate
+    mutation_test: bool = False  # only a hint to the planner; mutation_test_enabled runs the gate
     mutation_test_enabled: bool = False
     mutation_test_threshold: float = Field(default=0.7, ge=0, le=1)
-    mutation_test_judge: bool = False  # inside a run, a model may discount survivors that change nothing
-    exclude: list[str] = []  # files that no gate but the tests and their integrity looks at
-    commands: dict[str, str | dict[str, str]] = {}  # by gate: one for the repository, or by folder or language
+    mutation_test_judge: bool = False  # in a run, a model may discount surviving mutants that behave the same
+    exclude: list[str] = []  # patterns of files that only the test gates look at
+    # By gate: one command for the repository, or one for each folder or language.
+    commands: dict[str, str | dict[str, str]] = {}
     required: list[str] = []  # gates for which a missing tool, or a suite that ran nothing, is a failure
     timeout: PositiveFloat | None = (
         None  # seconds, for each command. By default builds and tests go by the base's time.
@@ -78,7 +79,7 @@ class GateSettings(BaseModel):
         return self.mutation_test_enabled if gate == "mutation_test" else getattr(self, gate, True) is not False
 
     def requires(self, gate: str) -> bool:
-        """Whether the user has required this gate, turned it on or given it a command. It then never passes unrun."""
+        """Whether a missing tool fails this gate: the user has required it, turned it on or given it a command."""
         return gate in self.required or gate in self.commands or gate in _OFF_BY_DEFAULT
 
     def limit_of(self, gate: str) -> float | None:
@@ -86,7 +87,10 @@ class GateSettings(BaseModel):
         return self.timeouts.get(gate, None if gate == "mutation_test" else self.timeout)
 
     def timeout_of(self, gate: str) -> float:
-        """The time limit, with no account of the base's time. `Checkout.project_shell` has the one that has."""
+        """The user's time limit for this gate, or a fixed default.
+
+        For builds and tests, `Checkout.project_shell` replaces the default with one based on measured times.
+        """
         return self.limit_of(gate) or (GENEROUS if gate in TIMED else _DEFAULT_SECONDS)
 
     def command_of(self, gate: str, folder: str = ".", language: str = "") -> str:

@@ -23,10 +23,11 @@ class Case(BaseModel):
 class TestRun(BaseModel):
     __test__ = False
 
-    cases: dict[str, Case] = {}  # by `path::name`. A file or package that did not load goes by its path alone.
-    itemised: bool = True  # if not, one case stands for the whole command
-    failed_steps: dict[str, Case] = {}  # other parts of the test command, such as a type check or coverage threshold
-    note: str = ""  # follows the counts
+    cases: dict[str, Case] = {}  # Keyed by `path::name`, or by the path alone for a file or package that did not load.
+    itemised: bool = True  # whether there are per-test results; if not, one case stands for the whole command
+    # Failed parts of the test command that are not tests, such as a type check or a coverage threshold.
+    failed_steps: dict[str, Case] = {}
+    note: str = ""  # text to show after the counts of passed and failed tests
 
     @property
     def has_named_tests(self) -> bool:
@@ -34,10 +35,11 @@ class TestRun(BaseModel):
         return any("::" in id or id == case.path for id, case in self.cases.items())
 
     def having(self, *outcomes: str) -> list[str]:
+        """The ids of the tests with any of these outcomes."""
         return [id for id, case in self.cases.items() if case.outcome in outcomes]
 
     def add(self, id: str, case: Case) -> None:
-        """Tests that share a name are told apart by their order."""
+        """Add a case. If its id is taken, a number is appended, as in `name (2)`."""
         key = id
         count = 1
         while key in self.cases:
@@ -51,6 +53,7 @@ class TestRun(BaseModel):
         return Finding(path=case.path, line=case.line, message=message, subject=id, related=tuple(case.related))
 
     def after_rerun(self, again: "TestRun") -> Self:
+        """A copy in which failed tests that passed in `again` are flaky, and steps that passed then are dropped."""
         run = self.model_copy(deep=True)
         run.failed_steps = {id: case for id, case in self.failed_steps.items() if id in again.failed_steps}
         for id in set(self.having("failed")) & set(again.having("passed")):
@@ -66,7 +69,7 @@ class TestRun(BaseModel):
             return []
         unloaded = {id for id in self.having("failed") if id == self.cases[id].path}
         places = {place for id in ran for place in _places(self.cases[id].path)}
-        # A parameter may differ from run to run, so a new case of a test stands in for an absent one.
+        # A parametrised test's ids may differ between runs, so each new case of a test excuses one absent case.
         spare = Counter(_family(id) for id in ran if id not in base.cases)
         lost = []
         for id in base.having(*outcomes):
@@ -86,5 +89,6 @@ def _places(path: str) -> set[str]:
 
 
 def _family(id: str) -> str:
+    """The id without its parameters or subtest name, which all the cases of one test share."""
     path, _, name = id.partition("::")
     return f"{path}::{re.split(r'[/[]', name)[0]}"

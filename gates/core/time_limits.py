@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from gates.core.cache import Cache
 
-GENEROUS = 1800  # seconds, until one has been timed. The base's is the first.
+GENEROUS = 1800  # seconds; the limit until a build or suite has been timed once
 _MULTIPLE = 5
 _MARGIN = 120  # seconds, for new tests and a busy machine
 
@@ -20,7 +20,10 @@ def limit(cache: Cache, what: str) -> float:
 
 
 def record(cache: Cache, what: str, seconds: float) -> None:
-    """Note the time of a build or a whole suite that worked. One that broke early says nothing of the time needed."""
+    """Store the time of a build or a whole suite, if it is the longest so far.
+
+    Call this only for one that worked, as an early failure says nothing about the time needed.
+    """
     if seconds > (_longest(cache, what) or 0):
         cache[f"seconds {what}"] = _Timing(seconds=seconds).model_dump_json()
 

@@ -12,9 +12,9 @@ Check = Callable[[Checkout, list[str]], list[Finding]]
 
 
 def new_faults(ctx: GateContext, gate: str, project: Project, files: list[str], check: Check) -> GateResult:
-    """`ctx.only_new`, which also excuses a failure that points at no line, or a time-out, if the base has it too.
+    """Run `check` as `ctx.only_new` does, and also excuse a time-out or a failure with no line if the base has it too.
 
-    Raises ToolFailed if the tool could not start on either side, or there is no base.
+    Raises ToolFailed if the tool cannot start on the head and either cannot on the base, or there is no base.
     """
     try:
         result = ctx.only_new(files, check)
@@ -34,7 +34,7 @@ def new_faults(ctx: GateContext, gate: str, project: Project, files: list[str], 
     if not known:
         return result
     result = judged([each for each in result.findings if each not in known], known=[*result.known, *known])
-    if not result.blocks:  # the old failure may hide a new one, so this is no pass
+    if not result.blocks:  # the old failure may hide a new one, so report a skip and not a pass
         result.status = "skipped"
         result.details = f"it fails on the base too: {known[0].message.splitlines()[0].removesuffix(':')}"
     return result
@@ -59,7 +59,7 @@ def _on_base(ctx: GateContext, gate: str, project: Project, files: list[str], ch
 
 
 def _works_on_base(ctx: GateContext, project: Project, files: list[str], check: Check) -> bool:
-    """Whether the tool starts there. Where all the changed files are new, any other of the project's will do."""
+    """Whether the tool starts on the base. If all the changed files are new, it is tried on some older file."""
     base = _base_of(ctx, project)
     if not base:
         return True
