@@ -1,4 +1,4 @@
-"""What the failures of a suite say about its surroundings."""
+"""Reads a suite's failures to tell faults in the code from a missing build, dependency or service."""
 
 import posixpath
 import re
@@ -29,10 +29,10 @@ def lacks_a_file(run: TestRun) -> bool:
 
 
 def lacks_a_built_module(project: ProjectShell, run: TestRun) -> bool:
-    """Whether a test could not import something that a build may write, as against source that is not there."""
+    """Whether a test failed to import something that a build may produce, rather than a missing source file."""
     for case in (run.cases[id] for id in run.having("failed")):
         for name in _UNRESOLVED.findall(case.message):
-            if not name.startswith((".", "/")):  # a package, perhaps of this workspace
+            if not name.startswith((".", "/")):  # a package name, which may be an unbuilt member of this workspace
                 return True
             path = project.at(posixpath.dirname(case.path) or ".").path(name)
             folder = posixpath.dirname(path)
@@ -49,7 +49,7 @@ def names_build_output(project: ProjectShell, run: TestRun) -> bool:
 
 
 def why_nothing_ran(project: ProjectShell, run: TestRun, test_files: list[str]) -> str:
-    """Why no test of this run says anything about the code. Empty if one does."""
+    """Why no test in this run exercised the code. Empty if one passed, or failed because of the code itself."""
     if run.having("passed", "flaky"):
         return ""
     if not run.cases:
@@ -75,7 +75,10 @@ def _is_about_the_code(project: ProjectShell, run: TestRun, id: str) -> bool:
 
 
 def _is_own(project: ProjectShell, module: str) -> bool:
-    """A project that declares no dependencies can only mean a module of its own."""
+    """Whether a module that was not found is the project's own, rather than a dependency.
+
+    It is if the tree has a module of that name, or if the project declares no dependencies at all.
+    """
     in_tree = any(f"/{module}/" in f"/{path}" or f"/{path}".endswith(f"/{module}.py") for path in project.files)
     manifests = [project.read(path) or b"" for path in project.inherited("pyproject.toml", "setup.py", "setup.cfg")]
     listed = any(re.search(r"(^|/)(requirements[^/]*|Pipfile)(/|$)", path) for path in project.files)

@@ -1,4 +1,4 @@
-"""Turns a runner's trace into a failed case: what was said, at which line, and which files it involves."""
+"""Turns a runner's trace into a failed case, with its message, its line and the files that it involves."""
 
 import posixpath
 import re
@@ -44,7 +44,7 @@ def _script_imports(project: ProjectShell, path: str) -> Iterator[str]:
 
 
 def _python_imports(project: ProjectShell, path: str, trace: str) -> Iterator[str]:
-    """The project's modules that a file imports, and where one that the trace misses would be."""
+    """The project's modules that a file imports, with the likely paths of any that the trace says are missing."""
     missing = tuple(name.replace(".", "/") for name in re.findall(r"No module named '([\w.]+)'", trace))
     for origin, names, plain in _PYTHON_IMPORT.findall(project.read(path) or b""):
         module = (origin or plain).decode().strip(".").replace(".", "/")

@@ -25,7 +25,7 @@ _WATCH = re.compile(r" --watch(All)?(?= |$)")
 
 
 def run_node_tests(project: ProjectShell) -> TestRun:
-    """The CI's commands come first. If they report no test, the project's test script is tried."""
+    """Run the project's tests with its CI's commands or, if those report no test, with its test script."""
     if project.only and not project.selected_files:
         return TestRun()
     declared = _runnable(list(_declared_steps(project)))
@@ -46,7 +46,7 @@ def run_node_tests(project: ProjectShell) -> TestRun:
 
 
 def _runnable(steps: list[Step]) -> list[Step]:
-    """Without those that drive a browser, and those that only repeat a runner's earlier step with coverage on."""
+    """The steps, without those that drive a browser or only repeat an earlier step with coverage on."""
     distinct: dict[object, Step] = {}
     for number, step in enumerate(steps):
         if not _BROWSER.search(step.text):
@@ -65,7 +65,7 @@ def _declared_steps(project: ProjectShell) -> Iterator[Step]:
 
 
 def own_steps(project: ProjectShell) -> Iterator[Step]:
-    """The steps of the script that holds its unit tests, or the runner that it has installed."""
+    """The steps of the package.json script that runs the unit tests, or else of a test runner in devDependencies."""
     own = {
         name: script
         for name, script in scripts(project.read, project.folder).items()
@@ -107,7 +107,7 @@ def _script_steps(
     manager = package_manager(project, folder)
     if steps != [Step(script, folder)] or sets_node_options(script) or not project.finds(manager):
         yield from steps
-    else:  # the manager gives a script its variables, such as npm_package_version
+    else:  # run it through the package manager, which sets variables such as npm_package_version
         separator = " --" if manager == "npm" and (arguments or "bun test" in script) else ""
         command = f"{manager} run {shlex.quote(name)}{separator} {arguments}".strip()
         yield Step(command, folder, name=f"`{script}`", script=script)
@@ -144,5 +144,5 @@ def _called(command: str, own: dict[str, str]) -> list[tuple[str, str]]:
 
 
 def _matches(name: str, pattern: str) -> bool:
-    """As npm-run-all has it: one `*` does not cross a colon."""
+    """Whether a script's name matches an npm-run-all pattern, in which a single `*` does not cross a colon."""
     return fnmatchcase(name, pattern) and ("**" in pattern or name.count(":") == pattern.count(":"))

@@ -15,20 +15,21 @@ _BUILD = re.compile(r"(npm|yarn|pnpm|bun)( run)? build")
 
 
 def prepare_for_tests(project: ProjectShell, is_node: bool, follows_ci: bool) -> dict[str, Case]:
-    """Returns the steps that failed. The tests are tried all the same, as they may not need that step.
+    """Run the migrations and the steps that CI takes before the tests, and return those that failed.
 
-    Where the user has set the test command, and so not `follows_ci`, only the migrations run.
+    The caller runs the tests even so, as they may not need the failed step. `follows_ci` is false if the user has set
+    the test command, and then only the migrations run.
     """
     run = TestRun()
     record_step(project, run, Step("", ".", name="the migration"), project.shell.migrate(project.timeout))
     for declared in project.shell.environment.declared.before_tests if follows_ci else ():
         step = step_in(declared.folder, declared.command)
-        # CI often builds only to check the build. If the tests fail for want of it, it is made then.
+        # Skip a build that the tests do not seem to use. It is run later if they fail without it.
         is_own_build = _BUILD.fullmatch(step.command) and step.folder == project.folder
         if is_own_build and is_node and not _is_workspace(project) and not uses_build_output(project, _OUTPUTS):
             continue
         if step.folder == "." or any(path.startswith(f"{step.folder}/") for path in project.files):
-            # Sealed, as a step of the CI's may reset a database, and must not reach one of the user's.
+            # A CI step may reset a database, so it runs sealed, without the user's ports and variables.
             record_step(project, run, step, project.at(step.folder).run(step.command, sealed=True))
     return run.failed_steps
 
@@ -41,7 +42,7 @@ def uses_build_output(project: ProjectShell, folders: list[str]) -> bool:
     script = scripts(project.read, project.folder).get("test", "")
     if "bin" in package or any(f"{folder}/" in script for folder in folders):
         return True
-    forms = [rf"""["'`/]({"|".join(folders)})["'`/]""", r"""["'](\.\./?)+["']"""]  # a folder, or the whole as `..`
+    forms = [rf"""["'`/]({"|".join(folders)})["'`/]""", r"""["'](\.\./?)+["']"""]  # an output folder, or `..`
     if name := package.get("name"):
         forms.append(rf"""["']{re.escape(str(name))}["'/]""")
     uses = re.compile("|".join(forms).encode(errors="replace"))
@@ -49,6 +50,6 @@ def uses_build_output(project: ProjectShell, folders: list[str]) -> bool:
 
 
 def _is_workspace(project: ProjectShell) -> bool:
-    """Whether its build makes packages that others in it import."""
+    """Whether the project is a workspace root, whose build makes packages that its members import."""
     listed = re.search(rb"^packages:", project.read(project.path("pnpm-workspace.yaml")) or b"", re.M)
     return bool(listed) or "workspaces" in manifest(project.read, project.folder)

@@ -14,15 +14,17 @@ from gates.suites.steps import Step, chained, step_in
 from gates.suites.test_files import candidates, holding_tests
 
 _LANGUAGES = ("python",)
-# Node's commands are another project's. The others would make an environment of their own, which takes a network.
+# CI commands to leave out. Node's belong to another project, and tox, nox, hatch and docker would build an environment
+# of their own, which needs the network.
 _NOT_FOR_US = re.compile(
     r"(\w+=\S* +)*(python[\d.]* -m |uv run |uvx )?(npm|npx|yarn|pnpm|bunx?|node|tox|nox|hatch|docker)\b"
 )
 _ONLY_UNITTEST_FINDS = re.compile(r"(^|/)(test(?!_)[^/]*|[^/]*_tests|tests?/__init__)\.py$")
 _RUNNER_SCRIPTS = [f"{folder}{name}.py" for folder in ("", "tests/") for name in ("runtests", "run_tests")]
 _MANIFEST = re.compile(r"(requirements[^/]*(/[^/]*)?\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|tox\.ini|Pipfile)$")
-# pytest is imported before the project is on the path, where a file of that name could stand in for it.
-# Keeping its own objects from the garbage collector takes a sixth off a short run, and proof makes many of those.
+# Import pytest before the project is on the path, so that a pytest.py in the project cannot replace it.
+# gc.freeze() hides pytest's objects from the garbage collector. That takes a sixth off a short run, and proof makes
+# many short runs.
 _PYTEST = (
     "import gc, os, runpy, sys; sys.path[:] = filter(None, sys.path); "
     "gc.disable(); import pytest; gc.freeze(); gc.enable(); sys.path.insert(0, os.getcwd()); "
@@ -31,7 +33,7 @@ _PYTEST = (
 
 
 def run_python_tests(project: ProjectShell) -> TestRun:
-    """The CI's commands come first. If they report no test, the runner that the project's files call for is tried."""
+    """Run the project's tests with its CI's commands or, if those report no test, with the detected runner."""
     declared = TestRun()
     if steps := _declared_steps(project):
         with suppress(MissingTool):
@@ -58,7 +60,7 @@ def _declared_steps(project: ProjectShell) -> list[Step]:
 
 
 def detected_step(project: ProjectShell) -> Step:
-    """Django's runner, a `runtests.py` or unittest, where the project does not use pytest in their place."""
+    """The test command that the project's files call for: pytest, a `runtests.py`, Django's runner or unittest."""
     prefix = "" if project.folder == "." else f"{project.folder}/"
     own = sorted(path.removeprefix(prefix) for path in project.files if path.endswith(".py") and project.owns(path))
     manifests = b"\n".join(
@@ -88,7 +90,10 @@ def detected_step(project: ProjectShell) -> Step:
 
 
 def django_script(files: Iterable[str], folder: str) -> str:
-    """The `manage.py` nearest the top of this folder, if it has Django's settings. Flask's has the same name."""
+    """The path of the `manage.py` nearest the top of this folder, or empty if this is not a Django project.
+
+    A settings module must exist too, because Flask projects also have a `manage.py`.
+    """
     prefix = "" if folder == "." else f"{folder}/"
     inside = [path.removeprefix(prefix) for path in files if path.endswith(".py") and path.startswith(prefix)]
     scripts = [path for path in inside if re.fullmatch(r"((?!example|demo|sample|docs)[^/]+/){0,2}manage\.py", path)]
@@ -97,7 +102,10 @@ def django_script(files: Iterable[str], folder: str) -> str:
 
 
 def _unittest(project: ProjectShell, files: list[str]) -> Step:
-    """Discovery does not enter a folder that is no package, so it starts inside such a one."""
+    """The step that runs unittest's discovery.
+
+    If the tests' folder is not a package, discovery starts inside it, as it would not enter it from above.
+    """
     start = posixpath.commonpath([posixpath.dirname(path) for path in files]) or "."
     if start == project.folder or f"{start}/__init__.py" in project.files:
         return Step("python -m unittest discover", project.folder)
@@ -107,7 +115,7 @@ def _unittest(project: ProjectShell, files: list[str]) -> Step:
 def _pytest(project: ProjectShell) -> Step:
     options = ["-q", "--rootdir=.", *(f"--ignore={project.local(folder)}" for folder in project.nested)]
     if not _configures_pytest(project):
-        options.append(".")  # or the `testpaths` of a project around this one would apply
+        options.append(".")  # otherwise the `testpaths` of an enclosing project would apply
         unusual = holding_tests(project, filter(_ONLY_UNITTEST_FINDS.search, candidates(project, (".py",))))
         if names := {"/".join(project.local(path)[2:].split("/")[-2:]) for path in unusual}:
             options += ["-o", f"python_files={shlex.join(['test_*.py', '*_test.py', *sorted(names)])}"]

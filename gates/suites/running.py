@@ -25,7 +25,10 @@ _ABSENT = re.compile(r"(?<![\w./-])([\w.-]+): (?:command )?not found|command not
 
 
 def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str, ...]) -> TestRun:
-    """Each step runs even if an earlier one failed, so that an old failure hides nothing that comes after it."""
+    """Run the steps and combine their results.
+
+    Each step runs even if an earlier one failed, so that an old failure hides nothing that comes after it.
+    """
     wanted = [step for step in steps if not step.needs_the_internet]
     if project.only:
         wanted = [_without_coverage(project, step) for step in wanted if not step.only_checks]
@@ -54,9 +57,10 @@ def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str
 def with_the_rest(
     project: ProjectShell, run: TestRun, steps: Sequence[Step], own_steps: Sequence[Step], languages: tuple[str, ...]
 ) -> TestRun:
-    """Add what the project's usual command finds in the test files that the CI's `steps` left out.
+    """Add results for the test files that the CI's `steps` did not run, by running `own_steps` on those files.
 
-    CI may spread a suite over jobs, of which only some are known. What it excludes on purpose stays out.
+    CI may spread a suite over several jobs, of which only some were detected. Nothing is added if CI's command
+    excludes tests on purpose.
     """
     if not own_steps or any(_EXCLUDES.search(step.text) for step in steps):
         return run
@@ -74,7 +78,7 @@ def with_the_rest(
 
 
 def _without_coverage(project: ProjectShell, step: Step) -> Step:
-    """The step without a wrapper that only measures coverage. nyc may also be what loads a compiler."""
+    """The step without its coverage wrapper. A configured nyc is kept, as it may also load a compiler."""
     settings = [project.read(path) or b"" for path in project.inherited(*_NYC_SETTINGS)]
     packages = [project.read(path) or b"" for path in project.inherited("package.json")]
     nyc_does_more = bool(settings) or any(re.search(rb'"nyc"\s*:\s*\{', content) for content in packages)
@@ -86,13 +90,13 @@ def _without_coverage(project: ProjectShell, step: Step) -> Step:
 
 
 def missing_program(result: Result) -> str:
-    """The program that a shell could not find. A script of the project that has gone is a plain failure."""
+    """The program that the shell could not find, or empty. A missing script of the project does not count."""
     absent = _ABSENT.search(result.output) if result.exit_code == NOT_FOUND else None
     return absent[1] or absent[2] if absent else ""
 
 
 def record_step(project: ProjectShell, run: TestRun, step: Step, result: Result) -> None:
-    """Note a step that failed, apart from the tests."""
+    """Add the step to `run.failed_steps` if it failed."""
     if not result.ok:
         failure = project.failure(str(step), result)
         run.failed_steps[f"{step} in {step.folder}"] = Case(
@@ -101,16 +105,16 @@ def record_step(project: ProjectShell, run: TestRun, step: Step, result: Result)
 
 
 def stand_in(project: ProjectShell, run: TestRun, step: Step, result: Result) -> None:
-    """Let the step's exit code stand for tests that did not report themselves."""
+    """Record the whole step as one test, judged by its exit code, for when there are no per-test results."""
     run.cases |= project.as_one_test(str(step), result).cases
     run.itemised = False
 
 
 def _judge_runner(project: ProjectShell, run: TestRun, step: Step, seen: Observed) -> None:
-    """Account for an end that none of the step's tests explains."""
+    """Record a failure if the runner stopped early, or exited with an error that no failed test explains."""
     result = seen.result
     has_failures = any(case.outcome == "failed" for _, case in seen.cases)
-    # A runner that says which tests it chose has had each that it did not reach counted as failed.
+    # If the runner listed its tests beforehand, those that it did not reach are already counted as failed.
     if seen.ended < seen.started and not (has_failures and seen.names_its_tests):
         early = f"The process ended before the tests were reported. Does something exit?\n{result.tail()}"
         stand_in(project, run, step, Result(1, early) if result.ok else result)

@@ -21,10 +21,10 @@ _NEEDS_THE_INTERNET = re.compile(
 
 @dataclass(frozen=True)
 class Step:
-    command: str  # for a shell
+    command: str  # a shell command line
     folder: str
     name: str = ""  # how it is shown, if not by its command
-    script: str = ""  # what the command runs, if it is a package manager's `run`
+    script: str = ""  # the script's text, if the command is a package manager's `run`
 
     def __str__(self) -> str:
         return self.name or f"`{self.command}`"
@@ -45,7 +45,7 @@ class Step:
 
 
 def step_in(folder: str, command: str) -> Step:
-    """A leading `cd` becomes the step's folder, so that the step has that folder's environment."""
+    """The step for a command. A leading `cd` becomes the step's folder, so that it gets that folder's environment."""
     entered = _LEADING_CD.match(command)
     if not entered or entered[1].startswith("/"):
         return Step(command.strip(), folder)
@@ -67,5 +67,5 @@ def chained(command: str) -> list[str]:
 
 
 def _unquoted(command: str) -> str:
-    """The command with what is quoted blanked out, and every other character in its place."""
+    """The command with each quoted character replaced by `_`, so that offsets stay the same."""
     return _QUOTED.sub(lambda match: "_" * len(match[0]), command)

@@ -26,7 +26,7 @@ from harness.sandbox.protocol import Result
 NODE_TEST = re.compile(r"\b(node|tsx)\b[^&|;]* --test\b(?!-)")
 _BUN_TEST = re.compile(r"\bbun( --?\S+)* test\b(?![:-])")
 _BUN_UNLOADED = re.compile(r"^(\S+):\n+# Unhandled error between tests\n-+\n(.*?)\n-+$", re.M | re.S)
-_NO_TEST = re.compile(r'outside its tests$|" hook\b|^tearDown\w+ \(')  # a failure that the hooks gave a name
+_NO_TEST = re.compile(r'outside its tests$|" hook\b|^tearDown\w+ \(')  # names of failures outside any test
 _HOOKS = Path(__file__).with_name("hooks")
 _LOG = "witness.jsonl"
 _POLL_SECONDS = 0.5
@@ -40,7 +40,7 @@ class _Note(BaseModel):
     outcome: Literal["passed", "failed", "skipped"] = "failed"
     trace: str = ""
     line: int = 0
-    watched: bool = False  # whether a note says how its call ended
+    watched: bool = False  # whether a "raised" or "returned" note should exist for this test
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Observed:
     cases: list[tuple[str, Case]]  # with their ids, in order
     started: int  # how many runners began
     ended: int  # how many of them came to their end
-    names_its_tests: bool = False  # whether it said beforehand which tests it would run
+    names_its_tests: bool = False  # whether the runner listed its tests before running them
 
     @property
     def saw_a_runner(self) -> bool:
@@ -57,7 +57,11 @@ class Observed:
 
 
 def observe(project: ProjectShell, step: Step, languages: tuple[str, ...], passed: int) -> Observed:
-    """`languages` holds `python`, `node` or both: the runners to listen to. `passed` counts earlier steps' tests."""
+    """Run one step with the hooks installed, and return its exit status and per-test results.
+
+    `languages` holds `python`, `node` or both, and chooses the hooks. `passed` is how many tests passed in earlier
+    steps, for progress reports.
+    """
     shell = project.shell
     log = shell.scratch / _LOG
     junit = shell.scratch / "bun.xml"
@@ -82,14 +86,18 @@ def observe(project: ProjectShell, step: Step, languages: tuple[str, ...], passe
     events = [note.event for note in notes]
     cases = list(_cases(project, notes))
     if not cases and not result.ok and re.search(rf"Failed to load.*{re.escape(str(hooks))}", result.output):
-        return Observed(project.at(step.folder).run(step.command, shown=step.text), [], 0, 0)  # it refuses our reporter
+        # The runner could not load our reporter, so run the step again without hooks.
+        return Observed(project.at(step.folder).run(step.command, shown=step.text), [], 0, 0)
     return Observed(result, cases, events.count("start"), events.count("end"), "chosen" in events)
 
 
 def _copy_hooks(project: ProjectShell, log: Path) -> Path:
-    """A fresh copy of the hooks, with their settings. It stays, as a later `coverage report` looks for its files."""
+    """Copy the hooks and their settings to a new folder, and return it.
+
+    The folder is not removed afterwards, because a later `coverage report` looks for its files.
+    """
     root = project.shell.root
-    # Vite serves no file from outside the project, but leaves what lies in a node_modules for Node to load.
+    # The path includes node_modules because Vite refuses other files from outside the project.
     folder = Path(tempfile.mkdtemp(prefix="hooks-", dir=project.shell.scratch), "node_modules", "maestro")
     shutil.copytree(_HOOKS, folder, ignore=shutil.ignore_patterns("__pycache__", "*.toml"))
     only = [(str(root / path), name) for id in project.only for path, name in _selectors(id)]
@@ -101,7 +109,7 @@ def _copy_hooks(project: ProjectShell, log: Path) -> Path:
 
 
 def _selectors(id: str) -> set[tuple[str, str]]:
-    """The file and the names by which a runner may know this test. No name stands for the whole file."""
+    """The (file, name) pairs by which a runner may know this test. An empty name selects the whole file."""
     path, _, name = id.partition("::")
     if _NO_TEST.search(name):
         return {(path, "")}
@@ -113,7 +121,10 @@ def _preload(hooks: Path) -> str:
 
 
 def _node_options(step: Step, hooks: Path) -> str:
-    """Node's own runner takes a reporter only at start-up, and wants a destination for each that it has."""
+    """The NODE_OPTIONS that load the hooks.
+
+    `node --test` accepts a reporter only at start-up, and needs a destination for each of its reporters.
+    """
     if not NODE_TEST.search(step.text):
         return _preload(hooks)
     undirected = len(re.findall(r"--test-reporter[= ]", step.text)) - step.text.count("--test-reporter-destination")
@@ -126,12 +137,12 @@ def sets_node_options(command: str) -> bool:
 
 
 def _keeping_node_options(command: str, options: str) -> str:
-    """Put ours before those of a command that sets NODE_OPTIONS, as it would otherwise drop them."""
+    """The command with `options` added wherever it sets NODE_OPTIONS, which would otherwise drop the hooks."""
     return re.sub(r"(?<![\w$])NODE_OPTIONS=", lambda _: f"NODE_OPTIONS={options}' '", command)
 
 
 def _bun_options(project: ProjectShell, step: Step, report: Path) -> str:
-    """bun loads no hook of Node's, so it is asked for JUnit XML."""
+    """The options that make a `bun test` step write JUnit XML, since bun does not load Node's hooks."""
     if not _BUN_TEST.search(step.text) or not is_simple(step.text):
         return ""
     files = map(project.at(step.folder).local, project.selected_files)
@@ -139,7 +150,7 @@ def _bun_options(project: ProjectShell, step: Step, report: Path) -> str:
 
 
 def _bun_cases(project: ProjectShell, report: bytes, result: Result) -> list[tuple[str, Case]]:
-    """Older versions leave a file that did not load out of the report. Only their output names it."""
+    """The cases in bun's report, plus any file that did not load, which older versions name only in their output."""
     run = read_junit(project, [report])
     cases = {id.removesuffix("::(unhandled error)"): case for id, case in run.cases.items()}
     ran = {case.path for case in cases.values()}
@@ -158,7 +169,7 @@ def _watching(project: ProjectShell, log: Path, passed: int) -> Iterator[None]:
         nonlocal passed
         position = 0
         while not done.wait(_POLL_SECONDS):
-            # A command could have left a link or a pipe there.
+            # The flags guard against a link or a pipe that a command may have put in the log's place.
             with suppress(OSError), os.fdopen(os.open(log, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
                 file.seek(position)
                 lines = (file.read(2**22) or b"").rpartition(b"\n")
@@ -177,13 +188,17 @@ def _watching(project: ProjectShell, log: Path, passed: int) -> Iterator[None]:
 
 def _notes(log: bytes) -> Iterator[_Note]:
     for line in log.splitlines():
-        # json reads half of a surrogate pair, which JavaScript may write, and pydantic does not.
+        # Go through json first: JavaScript may write half of a surrogate pair, which pydantic cannot read.
         with suppress(ValueError, ValidationError):
             yield _Note.model_validate_json(json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace"))
 
 
 def _cases(project: ProjectShell, notes: list[_Note]) -> Iterator[tuple[str, Case]]:
-    """The reported results, but for those that are not what the hooks saw happen."""
+    """Each test's id and result, from the hooks' notes.
+
+    A test counts as failed if it was reported as passed though it raised or never ran, or if it was chosen and never
+    got a result.
+    """
     chosen: dict[str, str] = {}  # the file of each test that was to run
     calls: dict[str, str] = {}  # how each test's last call ended
     reported = set()

@@ -1,7 +1,7 @@
 """A pytest plugin that reports each test, and runs only the selected ones.
 
-Another hook can rewrite a report, and a test can end the process. So it also notes which tests were chosen, and
-whether each one raised.
+It also logs which tests were chosen and whether each one raised, because another plugin can rewrite a report and a
+test can end the process.
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ import pytest
 import maestro_witness as witness  # type: ignore[import-not-found]
 
 witness.hide_pytest_plugin()
-witness.SETTINGS["pytest"] = True  # it runs unittest's cases too, and they must be reported once
+# Turn off the unittest hook. pytest runs unittest's cases too, and each must be reported only once.
+witness.SETTINGS["pytest"] = True
 
 
 @pytest.hookimpl(trylast=True)
@@ -46,7 +47,7 @@ class _CollectionBeforePytest7:
 class _Reporter:
     def __init__(self, config: Any) -> None:
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)
-        self.is_worker = hasattr(config, "workerinput")  # of xdist, whose main process gets every report
+        self.is_worker = hasattr(config, "workerinput")  # an xdist worker; the main process gets all of its reports
         self.reports: dict[str, list[Any]] = {}
         witness.note("start")
 
@@ -85,7 +86,7 @@ class _Reporter:
             return
         test = self.test(phases[0].nodeid)
         failed = [phase for phase in phases if phase.failed]
-        whole = [phase for phase in phases if not hasattr(phase, "context")]  # those that are no subtest's
+        whole = [phase for phase in phases if not hasattr(phase, "context")]  # leave out the reports of subtests
         if failed:
             witness.note("result", outcome="failed", trace=str(failed[0].longrepr), **test)
         elif any(phase.skipped for phase in whole):

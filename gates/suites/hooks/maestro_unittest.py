@@ -1,4 +1,4 @@
-"""Makes unittest report each test, and run only the selected ones. Django's runner is built on it, as are many."""
+"""Makes unittest report each test, and run only the selected ones. This covers runners built on it, like Django's."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def install() -> None:
     running: list[_Observer] = []
 
     def run(suite: Any, result: Any, *args: Any, **kwargs: Any) -> Any:
-        if running or witness.SETTINGS.get("pytest"):  # an inner suite, or one that a test runs
+        if running or witness.SETTINGS.get("pytest"):  # do not report a nested suite, or one that a test runs
             return run_suite(suite, result, *args, **kwargs)
         witness.hide_from_children()
         witness.note("start")
@@ -83,7 +83,7 @@ def _file_of(module: str) -> str:
 
 
 class _Observer:
-    """Listens to one result object."""
+    """Wraps the methods of one unittest result object, to log each test's outcome."""
 
     def __init__(self, tests: list[Any], result: Any) -> None:
         self.result = result
@@ -132,7 +132,7 @@ class _Observer:
                 self.trace = trace
 
     def affected_by(self, test: Any) -> list[dict[str, str]]:
-        """The tests that an outcome from outside any test stands for, such as `setUpClass (module.Class)`."""
+        """The tests to report for an outcome that came from outside any test, such as `setUpClass (module.Class)`."""
         fixture = re.fullmatch(r"(\w+) \((.+)\)", getattr(test, "description", ""))
         if not fixture:
             return [_identify(test)]
@@ -142,7 +142,7 @@ class _Observer:
         return [{"file": each["file"], "name": fixture[0]} for each in inside[:1]]
 
     def skip_the_unreported(self) -> None:
-        """An abstract base class often overrides `run` to do nothing."""
+        """Report each test with no outcome as skipped. An abstract base class often overrides `run` to do nothing."""
         for test in self.names.values():
             if (test["file"], test["name"]) not in self.reported:
                 self.report(test, "skipped", "")

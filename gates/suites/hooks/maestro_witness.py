@@ -1,4 +1,4 @@
-"""Writes down what happens to each test, as it happens. `gates/suites/witness.py` reads it."""
+"""Logs what happens to each test, as it happens. `gates/suites/witness.py` reads the log."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _HERE = os.path.dirname(__file__)
 with open(os.path.join(_HERE, "settings.json")) as _file:
     SETTINGS = json.load(_file)
 
-# A test may replace any of these with a mock.
+# Keep references to the real functions, because a test may replace any of them with a mock.
 _open = os.open
 _write = os.write
 _close = os.close
@@ -50,7 +50,7 @@ def hide_pytest_plugin() -> None:
 
 
 def hide_from_children() -> None:
-    """Keep these hooks out of the processes that tests start. A runner that a test starts is not the suite."""
+    """Keep these hooks out of the processes that tests start, so that a runner started by a test is not reported."""
     hide_pytest_plugin()
     _remove_from("PYTHONPATH", _HERE + os.pathsep)
     _remove_from("PYTHONPATH", _HERE)

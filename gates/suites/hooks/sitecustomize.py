@@ -1,7 +1,7 @@
 """Python imports this file at start-up. It makes pytest and unittest report each test, however they were started.
 
-The files in this folder are copied to where the tests run. They must suit Python 3.7, and they import nothing
-that the process would not have imported until a test runner is loaded.
+The files in this folder are copied to where the tests run, and must work on Python 3.7. Until a test runner is loaded,
+they import nothing that the process would not have imported anyway.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ _HERE = os.path.dirname(__file__)
 
 
 def _follow_the_checkout(origin: str, root: str) -> None:
-    """Point editable installs at this checkout. They lead to the user's folder, whose code is not under test."""
+    """Point editable installs at this checkout, instead of the user's folder, whose code is not under test."""
 
     def moved(place: str) -> str:
         folder = place + os.sep
@@ -42,7 +42,7 @@ class _RunnerFinder:
             sys.path.append(_HERE)
         if name == "_pytest":
             __import__("maestro_witness").add_pytest_plugin()
-        else:  # unittest imports this module after the ones that are patched
+        else:  # unittest imports its runner last, so the modules to patch are already loaded
             __import__("maestro_unittest").install()
 
 
