@@ -27,7 +27,7 @@ class DotNet(CommandToolchain):
     tricks = (Trick(r"\.[cf]sproj$", r"<IsTestProject>\s*false|<VSTestTestCaseFilter>", SELECTS, in_new_files=False),)
 
     def includes(self, read: Read, outer: str, inner: str) -> bool:
-        """The projects of a solution are built from the top."""
+        """Always true, because the projects of a solution are built from its top folder."""
         return True
 
     def ran_no_test(self, result: Result) -> bool:

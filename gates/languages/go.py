@@ -58,7 +58,7 @@ class Go(Toolchain):
 
     def lint(self, project: ProjectShell, files: list[str]) -> list[Finding]:
         packages = sorted({posixpath.dirname(project.local(path)) for path in files})
-        # Only `...` passes over a folder whose files are all for another system, or are left out of the build.
+        # With `/...`, Go skips a folder whose files are all excluded from the build, instead of failing on it.
         packages = [f"{package}/..." if package != "." else package for package in packages]
         golangci = project.finds("golangci-lint")
         whole = ["--max-issues-per-linter=0", "--max-same-issues=0", "--allow-parallel-runners"]
@@ -90,7 +90,7 @@ class Go(Toolchain):
             elif not key[0]:
                 plain += event.get("Output", "")
             elif event["Action"] == "run":
-                outcomes[key] = "failed"  # until it is seen to end
+                outcomes[key] = "failed"  # a test that starts and never reports an end has failed
             elif event["Action"] in _OUTCOMES:
                 outcomes[key] = _OUTCOMES[event["Action"]]
             elif not re.match(r"\s*(===|---) ", event.get("Output", "")):
@@ -101,7 +101,7 @@ class Go(Toolchain):
 def _run(project: ProjectShell, command: list[str]) -> Result:
     project.need(_GO)
     env = {"GOFLAGS": "-buildvcs=false"}
-    if project.shell.sandbox.confines:  # it gets no shared build cache, which one command could poison for the next
+    if project.shell.sandbox.confines:  # share no build cache, as one command could poison it for the next
         env["GOPROXY"] = "off"
     else:
         env["GOCACHE"] = os.environ.get("GOCACHE") or user_cache_dir("go-build")

@@ -51,6 +51,6 @@ class Java(CommandToolchain):
     )
 
     def includes(self, read: Read, outer: str, inner: str) -> bool:
-        """Maven's modules and Gradle's subprojects are built from the top."""
+        """Whether `outer` lists `inner` as a Maven module or Gradle subproject. Those are built from the top."""
         listings = (read(posixpath.normpath(f"{outer}/{name}")) or b"" for name in ("pom.xml", *_GRADLE_SETTINGS))
         return any(posixpath.basename(inner).encode() in listing for listing in listings)

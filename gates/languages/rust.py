@@ -69,7 +69,8 @@ class Rust(Toolchain):
     def parses(self, project: ProjectShell, path: str) -> bool:
         project.need(RequiredTool("rustfmt", "syntax_check", "Add it with `rustup component add rustfmt`."))
         source = project.shell.give("source.rs", (project.read(path) or b"").decode(errors="replace"))
-        script = 'rustfmt --edition 2024 <"$0" || rustfmt --edition 2015 <"$0"'  # from its input, it opens no module
+        # On standard input, rustfmt parses this file alone and does not open the modules that it declares.
+        script = 'rustfmt --edition 2024 <"$0" || rustfmt --edition 2015 <"$0"'
         return project.run(["sh", "-c", script, str(source)], shown="rustfmt").ok
 
     def lint(self, project: ProjectShell, files: list[str]) -> list[Finding]:
@@ -81,7 +82,8 @@ class Rust(Toolchain):
             raise Skipped("the code does not compile, which build_check reports")
         if not result.ok and all(each.message.startswith(WARNING) for each in found):
             return [project.failure("cargo clippy", _plain(result))]
-        return [each for each in found if each.subject != "dead_code"]  # another task may bring the caller
+        # Dead code is allowed, because another task may add its caller.
+        return [each for each in found if each.subject != "dead_code"]
 
     def build(self, project: ProjectShell, files: list[str]) -> list[Finding]:
         result = _cargo(project, "check")
@@ -105,7 +107,7 @@ def _cargo(project: ProjectShell, command: str, *options: str) -> Result:
     project.need(_CARGO)
     folder = project.shell.tree / project.folder
     lock = project.shell.tree / project.folder / "Cargo.lock"
-    # The user's own build folder saves time. Where there is none, nothing is left in their tree.
+    # Reuse the user's `target` folder to save time. If there is none, build elsewhere to keep their tree clean.
     env = {} if (folder / "target").is_dir() else {"CARGO_TARGET_DIR": str(project.shell.scratch / "target")}
     env |= {"CARGO_NET_OFFLINE": "true"} if project.shell.sandbox.confines else {}
     locked = lock.exists()
@@ -153,7 +155,8 @@ def _errors(project: ProjectShell, result: Result) -> list[Finding]:
 def _add_target(project: ProjectShell, run: TestRun, target: str, output: str) -> None:
     """The tests of one test program. `target` is its main file."""
     for name, word in _RESULT.findall(output):
-        if documented := re.match(r"(\S+\.rs) - (.*?) ?\(line \d+\)", name):  # the line would change with every edit
+        # A doctest's id leaves out its line number, which would change with every edit.
+        if documented := re.match(r"(\S+\.rs) - (.*?) ?\(line \d+\)", name):
             path = project.path(documented[1])
             id = f"doc {documented[2]}".strip()
         else:

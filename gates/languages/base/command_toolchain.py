@@ -20,7 +20,7 @@ _NO_TESTS = re.compile(r"\b0 (examples|runs|tests), 0 \w+|Executed 0 tests|No te
 
 @dataclass(frozen=True)
 class BuildCommands:
-    marker: str  # the local file that selects it; empty for always
+    marker: str  # these commands apply if the project has this file, or always if it is empty
     tool: RequiredTool
     build: str
     test: str
@@ -40,7 +40,7 @@ class CommandToolchain(Toolchain):
 
     def parses(self, project: ProjectShell, path: str) -> bool:
         if not self.syntax_command and any(self.is_manifest(file.rpartition("/")[2]) for file in project.files):
-            return not self.build(project, [])  # its compiler is its only parser
+            return not self.build(project, [])  # the language has no separate parser, so ask its compiler
         if not self.syntax_command or not project.finds(self.syntax_command.split()[0]):
             raise Skipped("it has no parser of its own")
         return project.run([*self.syntax_command.split(), project.local(path)]).ok

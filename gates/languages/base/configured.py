@@ -14,7 +14,10 @@ from harness.sandbox.protocol import Result
 
 
 class Configured(Toolchain):
-    """`{files}` stands for the changed files, and `{junit}` for the file that per-test results should go to."""
+    """Runs the user's command for a gate.
+
+    In the command, `{files}` stands for the changed files, and `{junit}` for the file to write per-test results to.
+    """
 
     tests_need_build = True
 
@@ -35,7 +38,8 @@ class Configured(Toolchain):
         return found
 
     def build(self, project: ProjectShell, files: list[str]) -> list[Finding]:
-        # A line may point at a mere warning. Were the base to excuse those, the failure itself would go unseen.
+        # Report the failure as a whole. The output's lines may be mere warnings, and if the base had those too, the
+        # failure would be excused with them.
         result = self._run(project, self.command.replace("{files}", shlex.join(map(project.local, files))))
         return [] if result.ok else [project.failure(f"`{self.command}`", result)]
 
@@ -53,7 +57,7 @@ class Configured(Toolchain):
         return project.as_one_test(what, result)
 
     def _observed(self, project: ProjectShell) -> TestRun:
-        """With per-test results from each known runner that the command starts."""
+        """Run the command with hooks, to get per-test results from any known runner that it starts."""
         step = replace(step_in(project.folder, self.command), name=f"`{self.command}`")
         run = run_steps(project, [step], ("python", "node"))
         if run.having("failed") and not is_simple(step.command) and not project.only:
@@ -62,7 +66,7 @@ class Configured(Toolchain):
 
     def _run(self, project: ProjectShell, command: str) -> Result:
         result = project.run(command, shown=self.command)
-        # A script of the project that has gone is a failure, and no missing tool.
+        # A missing script of the project's own is a failure. Only a missing program on PATH is a missing tool.
         absent = "/" not in self.program and f"{self.program}: command not found" in result.output
         if result.exit_code == NOT_FOUND and absent:
             raise MissingTool(f"{self.program} is not installed. Install it, or change qa_gates.commands.")

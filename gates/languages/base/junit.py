@@ -27,22 +27,26 @@ def _case(project: ProjectShell, test: Any) -> tuple[str, Case]:
         return id, Case(path=path, outcome="skipped" if test.result else "passed")
     fault = faults[0]
     trace = fault.text or ""
-    if "\nE " not in trace:  # so it is not pytest's, which holds its own summary
+    if "\nE " not in trace:  # only pytest's traces already include the message, on lines marked `E`
         trace += "".join(f"\nE {line}" for line in (fault.message or "").splitlines())
     case = failed_case(project, path, trace)
     name = path.rpartition("/")[2]
-    if name and not case.line and (bare := re.search(rf"(?<!\w){re.escape(name)}:(\d+)", trace)):  # as Java has it
+    if name and not case.line and (bare := re.search(rf"(?<!\w){re.escape(name)}:(\d+)", trace)):  # Java omits folders
         case.line = int(bare[1])
     return id, case
 
 
 def _is_module(path: str) -> bool:
-    """pytest reports a module that did not load as a test with no class."""
+    """Whether the path is a Python module. pytest reports one that did not load as a test with no class."""
     return path.endswith(".py")
 
 
 def _place(project: ProjectShell, test: Any) -> tuple[str, list[str]]:
-    """`classname` is the dotted path of the file that collected the test, then classes. `file` defines it."""
+    """The test's file, and the names of the classes around it.
+
+    `classname` is tried first: it holds the dotted path of the file that collected the test, then its classes. `file`
+    is where the test is defined, which differs for an inherited test.
+    """
     file = test._elem.get("file")
     if file and file.endswith(SCRIPT_SUFFIXES):
         return project.path(file), [test.classname]

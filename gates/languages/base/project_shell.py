@@ -1,4 +1,4 @@
-"""The place where a toolchain works."""
+"""Runs a toolchain's commands in one project of a checkout, and reads their output."""
 
 import posixpath
 import re
@@ -13,7 +13,7 @@ from harness.sandbox.protocol import Command, Result
 Read = Callable[[str], bytes | None]
 
 _PLACE = re.compile(r"(?<![\w./@+-])(?:file://)?([\w./@+-]{1,300}\.\w{1,8})(?::\[?|\(|\", line )(\d+)")
-_FILES_AT_ONCE = 500  # a command line has a limit
+_FILES_AT_ONCE = 500  # keeps a command line within the system's length limit
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class RequiredTool:
 
 @dataclass(frozen=True)
 class ProjectShell:
-    """One project in one checkout. Paths are relative to the tree's root, unless called local."""
+    """One project in one checkout. Paths are relative to the tree's root, and "local" ones to the project's folder."""
 
     shell: Shell
     folder: str
@@ -33,7 +33,7 @@ class ProjectShell:
     read: Read
     nested: list[str]  # the folders of projects of the same language inside this one
     timeout: float
-    gate: str = ""  # whose time limit that is
+    gate: str = ""  # the gate that `timeout` belongs to, for messages
     only: tuple[str, ...] = ()  # the ids or files of the tests to run; empty for all
     on_progress: Callable[[int], None] = lambda passed: None  # told how many tests have passed so far
 
@@ -61,14 +61,14 @@ class ProjectShell:
         result = self.shell.run(command, cwd=self.folder, timeout=self.timeout, env=env, sealed=sealed)
         if result.stopped:
             shown = shown or (command if isinstance(command, str) else " ".join(command[:2]))
-            # The sandbox's other limits name their own settings.
+            # Name the setting only for a time-out. The messages of the sandbox's other limits already name theirs.
             timed_out = result.stopped == Command([], self.shell.root, {}, [], self.timeout).overdue
             setting = f" (see qa_gates.timeouts.{self.gate})" if timed_out else ""
             raise Stopped(f"`{shown}` {result.stopped}{setting}.\n{result.tail(300)}".strip(), timed_out)
         return result
 
     def run_whole(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> Result:
-        """For output that is parsed, and so must not be cut in the middle."""
+        """Run a command and return its full output, for parsing. `run` may cut the middle out of long output."""
         log = self.shell.scratch / "output.log"
         result = self.run(["sh", "-c", '"$@" >"$0" 2>&1', str(log), *command], env, shown=" ".join(command[:2]))
         return replace(result, output=(self.shell.collect(log) or b"").decode(errors="replace") or result.output)
@@ -84,11 +84,11 @@ class ProjectShell:
         return self.shell.relative(local, self.folder)
 
     def local(self, path: str) -> str:
-        """As an argument that no program can take for an option."""
+        """The path relative to the project's folder, starting with `./` so that no program takes it for an option."""
         return "./" + posixpath.relpath(path, self.folder)
 
     def batches(self, files: list[str]) -> list[list[str]]:
-        """The plain files among these as local paths, few enough at a time for a command line."""
+        """These files as local paths, without links, in batches small enough for a command line."""
         plain = [self.local(path) for path in files if not (self.shell.tree / path).is_symlink()]
         return [plain[start : start + _FILES_AT_ONCE] for start in range(0, len(plain), _FILES_AT_ONCE)]
 
@@ -105,7 +105,7 @@ class ProjectShell:
         return [(path, line) for path, line in found if path in self.files]
 
     def findings(self, output: str) -> list[Finding]:
-        """One for each line of output that points at a file of the tree, as compilers and linters print them."""
+        """A finding for each line of a compiler's or linter's output that points at a file of the tree."""
         found = []
         for line in dict.fromkeys(output.splitlines()):
             if (match := _PLACE.search(line)) and (path := self.path(match[1])) in self.files:
@@ -114,13 +114,16 @@ class ProjectShell:
         return found
 
     def failure(self, what: str, result: Result) -> Finding:
-        """For a command whose output has no known form. It has no line, so the base never excuses it."""
+        """One finding for a failed command whose output cannot be parsed.
+
+        It has no line, so `GateContext.only_new` never excuses it.
+        """
         related = tuple(dict.fromkeys(path for path, _ in self.places(result.output)))
         message = f"{what} ended with {result.ending}:\n{result.tail()}".strip()
         return Finding(path="".join(related[:1]), message=message, subject=f"{what} in {self.folder}", related=related)
 
     def as_one_test(self, what: str, result: Result) -> TestRun:
-        """For a test command that gives no per-test results."""
+        """A run in which one case stands for the whole command, for a command that gives no per-test results."""
         failure = self.failure(what, result)
         message = result.tail() or result.ending
         failed = Case(outcome="failed", path=failure.path, message=message, related=list(failure.related))
@@ -138,5 +141,5 @@ def upwards(folder: str, *names: str) -> list[str]:
 
 
 def unnumbered(message: str) -> str:
-    """A message that is the same when lines have moved."""
+    """The message without its digits, so that it stays the same when lines move."""
     return re.sub(r"\d+", "", message)

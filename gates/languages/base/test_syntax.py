@@ -11,10 +11,10 @@ from gates.languages.base.syntax_tree import text
 
 @dataclass(frozen=True)
 class Dialect:
-    test_name: Callable[[Node], str]  # empty for a node that is no test
-    assertion: str  # matches the start of a call or statement
-    skip: str  # in a test, or on what encloses it
-    file_skip: str = "(?!)"  # at the top level
+    test_name: Callable[[Node], str]  # returns a node's test name, or empty if it is not a test
+    assertion: str  # matches the start of a call or statement that asserts
+    skip: str  # matches a skip in a test, or on a class or group around it
+    file_skip: str = "(?!)"  # matches a top-level statement that skips the file; by default, nothing
     group_name: Callable[[Node], str] = lambda node: text(node, "name") if "class" in node.type else ""
 
 
@@ -30,10 +30,13 @@ _BEFORE = ("decorator", "attribute_item", "comment", "line_comment")
 
 
 def named(kind: str, pattern: str) -> Callable[[Node], str]:
+    """A `test_name` reader for definitions of this kind whose name starts with the pattern: `def test_adds`."""
     return lambda node: name if node.type == kind and re.match(pattern, name := text(node, "name")) else ""
 
 
 def marked(kind: str, pattern: str) -> Callable[[Node], str]:
+    """A `test_name` reader for definitions of this kind with an attribute that matches the pattern: `@Test`."""
+
     def name(node: Node) -> str:
         if node.type != kind:
             return ""
@@ -47,7 +50,7 @@ def marked(kind: str, pattern: str) -> Callable[[Node], str]:
 
 
 def titled(kind: str, field: str, pattern: str) -> Callable[[Node], str]:
-    """A call whose first argument is a title: `it("adds", ...)`."""
+    """A `test_name` reader for calls whose first argument is a title: `it("adds", ...)`."""
 
     def name(node: Node) -> str:
         arguments = node.child_by_field_name("arguments") if node.type == kind else None
@@ -71,7 +74,7 @@ class Trick:
     files: str
     line: str
     effect: str
-    in_tests: bool = False  # only in test code
+    in_tests: bool = False  # whether it counts only in test code
     in_new_files: bool = True
 
 

@@ -12,11 +12,14 @@ WARNING = "warning: "
 
 
 class Toolchain:
-    """Each check raises Skipped or MissingTool where it cannot be made. This base class can make none."""
+    """How to lint, build and test one language.
+
+    A method raises Skipped or MissingTool if it cannot make its check. In this base class they all do.
+    """
 
     name = "repository"
     suffixes: tuple[str, ...] = ()
-    manifests: tuple[str, ...] = ()  # names, or suffixes
+    manifests: tuple[str, ...] = ()  # file names, or suffixes such as `.csproj`
     needs_manifest = True
     tests_need_build = False  # whether `build` writes anything that tests may use
     names_test_files = False  # whether each test is reported with its file
@@ -44,11 +47,11 @@ class Toolchain:
         return []
 
     def parses(self, project: ProjectShell, path: str) -> bool:
-        """What the language's own parser says of a file that tree-sitter refused."""
+        """Whether the language's own parser accepts a file that tree-sitter refused."""
         raise Skipped("it has no parser of its own")
 
     def lint(self, project: ProjectShell, files: list[str]) -> list[Finding]:
-        """A finding's `subject` is its rule."""
+        """The linter's findings in these files. Each finding's `subject` is its rule."""
         raise Skipped("no linter is known. Set qa_gates.commands.lint")
 
     def build(self, project: ProjectShell, files: list[str]) -> list[Finding]:

@@ -34,7 +34,7 @@ def scripts(read: Read, folder: str) -> dict[str, str]:
 
 
 def package_manager(project: ProjectShell, folder: str) -> str:
-    """The one that the nearest `packageManager` field or lock file names. npm stands in for one that is missing."""
+    """The package manager that the nearest `packageManager` field or lock file names, if installed, or else npm."""
     for path in upwards(folder, "package.json", *_LOCKS):
         place, name = posixpath.split(path)
         if name == "package.json":

@@ -10,8 +10,8 @@ _BETWEEN_MEMBERS = rb"[ \t]*(?://[^\n]*)?\r?\n(?:\s|//[^\n]*\n|/\*(?:[^*]|\*(?!/
 _RESPELLINGS = [
     (re.compile(pattern), spelling)
     for pattern, spelling in (
-        (rb"&", b"|"),  # in JSX text. In code the two stand in the same places.
-        # The end of the member before a generic call signature, where no semicolon marks it
+        (rb"&", b"|"),  # The grammars reject `&` in JSX text. In code, `|` is valid wherever `&` is.
+        # Add the missing semicolon after a member that is followed by a generic call signature.
         (rb"(?m)(?<=[\w>)\]}])(?=" + _BETWEEN_MEMBERS + rb"<(?:[A-Z]\w*(?:[,\s][^\n]*)?>\(|\r?$))", b";"),
         (rb"""typeof import\((["'])[^"'\n]+\1\)|(?<=<)import\((["'])[^"'\n]+\2\)""", b"T"),
         (rb"""\bimport\((["'])[^"'\n]+\1\)(?=\.)""", b"T"),
@@ -32,7 +32,10 @@ _RESPELLINGS = [
 
 
 def respellings(source: bytes) -> Iterator[bytes]:
-    """The source after each further rewrite. Try each: a later one may spoil what an earlier one made readable."""
+    """Yield the source after each rewrite that changes it. The rewrites add up.
+
+    Try to parse each version, because a later rewrite may spoil what an earlier one made readable.
+    """
     for pattern, spelling in _RESPELLINGS:
         source, count = pattern.subn(spelling, source)
         if count:

@@ -16,7 +16,7 @@ _RUNNERS = {
 
 
 def runner_of(script: str, scripts: dict[str, str]) -> str | None:
-    """The runner with per-test results that this script, or one that it calls, names."""
+    """The name of the known test runner that this script, or a script that it calls, runs. None if there is none."""
     called = " ".join(scripts.get(name, "") for name in re.findall(r"\brun ([\w:-]+)", script))
     return next((name for name, pattern in _RUNNERS.items() if re.search(pattern, f"{script} {called}")), None)
 

@@ -58,7 +58,7 @@ class Node(Toolchain):
 
     def tools(self, project: ProjectShell) -> list[RequiredTool]:
         typed = project.has("tsconfig.json") and "build" not in scripts(project.read, project.folder)
-        if _uninstalled(project):  # a run installs them, and only then is it known what they bring
+        if _uninstalled(project):  # until the packages are installed, there is no telling which tools they bring
             return [_NPM]
         tools = [_NPM]
         if _configures_eslint(project):
@@ -69,9 +69,10 @@ class Node(Toolchain):
 
     def parses(self, project: ProjectShell, path: str) -> bool:
         if b"@flow" in (project.read(path) or b"")[:2000]:
-            return True  # types in JavaScript, which only the project's own build can read
+            return True  # only the project's own build can read Flow's type annotations
         if path.endswith((".js", ".mjs", ".cjs")) and project.finds("node"):
-            # Under its own name, a file with `import` in a package of no `type` would pass unread.
+            # Check copies named .mjs and .cjs. Under its own name, `node --check` passes a file that uses `import`
+            # without parsing it, if package.json sets no `type`.
             source = (project.read(path) or b"").decode(errors="replace")
             copies = (str(project.shell.give(f"s.{end}js", source)) for end in "mc")
             if any(project.run(["node", "--check", copy]).ok for copy in copies):
@@ -83,7 +84,8 @@ class Node(Toolchain):
         options = ["--noEmit", "--noResolve", "--noLib", "--allowJs", "--jsx", "preserve", "--target", "esnext"]
         config = {"files": [str(project.shell.root / path)]}
         result = project.run(["tsc", "-p", str(project.shell.give("tsconfig.json", json.dumps(config))), *options])
-        return not _TSC_ERROR.search(result.output)  # with no library it stops after parsing, at errors of no file
+        # With --noLib, tsc stops after parsing, so any error that names a file is a syntax error.
+        return not _TSC_ERROR.search(result.output)
 
     def lint(self, project: ProjectShell, files: list[str]) -> list[Finding]:
         if not _configures_eslint(project) and project.inherited("biome.json", "biome.jsonc"):
@@ -126,7 +128,7 @@ class Node(Toolchain):
         ] or [project.failure("the build", result)]
 
     def builds_before_tests(self, project: ProjectShell) -> bool:
-        """Only where the tests use an earlier build's output, on which they would pass whatever the change."""
+        """Whether the tests use an earlier build's output. Without a rebuild they would pass whatever the change."""
         folder = project.shell.tree / project.folder
         outputs = ["dist", "build", "lib"] if (folder / "src").is_dir() else ["dist", "build"]
         present = [name for name in outputs if (folder / name).is_dir()]
@@ -138,7 +140,7 @@ class Node(Toolchain):
         if names_build_output(project, run):
             return True
         unloaded = not run.has_named_tests or lacks_a_built_module(project, run)
-        is_program = "bin" in manifest(project.read, project.folder)  # which a test may start
+        is_program = "bin" in manifest(project.read, project.folder)  # a test may run the built program
         return (unloaded or is_program or lacks_a_file(run)) and not builds_an_app(project)
 
     def test(self, project: ProjectShell) -> TestRun:

@@ -10,11 +10,11 @@ from gates.core.result import Finding, Stopped, ToolFailed
 from gates.languages.base.project_shell import ProjectShell, Read
 from harness.environment.host_tools import host_tools
 
-ISOLATED = ("--isolated", "--target-version", "py314")  # whatever the project configures, in the newest syntax
+ISOLATED = ("--isolated", "--target-version", "py314")  # ignore the project's settings, and accept the newest syntax
 
 
 def lent(program: str) -> str:
-    """Maestro's own ruff or ty, whose options and output are known."""
+    """The path of Maestro's own ruff or ty, whose options and output are known."""
     return str(host_tools().default_python / "bin" / program)
 
 
@@ -24,7 +24,7 @@ def ruff(project: ProjectShell, files: list[str], program: str, *options: str) -
     for batch in project.batches(files):
         command = [program, "check", "--no-cache", "--no-fix", "--output-file", str(report), *options, *batch]
         result = project.run([*command, "--output-format", "json"])
-        if result.exit_code > 1 and "'--output-format'" in result.output:  # its name before ruff 0.0.291
+        if result.exit_code > 1 and "'--output-format'" in result.output:  # the option was --format before 0.0.291
             result = project.run([*command, "--format", "json"])
         written = project.shell.collect(report)
         if result.exit_code > 1 or not (written or result.ok):
@@ -34,7 +34,10 @@ def ruff(project: ProjectShell, files: list[str], program: str, *options: str) -
 
 
 def syntax_errors(files: list[str], read: Read, timeout: float) -> list[Finding]:
-    """Only these files are written out. ruff runs none of them, so it needs no checkout and no sandbox."""
+    """The syntax errors that ruff finds in these files.
+
+    They are copied to a temporary folder. ruff runs none of them, so it needs no checkout and no sandbox.
+    """
     if not files:
         return []
     with tempfile.TemporaryDirectory(prefix="maestro-") as folder:

@@ -22,7 +22,8 @@ from harness.environment.project_environment import VENVS, is_plain_module
 from harness.git.test_paths import is_test
 
 _PLAIN_ERRORS = ("--select", "E9,F", "--ignore", "F403,F405", "--per-file-ignores", "__init__.py:F401")
-_UNUSED_NAMES = ("F401", "F811", "F841")  # no mistake in a test, which imports fixtures and calls for effect
+# Rules that are ignored in tests, which import fixtures by name and make calls only for their side effects.
+_UNUSED_NAMES = ("F401", "F811", "F841")
 _UNINSTALLED = re.compile(r"ModuleNotFoundError|PackageNotFoundError")
 _COMPILE = """
 import json, sys
@@ -76,9 +77,9 @@ class Python(Toolchain):
         return self.mistakes(project, files)
 
     def mistakes(self, project: ProjectShell, files: list[str]) -> list[Finding]:
-        """What Maestro's own ruff finds wrong, whatever the project's settings, and with no matters of style."""
+        """The outright errors that Maestro's own ruff finds. It ignores style and the project's settings."""
         found = ruff(project, files, lent("ruff"), "--force-exclude", *ISOLATED, *_PLAIN_ERRORS)
-        readable = (each for each in found if each.subject != "E902")  # ruff reads only UTF-8; Python, more
+        readable = (each for each in found if each.subject != "E902")  # E902: not UTF-8, which Python allows
         return [each for each in readable if not (each.subject in _UNUSED_NAMES and is_test(each.path))]
 
     def build(self, project: ProjectShell, files: list[str]) -> list[Finding]:
