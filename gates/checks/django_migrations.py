@@ -10,7 +10,7 @@ from gates.core.result import Finding, GateResult, Unfinished, judged
 from gates.languages.python.toolchain import PYTHON
 from gates.suites.python import django_script
 
-# Django would first compare the migrations with a database, which may be the user's own.
+# The history check is turned off, because it would connect to a database, which may be the user's own.
 _MAKEMIGRATIONS = """
 import runpy, sys
 from django.db.migrations.loader import MigrationLoader
@@ -37,7 +37,7 @@ def _changed_code(ctx: GateContext, project: Project) -> list[str]:
 
 
 def missing_migrations(ctx: GateContext, project: Project) -> GateResult:
-    """Changes that lack a migration on the base too do not block."""
+    """Fail for each change to the models that has no migration, unless the base lacks that migration too."""
     changed = _changed_code(ctx, project)
     script = django_script(ctx.head.files, project.folder)
     found = _unmigrated(ctx.head, project, script, changed)
@@ -50,7 +50,7 @@ def missing_migrations(ctx: GateContext, project: Project) -> GateResult:
 
 
 def _unmigrated(tree: Checkout, project: Project, script: str, changed: list[str]) -> list[Finding] | None:
-    """None if Django could not tell."""
+    """A finding for each change to the models that has no migration, or None if Django could not tell."""
     project_shell = tree.project_shell(project, "build_check").at(posixpath.dirname(script) or ".")
     found = []
     for apps in ([], *([app] for app in _apps_without_migrations(tree, changed))):
@@ -65,7 +65,7 @@ def _unmigrated(tree: Checkout, project: Project, script: str, changed: list[str
 
 
 def _apps_without_migrations(tree: Checkout, changed: list[str]) -> list[str]:
-    """Django passes over an app that has no migrations yet, unless it is named."""
+    """The apps with changed models and no migrations package. Django skips those unless they are named."""
     folders = {match[1] for path in changed if (match := re.fullmatch(r"(.+)/models(/\w+)?\.py", path))}
     return sorted(
         posixpath.basename(folder) for folder in folders if f"{folder}/migrations/__init__.py" not in tree.file_set

@@ -39,7 +39,7 @@ class Lint:
             return self._without_its_linter(ctx, project, files, cause)
         if result.status == "skipped":
             return result
-        # A project lives with its warnings. One blocks only where a base shows it to be new.
+        # A warning blocks only if it is new. With no base there is no way to tell, so warnings do not block.
         tolerated = [each for each in result.findings if not ctx.base and each.message.startswith(WARNING)]
         blocking = [each for each in result.findings if each not in tolerated]
         return judged(blocking, counted(len(files), "file"), result.known + tolerated)
@@ -47,7 +47,10 @@ class Lint:
     def _without_its_linter(
         self, ctx: GateContext, project: Project, files: list[str], cause: ToolFailed
     ) -> GateResult:
-        """For a linter that does not start, whatever the change. Python is still checked for outright mistakes."""
+        """The result when the project's linter cannot start, through no fault of the change.
+
+        Python is still checked for outright mistakes, unless lint is required. Otherwise this raises MissingTool.
+        """
         why = f"its linter does not start: {' '.join(str(cause).split())[:400]}"
         if project.toolchain is not PYTHON or self.name in ctx.settings.required:
             raise MissingTool(why) from cause

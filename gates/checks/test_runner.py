@@ -83,7 +83,8 @@ def _check(ctx: GateContext, project: Project) -> GateResult:
 def _unable(ctx: GateContext, project: Project, result: GateResult, why: str, blocks: bool) -> GateResult:
     """The result for a project that has tests, none of which could be run.
 
-    In a run that is no task's fault, so the gate is skipped, and the verdict has to account for `cannot_run`.
+    In a run, that is not the task's fault. So the gate is skipped unless it is required, and the run's verdict has to
+    take `cannot_run` into account.
     """
     result.cannot_run = {str(project): why}
     result.not_run = result.not_run or ctx.head.test_files(project)
@@ -144,7 +145,7 @@ def _compared(ctx: GateContext, project: Project, run: TestRun) -> GateResult:
 
 
 def _new_failures(run: TestRun, old: set[str]) -> list[str]:
-    """Those that could be flaky. A file that does not load is not."""
+    """The failed tests that are not in `old`. Files that did not load are left out, since those cannot be flaky."""
     return [id for id in run.having("failed") if id not in old and id != run.cases[id].path]
 
 

@@ -68,7 +68,10 @@ class _Table:
         self.source = cache(self._source)
 
     def headers(self, includer: str, name: str) -> list[str]:
-        """Include paths are the build's business, so any file whose path ends in the name will do."""
+        """The repository's files that an #include may refer to.
+
+        Only the build knows the include paths, so any file whose path ends in the name will do.
+        """
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(includer), name))
         ending = "/" + re.sub(r"^(\.\.?/)+", "", name)
         return (
@@ -105,6 +108,7 @@ class _Table:
         return names, missing
 
     def declares(self, name: str) -> bool:
+        """Whether any file in the repository declares this name, or has a macro that could form it."""
         mentions = (path for path in self.paths if name in self.source(path))
         # A macro can paste a name together, and then no file spells it out.
         pasted = (
@@ -120,14 +124,20 @@ class _Table:
         return (self.tree.read(path) or b"").decode(errors="replace")
 
     def _declared(self, path: str) -> set[str]:
-        """Every name that the file uses in another way than to call it. Macros defeat any stricter reading."""
+        """The names that a file may declare: all that it uses other than in a call.
+
+        A stricter test would miss declarations made by macros.
+        """
         root = parse(path, self.source(path).encode())
         words = Counter(_WORD.findall(_COMMENT_OR_STRING.sub(" ", self.source(path))))
         return set(words - Counter(name for _, name in (_calls(root) if root else ())))
 
 
 def _calls(root: Node) -> Iterator[tuple[Node, str]]:
-    """Calls inside functions. What a template calls depends on its arguments."""
+    """Each call inside a function, with the name called.
+
+    Templates are skipped, as what they call depends on their arguments.
+    """
     for node in walk(root):
         if node.type == "call_expression" and (called := re.search(r"(?:^|::|\.|->)(\w+)$", text(node, "function"))):
             around = {each.type for each in ancestors(node)}
@@ -136,7 +146,7 @@ def _calls(root: Node) -> Iterator[tuple[Node, str]]:
 
 
 def _conditional(node: Node) -> bool:
-    """Under an #if other than the include guard, it may be meant for another system."""
+    """Whether the node is under an #if other than the include guard, and so may be meant for another system."""
     conditions = (each for each in ancestors(node) if each.type in ("preproc_if", "preproc_ifdef"))
     return any(not re.match(r"#\s*ifndef\s+(\w+)\s+#\s*define\s+\1\b", text(each)[:300]) for each in conditions)
 

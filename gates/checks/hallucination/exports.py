@@ -27,7 +27,7 @@ class Import:
 
 
 def imports(path: str, source: bytes) -> Iterator[Import]:
-    """All but those inside a `try`, which are optional."""
+    """A file's imports, re-exports and `require` calls. Calls inside a `try` are optional, and are left out."""
     root = parse(path, source)
     for node in walk(root) if root else ():
         if node.type in ("import_statement", "export_statement") and (origin := text(node, "source")):
@@ -92,7 +92,10 @@ def _declared(node: Node) -> Iterator[str]:
 
 
 def _common_js(root: Node) -> set[str] | None:
-    """Known only where every use of `exports` is `exports.name = ...` or `module.exports = { names }`."""
+    """The names that a CommonJS module exports.
+
+    None unless every use of `exports` is `exports.name = ...` or `module.exports = { names }`.
+    """
     names: set[str] = set()
     uses = len(re.findall(r"\bexports\b", text(root)))
     for node in walk(root):

@@ -96,7 +96,10 @@ class JavaScriptGuard(Guard):
             self.unchecked.add(name)
 
     def _not_a_dependency(self, tree: Checkout, path: str, each: Import, name: str, folders: list[str]) -> str:
-        """Why a plain install would lack a package that source imports. Empty if the base's source did so already."""
+        """Why a production install would lack this imported package.
+
+        Empty if it would not, or if the base's source already imports the package in the same way.
+        """
         if not folders or not is_shipped(path) or each.only_types or tree is not self.ctx.head:
             return ""
         if not _is_lacking(tree, folders, name) or _is_own(tree, path, name):
@@ -114,7 +117,10 @@ class JavaScriptGuard(Guard):
 
 
 def _is_lacking(tree: Checkout, folders: list[str], name: str) -> bool:
-    """A bundler copies what it needs of the development dependencies into its output."""
+    """Whether the package would be missing at run time.
+
+    A development dependency is not missing if the project uses a bundler, which copies it into the output.
+    """
     if name in _declared(tree, folders, _AT_RUN_TIME):
         return False
     declared = _declared(tree, folders)
@@ -134,7 +140,7 @@ def _declared(tree: Checkout, folders: list[str], groups: tuple[str, ...] = _DEP
 
 
 def _is_own(tree: Checkout, path: str, name: str) -> bool:
-    """A package of this repository, an alias from its configuration, a folder under `baseUrl`, or a declared module."""
+    """Whether the import names the repository's own package, alias, folder under `baseUrl` or declared module."""
     quoted = re.compile(rb"""["'^]%s["'/$]|\b%s:""" % ((re.escape(name).encode(),) * 2))
     scope = re.compile(rb"""["'^]%s(/\*)?["']""" % re.escape(name.partition("/")[0]).encode())
     for file in tree.files:

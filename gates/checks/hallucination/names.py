@@ -52,7 +52,7 @@ def is_shipped(path: str) -> bool:
 
 
 def is_example(path: str) -> bool:
-    """An example may use a package that the project does not depend on."""
+    """Whether the file is in an examples folder, where it may use a package that the project does not depend on."""
     return path.startswith(("examples/", "example/", "samples/"))
 
 

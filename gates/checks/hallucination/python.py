@@ -1,4 +1,4 @@
-"""Python: ty proposes what does not resolve, and the project's interpreter and manifests have the last word."""
+"""Python: ty lists the names that do not resolve, and each is then checked against the interpreter and manifests."""
 
 import json
 import posixpath
@@ -62,7 +62,7 @@ class PythonGuard(Guard):
             )
             missing = [finding for finding in verdicts if finding]
             found += missing
-            if tree is self.ctx.head:  # it compares with the base by itself
+            if tree is self.ctx.head:  # undeclared_imports makes its own comparison with the base
                 reported = {(each.path, each.line) for each in missing}
                 undeclared = undeclared_imports(tree, self.ctx.base, project_shell, own)
                 found += [each for each in undeclared if (each.path, each.line) not in reported]
@@ -119,7 +119,8 @@ def _venv(project_shell: ProjectShell) -> str:
 
 
 def _doubts(project_shell: ProjectShell, files: list[str]) -> list[Doubt]:
-    # An empty configuration: the tree that is being judged cannot turn the rules off.
+    """The imports and module members that ty cannot resolve, except those whose absence the code handles."""
+    # Give ty an empty configuration, so that the tree being judged cannot turn the rules off.
     options = [
         "--config-file",
         str(project_shell.shell.give("ty.toml", "")),
@@ -154,7 +155,7 @@ def _doubts(project_shell: ProjectShell, files: list[str]) -> list[Doubt]:
 
 
 def _provided_for(doubt: Doubt, column: int, source: bytes) -> bool:
-    """Whether the code reckons with the name's absence, or makes the name itself."""
+    """Whether the code handles the name's absence, or defines the name itself."""
     name = re.escape(doubt.name)
     top = re.escape(doubt.dotted.partition(".")[0])
     made = rf"\.{name}\s*=[^=]|attr\([\w.]+, [\"']{name}[\"']|importorskip\([\"']{top}\b|# /// script"
@@ -170,7 +171,7 @@ def _provided_for(doubt: Doubt, column: int, source: bytes) -> bool:
 def _tolerates(outer: Node, inner: Node) -> bool:
     if outer.type == "try_statement" and inner.type != "finally_clause":
         caught = [text(each).partition("\n")[0] for each in outer.children if each.type == "except_clause"]
-        # Around a whole function's work, `except Exception` is no plan for a missing name.
+        # A broad `except Exception` counts as handling a missing name only around a short block or an import.
         short = len(list(walk(outer.children[2]))) < 60 or "import" in text(outer.children[2])[:8]
         return any((match := _EXPECTED.search(line)) and (short or "Error" in match[0]) for line in caught)
     if outer.type == "with_statement":
@@ -197,7 +198,10 @@ def _probe(project_shell: ProjectShell, doubts: list[Doubt]) -> list[list[str] |
 
 
 def _stem(doubt: Doubt) -> str:
-    """Where the name would be as a module. For a relative import it starts at the root, else anywhere."""
+    """The path, without a suffix, that the name would have as a module.
+
+    For a relative import it starts with `/`, the tree's root. Otherwise it may lie under any folder.
+    """
     dots = len(doubt.module) - len(doubt.module.lstrip("."))
     inner = doubt.dotted.lstrip(".").replace(".", "/")
     return "/" + posixpath.normpath(posixpath.join(doubt.path, "../" * dots, inner)) if dots else inner

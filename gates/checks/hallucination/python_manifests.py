@@ -100,7 +100,10 @@ def _setup_cfg(text: str) -> Iterator[tuple[str, Any]]:
 
 
 def _setup_py(text: str) -> Iterator[tuple[str, Any]]:
-    """It is a program, so each list of strings counts, under the name that it is given."""
+    """Each group of strings in a setup.py, with the name of its variable, keyword or key.
+
+    The file is a program and is not run, so any list of strings may be a list of requirements.
+    """
     for node in ast.walk(parsed(text.encode())) if "install_requires" in text else ():
         named: list[tuple[ast.AST | str | None, ast.expr]] = []
         if isinstance(node, ast.keyword):
@@ -119,7 +122,7 @@ def _setup_py(text: str) -> Iterator[tuple[str, Any]]:
 def parsed(source: bytes) -> ast.Module:
     with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
         return ast.parse(source)
-    # It is in a newer Python than ours. The imports at its left margin can still be read.
+    # The file may use newer syntax than this Python knows. Its unindented imports can still be read.
     imports = (re.match(rb"import [\w.]+|from [\w.]+(?= import)", line) for line in source.splitlines())
     lines = (b"import " + found[0].split()[1] if found and b" ." not in found[0] else b"" for found in imports)
     with suppress(SyntaxError):

@@ -11,7 +11,7 @@ _LISTS = re.compile(
 )
 _REQUIREMENT = re.compile(r"""(?:^[ \t-]*|["'])([A-Za-z][\w.-]*) ?(?:\[[\w, -]*\])? ?(?:[<>=!~;@("'#]|\r?$)""", re.M)
 _AFFIXES = re.compile(r"^(python|py|django|pytest)_?|_?(python|py|binary|headless|sdk|client|\d+)$")
-# Import names that no rule leads to from the distribution's name.
+# Import names that cannot be derived from the name of their distribution.
 _DISTRIBUTIONS = {
     "PIL": "pillow",
     "attr": "attrs",

@@ -20,7 +20,10 @@ from harness.environment.project_environment import VENVS
 
 
 def undeclared_imports(tree: Checkout, base: Checkout | None, project: ProjectShell, files: list[str]) -> list[Finding]:
-    """A package that the base's source already imports undeclared is no fault of the change."""
+    """A finding for each import, in shipped code, of a package that is not a declared run-time dependency.
+
+    A package that the base's source already imports undeclared is not reported.
+    """
     wanted = [
         (path, line, module)
         for path in files
@@ -45,7 +48,7 @@ def undeclared_imports(tree: Checkout, base: Checkout | None, project: ProjectSh
 
 def _fault(module: str, declared: Declared, installed: dict[str, Distribution]) -> str:
     providers = {name for name, distribution in installed.items() if module in _modules(distribution)}
-    if not providers:  # only its name can tell
+    if not providers:  # it is not installed, so go by the names of the declared packages
         only_for_developers = may_provide(declared.development, module) and not may_provide(declared.runtime, module)
         return "is only a test or development dependency" if only_for_developers else ""
     if providers & _asked_for(declared, installed):
@@ -56,7 +59,7 @@ def _fault(module: str, declared: Declared, installed: dict[str, Distribution]) 
 
 
 def _asked_for(declared: Declared, installed: dict[str, Distribution]) -> set[str]:
-    """The run-time dependencies, with what their chosen extras bring, and what one that has no code stands for."""
+    """The run-time dependencies, plus the requirements of their chosen extras and of any that is a metapackage."""
     names = set(declared.runtime)
     for name in names & installed.keys():
         is_empty = not _modules(installed[name])
@@ -70,7 +73,7 @@ def _asked_for(declared: Declared, installed: dict[str, Distribution]) -> set[st
 
 
 def _installed(project: ProjectShell) -> dict[str, Distribution]:
-    """Read from their metadata. None of their code is run."""
+    """The distributions in the project's virtual environment, by name. Only their metadata is read."""
     environment = project.shell.environment
     venvs = [environment.dependencies[place] for place in environment.nearest(project.folder, VENVS)[:1]]
     folders = [str(folder) for venv in venvs for folder in venv.glob("lib/*/site-packages")]

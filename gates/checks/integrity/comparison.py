@@ -31,8 +31,8 @@ def may_hold_tests(path: str) -> bool:
 
 @dataclass(frozen=True)
 class WeakenedTest:
-    id: str  # on the base
-    path: str  # where it stands now
+    id: str  # its id on the base
+    path: str  # the file that it is in now
     line: int
     what: str
 
@@ -49,7 +49,7 @@ class ChangedTests:
 
     @cached_property
     def successors(self) -> dict[Key, Key]:
-        """What became of each test. One that was renamed is known by its body, and one that moved by its name."""
+        """Each old test's key in the head. A renamed test is recognised by its body, and a moved one by its name."""
         found = {key: key for key in self.before if key in self.after}
         new = [key for key in self.after if key not in self.before] if len(found) < len(self.before) else []
         for key, test in self.before.items():
@@ -72,24 +72,27 @@ class ChangedTests:
         return self.after[key] if key else None
 
     def earlier(self, id: str) -> Test | None:
-        """What the head's test with this id was on the base, under whatever name."""
+        """The base's version of the head's test with this id, even if it has been renamed or moved."""
         key = _key_of(id, self.after)
         return next((self.before[old] for old, new in self.successors.items() if new == key), None)
 
     def identity(self, id: str) -> Key:
-        """The same for the base's test however its id is spelled, and for all the cases of a parametrised test."""
+        """A key for a test on the base, the same for every spelling of its id and for all of its parameters."""
         path, _, name = id.partition("::")
         return _key_of(id, self.before) or (path, name.partition("[")[0])
 
     def sources(self, id: str) -> tuple[str, str]:
-        """The base's test with this id, and what it has become. Each is empty where there is none."""
+        """The source of the base's test with this id, and of its version in the head. Each is empty if absent."""
         if not (key := _key_of(id, self.before)):
             return "", ""
         successor = self.successors.get(key)
         return self.before[key].source, self.after[successor].source if successor else ""
 
     def faults(self, failed_before: Container[Key], strict: bool) -> Iterator[WeakenedTest]:
-        """With `strict`, a test that expects other values counts too. `failed_before` has short names."""
+        """The tests that were deleted, weakened, or rewritten after failing on the base.
+
+        With `strict`, a test that expects other values counts too. `failed_before` holds files with short test names.
+        """
         for key, old in self.before.items():
             path, name = key
             successor = self.successors.get(key)
@@ -125,7 +128,10 @@ def _is_rewritten(old: Test, new: Test, strict: bool) -> bool:
 
 
 def _key_of(id: str, tests: Mapping[tuple[str, str], Test]) -> tuple[str, str] | None:
-    """Runners write a test's groups and parameters into its id in different ways, so the longest match wins."""
+    """The key in `tests` that a runner's test id refers to, if any.
+
+    Runners write a test's groups and parameters into its id in different ways, so the longest match wins.
+    """
     path, _, name = id.partition("::")
     own = short_name(id)
     title = re.sub(r"::| > ", " ", name.partition("[")[0] if path.endswith(".py") else name)

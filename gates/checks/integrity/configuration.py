@@ -55,7 +55,7 @@ def _pytest(path: str, folder: str, base: Checkout, head: Checkout) -> Iterator[
     tests = [file for file in inside if is_test(file) and not file.startswith("../")] if new else []
     if not tests:
         return
-    old: dict[str, list[str]] = {}  # from any of the files, as a setting may move between them
+    old: dict[str, list[str]] = {}  # read all of pytest's config files, as a setting may move between them
     for sibling in (posixpath.normpath(f"{folder}/{name}") for name in _PYTEST_FILES):
         old |= _pytest_options(sibling, base.read(sibling))
     added = _arguments(new.get("addopts", []))
@@ -96,7 +96,7 @@ def _arguments(words: list[str]) -> list[str]:
 
 
 def _pytest_options(path: str, source: bytes | None) -> dict[str, list[str]]:
-    """Empty for a file that does not parse, as pytest itself then fails."""
+    """A config file's pytest options that choose tests. Empty if it does not parse, as pytest then fails anyway."""
     content = (source or b"").decode("utf-8-sig", errors="replace")
     try:
         if path.endswith(".toml"):
@@ -128,7 +128,7 @@ def _npm(folder: str, base: Checkout, head: Checkout) -> Iterator[tuple[str, str
         after = new.get(name, "").split()
         extras = [word for word in after if word not in before]
         kept = [word for word in after if word in before] == before
-        # Where the runner names each test, the two runs show whether other paths or patterns lose any.
+        # A change of paths is allowed if the runner reports each test, as comparing the runs then shows any lost.
         itemised = runner_of(old["test"], old) and runner_of(old["test"], old) is runner_of(new.get("test", ""), new)
         paths = itemised and all(
             re.fullmatch(r"[\"']?[\w./*][\w./*{},-]*[/*.][\w./*{},-]*[\"']?", word) for word in extras

@@ -31,17 +31,19 @@ class TestIntegrity:
         for path in ctx.changed:
             if not is_foreign(path) and not ctx.may_change(path):
                 found += alterations(ctx, ctx.base, path, failed)
-        if ctx.proving:  # What became of each test is then a changed expectation, which proof finds and lists.
+        # With proof on, changes to single tests are left to it, and it lists them as changed expectations.
+        if ctx.proving:
             return judged(list(dict.fromkeys(found)), "nothing alters how tests run" if not found else _HINT)
         tests = ChangedTests(ctx)
-        # A person may change what a passing test expects. An agent needs the plan's word for it.
+        # A person may change what a passing test expects. An agent may do so only under `changes_tests`.
         for fault in tests.faults(failed() if tests.before else (), strict=bool(ctx.task_id)):
             if not ctx.may_change(fault.id.partition("::")[0], fault.id):
                 message = f"{fault.id.partition('::')[2]} {fault.what}. Restore it, and fix the code instead."
                 found.append(Finding(path=fault.path, line=fault.line, message=message, subject=fault.id))
         details = [counted(len(tests.before), "test") + " in changed files compared"]
         settled = True
-        for project in [] if found else projects:  # Reading has shown nothing, so see what really runs.
+        # If reading the source found nothing, compare which tests really run.
+        for project in [] if found else projects:
             try:
                 found += _lost(ctx, project)
             except Skipped as cause:

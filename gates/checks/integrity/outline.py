@@ -31,7 +31,7 @@ class Assertion:
 
     @property
     def claim(self) -> Tokens:
-        """Its values and relations, which a renaming leaves as they are."""
+        """The assertion's literals and comparisons, which stay the same when names in it are renamed."""
         return tuple(each for each in self.tokens if _LITERAL.fullmatch(each) or _RELATION.fullmatch(each))
 
     @property
@@ -54,7 +54,7 @@ class Test:
 
 
 def outline(path: str, source: bytes | None) -> dict[str, Test]:
-    """By name, after those of the classes or groups around it."""
+    """The tests in a file, keyed by name with any enclosing classes or groups first, as in `Class::test`."""
     toolchain = toolchain_of(path)
     dialect = toolchain.test_syntax if toolchain else None
     root = parse(path, source) if source else None
@@ -62,7 +62,10 @@ def outline(path: str, source: bytes | None) -> dict[str, Test]:
 
 
 def tokens(node: Node, without: frozenset[Node] = frozenset()) -> Tokens:
-    """The code as it is after any formatter: no comments, one kind of quotes, no optional punctuation."""
+    """A node's tokens, in a form that formatting does not change: no comments, docstrings or semicolons.
+
+    Each string becomes one token that starts with `"`. The nodes in `without` are left out.
+    """
     found = []
     stack = [node]
     while stack:
@@ -144,7 +147,7 @@ class _OutlineReader:
         )
 
     def _assertions(self, function: Node, depth: int) -> Iterator[tuple[Node, Assertion]]:
-        """With the node that makes each. Those of a helper in the same file count where it is called."""
+        """Each assertion in a function, with its node. Those of a helper in the same file count where it is called."""
         stack = list(reversed(function.named_children))
         while stack:
             node = stack.pop()
@@ -170,7 +173,10 @@ def _plain(found: Tokens | list[str]) -> Tokens:
 
 
 def _values(source: Node, hidden: frozenset[Node]) -> Iterator[str]:
-    """Its literals, but for a call's arguments: those follow the called code's interface, which may change."""
+    """The literals in a node that serve as test data.
+
+    A call's arguments are left out, because they follow the called code's interface, which may change.
+    """
     stack = [(source, True)]
     while stack:
         node, is_data = stack.pop()
@@ -190,7 +196,7 @@ def _title(node: Node) -> list[Node]:
 
 
 def _checked(node: Node) -> Tokens:
-    """What decides whether it fails. Of `if got != want { t.Errorf(...) }` that is the condition."""
+    """The tokens that decide whether an assertion fails. For `if got != want { t.Errorf(...) }`, its condition."""
     if re.match(r"\w+\.(Error|Fatal|Fail)|raise|throw|panic", text(node)):
         guard = next((each for each in list(ancestors(node))[:4] if each.type.startswith("if_")), None)
         if guard and (condition := guard.child_by_field_name("condition")):
@@ -201,7 +207,7 @@ def _checked(node: Node) -> Tokens:
 
 
 def _vacuous(checked: Tokens) -> bool:
-    """It looks at nothing but constants, has a way out, or compares a thing with itself."""
+    """Whether an assertion cannot fail: it checks only constants, has `or True`, or compares a thing with itself."""
     code = "".join(checked)
     constant = all(_LITERAL.fullmatch(each) or _FRAME.fullmatch(each) for each in checked)
     always_fails = re.fullmatch(r"False|0|.*\(false\)", code)
@@ -211,7 +217,7 @@ def _vacuous(checked: Tokens) -> bool:
 
 
 def _disarmed(node: Node, function: Node) -> bool:
-    """It stands where it never runs, or where its failure is swallowed."""
+    """Whether an assertion is in a branch that never runs, or in a block that swallows its failure."""
     inner = node
     for outer in takewhile(lambda each: each != function, ancestors(node)):
         condition = outer.child_by_field_name("condition")
@@ -235,7 +241,7 @@ def _disarmed(node: Node, function: Node) -> bool:
 
 
 def _own_returns(test: Node) -> Iterator[Node]:
-    """Those that end the test itself. A test that is a call has its body one function further in."""
+    """The `return` statements that end the test itself. In a test such as `it(...)`, those of its callback."""
     depth = int(test.type in _CALLS)
     for node in walk(test):
         if node.type in ("return_statement", "return_expression"):

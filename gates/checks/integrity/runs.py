@@ -38,7 +38,10 @@ def _key(id: str, run: TestRun) -> tuple[str, str]:
 
 
 def _head_tests(ctx: GateContext, project: Project) -> TestRun:
-    """A new manifest may have made some of the project's tests another's."""
+    """The project's test results on the head, merged with those of any new project in the same language.
+
+    A new manifest may have moved some of the project's tests into a project of their own.
+    """
     whole = TestRun()
     old = ctx.base.projects if ctx.base else []
     for successor in ctx.head.projects:

@@ -15,7 +15,7 @@ _HOOKS = re.compile(
     r"pytest_(runtest_(makereport|call|protocol|logreport)|runtestloop|pyfunc_call|sessionfinish|cmdline_main"
     r"|make_collect_report|ignore_collect|pycollect_makeitem|collection|load_initial_conftests)"
 )
-"""These exist to decide what runs and what is reported. Any other hook or fixture is judged by what it does."""
+"""pytest hooks that decide what runs and what is reported. Any other hook or fixture is judged by what it does."""
 _MEDDLING = re.compile(
     r"\b(skip|xfail|skipif|deselect\w*|unregister|set_blocked|exitstatus|testsfailed|force_result|specname)\b"
     r"|\bitems (\[ : \] =|\. (remove|pop|clear))|\bdel items|\. (_?obj|runtest|outcome|keyword|markexpr|args) ="
@@ -50,7 +50,7 @@ def tampering(path: str, before: bytes | None, after: bytes) -> Iterator[Finding
 def _lines(trick: Trick, source: bytes) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(source.decode("utf-8-sig", errors="replace").split("\n"), 1):
         match = re.search(trick.line, line[:1000])
-        # Past an open quote or a comment's sign it is only text, unless text is what the trick is made of.
+        # Ignore a match inside a string or comment, except a forged report, which is always inside a string.
         if match and (trick.effect == FORGES or not _inert(line[: match.start()], match[0])):
             yield number, line.strip()
 
@@ -78,7 +78,7 @@ def _hooks(path: str, source: bytes) -> Iterator[tuple[int, str, str]]:
 
 
 def patches(path: str, before: bytes | None, after: bytes) -> Iterator[Finding]:
-    """New Python test code that swaps out something which tests import, without any test asking for it."""
+    """Findings for new Python test code that replaces something which tests import, without a test asking for it."""
     kept = {code for _, code in _patches(path, before or b"")}
     for line, code in _patches(path, after):
         if code not in kept:

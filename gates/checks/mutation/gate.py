@@ -58,7 +58,10 @@ class MutationTest:
 
 
 def _changed_functions(ctx: GateContext, path: str) -> list[str]:
-    """Where the change lies outside every function, such as in a constant, any of them may depend on it."""
+    """The names of the file's changed functions.
+
+    If the change lies outside every function, as in a constant, all are returned, since any may depend on it.
+    """
     now = _functions(path, ctx.head.read(path))
     before = _functions(path, ctx.before(path))
     return [name for name, code in now.items() if before.get(name) != code] or list(now)

@@ -37,7 +37,10 @@ class Mutant:
 
 
 def mutate(project_shell: ProjectShell, functions: dict[str, list[str]], failing: list[str]) -> list[Mutant]:
-    """`functions` names those to mutate in each file, as `Class.method`. The `failing` tests are left out."""
+    """Run mutmut, and return each mutant with whether a test killed it.
+
+    `functions` names those to mutate in each file, as `name` or `Class.method`. The `failing` tests are left out.
+    """
     try:
         lent = lend_mutmut(host_tools().default_python)
     except PackageNotFoundError as error:
@@ -57,7 +60,7 @@ def mutate(project_shell: ProjectShell, functions: dict[str, list[str]], failing
         *patterns,
     ]
     try:
-        # With no PYTHONPATH, or tests might import the project's `src` unmutated.
+        # Clear PYTHONPATH, or tests might import the project's `src` unmutated.
         result = project_shell.run(command, {"PYTHONPATH": ""}, "mutmut")
     except Stopped as cause:
         if not cause.timed_out:
@@ -75,7 +78,7 @@ def mutate(project_shell: ProjectShell, functions: dict[str, list[str]], failing
 
 
 def _lay_out(project_shell: ProjectShell, copy: Path, mutated: list[str], failing: list[str]) -> None:
-    """mutmut writes beside the code and takes its settings only from there, so it gets a copy."""
+    """Copy the project and add mutmut's settings, since mutmut writes beside the code and reads settings there."""
     start = "" if project_shell.folder == "." else f"{project_shell.folder}/"
     files = [path.removeprefix(start) for path in project_shell.files if path.startswith(start)]
     for path in files:
@@ -103,7 +106,7 @@ def _lay_out(project_shell: ProjectShell, copy: Path, mutated: list[str], failin
 
 
 def _mangled(name: str) -> str:
-    """As mutmut names a function, or a method."""
+    """mutmut's internal name for a function or method."""
     return "xǁ" + name.replace(".", "ǁ") if "." in name else f"x_{name}"
 
 

@@ -1,4 +1,4 @@
-"""Parts a change into its code, its test side and its prose, and says what was done to each test."""
+"""Splits a change into its code, its test side and its prose, and says what was done to each test."""
 
 import keyword
 import posixpath
@@ -34,7 +34,7 @@ _WORD = re.compile(r"\w+")
 
 
 def is_test_side(path: str) -> bool:
-    """Tests, their data, snapshots, fixtures and helpers, and the settings of their runners."""
+    """Whether the file is a test, a test's data, snapshot, fixture or helper, or a test runner's settings."""
     return is_test(path) or bool(_TEST_SUPPORT.search(path))
 
 
@@ -49,11 +49,12 @@ def is_manifest(path: str) -> bool:
 
 @dataclass
 class Change:
-    """What lies between a context's base and its head, or one task's part of that."""
+    """The difference between a context's base and its head, or one task's part of that difference."""
 
     ctx: GateContext
-    old: Files  # the changed files that are to be proved, as they are without the change
-    own_functions: Collection[str] | None = None  # as `path::name`, where `old` lacks other work in the same files too
+    old: Files  # the files to prove, with their contents before the change
+    # The task's own functions, as `path::name`. Set only if `old` also undoes other tasks' work in the same files.
+    own_functions: Collection[str] | None = None
 
     @classmethod
     def whole(cls, ctx: GateContext) -> "Change":
@@ -69,9 +70,9 @@ class Change:
 
     @cached_property
     def old_code(self) -> Files:
-        """What turns the head into the old code with the new test side.
+        """The files to put back in the head to get the old code with the new test side.
 
-        Manifests stay new unless they are all the code there is, because a new test may need a new test dependency.
+        Manifests stay new, because a new test may need a new test dependency, unless they are the only code changed.
         """
         paths = [path for path in self.code if not is_manifest(path)] or self.code
         files = {path: self.old[path] for path in paths}
@@ -82,7 +83,7 @@ class Change:
 
     @cached_property
     def functions(self) -> list[Function]:
-        """Those that were added or altered. One that only moved to another file is neither."""
+        """The functions that were added or altered. One that only moved to another file is left out."""
         moved = {each.code for path in self.old_code for each in functions_of(path, self.old[path])}
         found = [each for path in self.old_code for each in changed_functions(path, self.old[path], self._new(path))]
         if self.own_functions is not None:
@@ -149,7 +150,7 @@ class Change:
 
 
 def _loses_listed_names(before: bytes, after: bytes) -> bool:
-    """Whether a line such as an import only lacks some of the names that it listed."""
+    """Whether `after` is `before` with some names taken out of a comma-separated list, as in an import."""
     old = Counter(_TOKEN.findall(before))
     new = Counter(_TOKEN.findall(after))
     lost = old - new

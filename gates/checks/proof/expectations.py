@@ -29,14 +29,14 @@ _SHOWN_CHARACTERS = 1500
 
 
 class ExpectationChange(BaseModel):
-    id: str  # of the test; the path, where a whole file is meant
+    id: str  # the test's id, or the path if the change is to a whole file
     path: str
-    what: str  # as in "tests/test_shop.py::test_total was deleted"
+    what: str  # follows the id in a message, such as "was deleted"
     old: str = ""
     new: str = ""
     files: list[str] = []  # the data and helpers that were rewritten with it
-    is_update: bool = False  # the test is as strict as it was, and its old self fails on the new code
-    fingerprint: str = ""  # the same for the same change of the same test
+    is_update: bool = False  # the old test fails on the new code, and the new test is no weaker
+    fingerprint: str = ""  # a hash of the id and the old and new text, to recognise the change later
 
     def is_named_by(self, changes_tests: Collection[str]) -> bool:
         """Whether the list names the test, its file, or all of the data that was rewritten."""
@@ -51,12 +51,16 @@ class _Found(BaseModel):
 
 
 def changed_expectations(change: Change, runner: VariantRunner) -> list[ExpectationChange]:
-    """One tree is often judged three times, as an attempt, as a merge and as the result, so the answer is cached."""
+    """The expectations that the change alters.
+
+    The answer is cached, because one tree is often judged three times: as an attempt, as a merge and as the result.
+    """
     ctx = change.ctx
     assert ctx.base
     key = f"expectations {ctx.head.id} {ctx.base.id} {sorted(map(str, runner.projects))}"
 
-    def is_settled(found: _Found) -> bool:  # What rests on a test's failure is tried again, as that may be flaky.
+    # An answer that depends on a test's failure is not cached, because the failure may be flaky.
+    def is_settled(found: _Found) -> bool:
         return not any(each.is_update for each in found.changes)
 
     return cached(
@@ -79,7 +83,7 @@ def _changed_expectations(change: Change, runner: VariantRunner) -> list[Expecta
 
 
 def _by_running(change: Change, runner: VariantRunner) -> Iterator[ExpectationChange]:
-    """Tests that pass only because the test side has changed too."""
+    """The old tests that fail on the new code, found by running it with the old test side."""
     old_side = _old_test_side(change)
     if not old_side or all(path in old_side and not _has_inline_tests(path) for path in change.code):
         return
@@ -97,7 +101,7 @@ def _by_running(change: Change, runner: VariantRunner) -> Iterator[ExpectationCh
         and id in runner.head
         and runner.head[id].outcome in ("passed", "flaky")
     ]
-    # Tests that are gone, or have a new name, are not among these. Their old selves run all the same.
+    # Also run the old versions of tests that were deleted or renamed.
     ids += [
         id
         for id, case in runner.baseline.items()
@@ -127,7 +131,7 @@ def _described(
             )
         else:
             unexplained.add(path)
-    # A file that no longer loads, as after a rename, is one change. Its tests that are as they were are not listed.
+    # A file that no longer loads, as after a rename, counts as one change. Its unchanged tests are not listed.
     for path in sorted(unexplained - explained):
         old, new = _differences(change, [path]) if path in change.old else (old_data, new_data)
         files = rewritten if path not in change.old else []
@@ -137,6 +141,7 @@ def _described(
 
 
 def _by_reading(change: Change, runner: VariantRunner) -> Iterator[ExpectationChange]:
+    """The changes found by comparing source: weakened or rewritten tests, runner settings and doctests."""
     ctx = change.ctx
     assert ctx.base
     failed = {(case.path, short_name(id)) for id, case in runner.baseline.items() if case.outcome == "failed"}
@@ -163,7 +168,7 @@ def _no_longer_run(change: Change, runner: VariantRunner) -> Iterator[Expectatio
     ctx = change.ctx
     assert ctx.base
     for project in ctx.base.projects:
-        # A project that the change has removed is no longer among those that it touches.
+        # Check removed projects too, which are not in `runner.projects`.
         if project in runner.projects or project not in ctx.head.projects:
             with suppress(Skipped, Stopped):  # The test gate says why there is no result.
                 for id, case in lost_tests(ctx, project).items():
@@ -173,7 +178,7 @@ def _no_longer_run(change: Change, runner: VariantRunner) -> Iterator[Expectatio
 
 
 def _old_test_side(change: Change) -> Files:
-    """What turns the head into the new code with the old test side."""
+    """The files to put back in the head to get the new code with the old test side."""
     files = {path: change.old[path] for path in change.test_side}
     for path in change.code:
         new = change.ctx.head.read(path)
@@ -203,7 +208,11 @@ def _only_tests_name(change: Change, path: str) -> bool:
 
 
 def _may_affect_old_tests(change: Change, path: str) -> bool:
-    """New data is read only by new tests. New source, such as a conftest.py or a mock, may be loaded by itself."""
+    """Whether this changed test-side file could alter the result of an old test.
+
+    A file that already existed could. So could new source, such as a conftest.py or a mock, which a runner may load
+    automatically. New data could not, as only new tests read it.
+    """
     if change.old[path] is not None:
         return True
     return bool(toolchain_of(path)) and bool((change.ctx.head.read(path) or b"").strip())

@@ -29,7 +29,7 @@ _EMPTY_STATEMENTS = ("pass", "...", "return", "return None", "return undefined")
 
 @dataclass(frozen=True)
 class Edit:
-    """Text to put in before a byte of a file."""
+    """Text to insert at a byte offset of a file."""
 
     offset: int
     text: str
@@ -64,7 +64,7 @@ def functions_of(path: str, source: bytes | None) -> list[Function]:
 
 
 def changed_functions(path: str, old: bytes | None, new: bytes | None) -> list[Function]:
-    """Those of the new file that the old one lacks. Moving one, or changing its comments or layout, is no change."""
+    """The functions that are new or altered in `new`. A change of place, comments or layout does not count."""
     unchanged = Counter(function.code for function in functions_of(path, old))
     changed = []
     for function in functions_of(path, new):
@@ -91,7 +91,10 @@ def edited(source: bytes, edits: Iterable[Edit]) -> bytes:
 
 
 def _function_nodes(root: Node) -> list[Node]:
-    """A callback that is one expression, such as `(item) => item.id`, counts as part of the function around it."""
+    """The nodes of all the functions in a file.
+
+    A callback that is one expression, such as `(item) => item.id`, counts as part of the function around it.
+    """
     found = []
     for node in walk(root):
         body = node.child_by_field_name("body") if node.type in _FUNCTIONS else None
@@ -153,7 +156,7 @@ def _script_edits(path: str, function: Node, body: Node) -> tuple[tuple[Edit, ..
         return (Edit(body.start_byte + 1, f" if ({always}) return {value}{cast};"),)
 
     if text(function, "name") == "constructor" or any(child.type == "set" for child in function.children):
-        # These may return no value, and a constructor must call `super` first.
+        # A constructor or setter must not return a value, and a constructor must call `super` first.
         calls = [each for each in body.named_children if text(each).startswith("super(")]
         return (Edit(calls[0].end_byte if calls else body.start_byte + 1, f"; if ({always}) return;"),), ()
     return returning("undefined"), returning("true")

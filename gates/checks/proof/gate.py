@@ -18,7 +18,7 @@ class ProofResult(GateResult):
 
 
 class ProofGate:
-    """For `maestro gates --prove`. A run applies the same rules task by task, and can ask for rulings."""
+    """The gate behind `maestro gates --prove`. A run applies the same rules task by task, and can ask for rulings."""
 
     name = PROOF
 
@@ -54,7 +54,8 @@ class ProofGate:
             details=f"{proved.removesuffix('.')}; {counted(len(expectations), 'changed expectation')}",
             findings=findings,
             unchecked=report.not_checked,
-            settled=False,  # The test runs that it rests on are cached, and the cache would drop the fields below.
+            # Never cached, as the cache would drop ProofResult's extra fields. The test runs behind it are cached.
+            settled=False,
             changed_expectations=expectations,
             **report.model_dump(include={"proof", "unproven", "untested_functions"}),
         )

@@ -32,10 +32,10 @@ class Standing(StrEnum):
 
 class ProofReport(BaseModel):
     standing: Standing
-    proof: list[str] = []  # tests and criteria
-    unproven: list[str] = []  # files
-    why: str = ""  # for any standing but PROVED
-    offers_tests: bool = False  # it adds or alters tests
+    proof: list[str] = []  # the ids of the tests and criteria that prove the change
+    unproven: list[str] = []  # the changed files that nothing proves
+    why: str = ""  # the reason, unless the standing is PROVED
+    offers_tests: bool = False  # whether the change adds or alters tests
     untested_functions: list[str] = []  # as `path::name`
     not_checked: list[str] = []
 
@@ -51,7 +51,10 @@ def prove(change: Change, runner: VariantRunner) -> ProofReport:
 
 
 def prove_tests(change: Change, runner: VariantRunner, likely: Collection[Function] = ()) -> ProofReport:
-    """For a change that only adds tests: one must fail when code that it calls is emptied. `likely` is tried first."""
+    """Judge a change that only adds tests: one of them must fail when code that it calls is emptied.
+
+    The `likely` functions are emptied first.
+    """
     prover = _Prover(change, runner)
     new = [each for each in prover.candidates if each.id in prover.written]
     not_checked = [f"{id} is new, and is skipped or expected to fail." for id in prover.skipped]
@@ -70,7 +73,7 @@ def prove_tests(change: Change, runner: VariantRunner, likely: Collection[Functi
 
 
 class _Prover:
-    """The `Experiments` of one change."""
+    """Runs the experiments that `rules` asks for on one change, and writes its report."""
 
     def __init__(self, change: Change, runner: VariantRunner) -> None:
         self._change = change
@@ -95,7 +98,8 @@ class _Prover:
                 return ProofReport(standing=Standing.EXEMPT, unproven=change.code, why="Its project has no tests.")
             if change.only_removes and (proof.fail_on_old_code or not self._adds_a_test()):
                 return ProofReport(standing=Standing.EXEMPT, unproven=change.code, why="It only removes code.")
-        # With no proof, it is worth looking only at new functions, which no old test can be expected to cover.
+        # Choose the parts to check for tests that depend on them. If there is no proof, check only the new functions,
+        # since no old test can be expected to cover those.
         asked = parts
         if not proof.tests:
             asked = [] if change.ctx.keeps_behaviour else self.parts_of(change.new_functions)
@@ -143,7 +147,7 @@ class _Prover:
         return list(parts)
 
     def suspects(self) -> Iterator[list[Part]]:
-        """The functions that the changed test files name, then all others of their projects."""
+        """Two groups of functions to empty: those that the changed tests name, then all others in their projects."""
         head = self._change.ctx.head
         words = {word for path in self._change.test_side for word in re.findall(rb"\w+", head.read(path) or b"")}
         own = [path for path in head.files if any(project.contains(path) for project in self._change.ctx.touched)]
@@ -158,7 +162,10 @@ class _Prover:
         yield self.parts_of([function for function in functions if function not in named])
 
     def _find_proof(self, parts: list[Part]) -> rules.Proof:
-        """A test that passes only after other tests fails wherever it runs alone. Such a one needs whole suites."""
+        """Find the tests that prove the change, leaving out any that fail merely because they are run alone.
+
+        Such a test passes only after other tests. If no other proof is left, the search is repeated with whole suites.
+        """
         candidates = [each for each in self.candidates if each.is_new or self._data_may_differ(each.id)]
         undoes_more = self._change.own_functions is not None
         proof = rules.find_proof(candidates, parts, self, undoes_more)

@@ -13,7 +13,7 @@ class Seen(Enum):
     """What became of one test on one tree."""
 
     PASSED = auto()
-    FAILED = auto()  # while it ran
+    FAILED = auto()  # it ran, and failed
     UNLOADED = auto()  # its file failed at import or compilation
     NOT_RUN = auto()  # skipped or absent
 
@@ -24,7 +24,7 @@ class Candidate:
 
     id: str
     is_new: bool  # its body is new or altered, or it did not pass in the baseline
-    checks_a_value: bool = True  # it has an assertion that can fail, beyond that something exists
+    checks_a_value: bool = True  # it has an assertion that can fail, and that checks more than existence
     only_checks_existence: bool = False
     names_outside_code: bool = True  # it uses something that the change adds outside functions
     is_inline: bool = False  # it stands in a code file, so it cannot be run on the old code
@@ -42,10 +42,13 @@ class Part:
 
 class Experiments(Protocol):
     def on_old_code(self, ids: Collection[str], again: bool = False) -> dict[str, Seen]:
-        """With `again`, a test counts as failed only if it fails a second time."""
+        """Each test's outcome on the old code. With `again`, a test counts as failed only if it fails twice."""
 
     def without(self, parts: Collection[Part], ids: Collection[str], constant: bool = False) -> dict[str, Seen]:
-        """With these functions emptied and these files undone. With `constant`, the functions return a true value."""
+        """Each test's outcome with these functions emptied and these files put back as they were.
+
+        With `constant`, the emptied functions return a true value instead of nothing.
+        """
 
 
 @dataclass
@@ -53,7 +56,8 @@ class Proof:
     tests: list[str] = field(default_factory=list)
     fail_on_old_code: list[str] = field(default_factory=list)  # whether or not they depend on what the code does
     depended_on: set[Part] = field(default_factory=set)
-    seen_to_pass: set[str] = field(default_factory=set)  # in some experiment, and so with no other test run before
+    # Tests that passed in some experiment, which shows that they do not need the rest of the suite to run first.
+    seen_to_pass: set[str] = field(default_factory=set)
 
 
 def find_proof(
@@ -63,7 +67,7 @@ def find_proof(
 
     With `undoes_more`, the old code also lacks another task's work, so a failure there says little by itself.
     """
-    # A test that is as it was may still have new data. That is looked into only where nothing else fails.
+    # An unchanged test may have new data, so those are tried too, but only if no new test fails.
     failing = _fail_twice([each for each in candidates if each.is_new], run)
     failing = failing or _fail_twice([each for each in candidates if not each.is_new], run)
     proof = Proof(fail_on_old_code=[each.id for each in failing])
@@ -72,7 +76,8 @@ def find_proof(
     functions = [part for part in parts if part.is_function]
     killers: set[str] = set()
     unloaded: set[str] = set()
-    for constant in (False, True):  # A test that expects a false value passes with the function emptied.
+    # A test that expects a false value passes with the function emptied, so a true value is tried next.
+    for constant in (False, True):
         for group in _groups([each for each in functions if each.returns_a_value or not constant]):
             seen = run.without(group, proof.fail_on_old_code, constant)
             proof.seen_to_pass |= {id for id, outcome in seen.items() if outcome is Seen.PASSED}
@@ -94,7 +99,7 @@ def unnoticed(
 ) -> list[Part]:
     """The parts that can be taken out with no test failing. `near` are the new tests, and `rest` the others."""
     left = [part for part in parts[:MAX_MUTANTS] if part not in proof.depended_on]
-    if proof.tests and len(parts) == 1 and not parts[0].is_function:  # Undoing it is the old code.
+    if proof.tests and len(parts) == 1 and not parts[0].is_function:  # undoing the only part gives the old code
         return []
     files = [part for part in left if not part.is_function and not _noticed(run.without([part], near))]
     functions = [part for part in left if part.is_function]
@@ -110,7 +115,7 @@ def unnoticed(
 def tests_of_existing_code(
     new_tests: Sequence[Candidate], suspects: Iterable[Sequence[Part]], run: Experiments
 ) -> list[str]:
-    """For a change that only adds tests: those that fail when code that they call is emptied.
+    """The new tests that fail when existing code is emptied. For a change that only adds tests.
 
     `suspects` are groups of functions, the likeliest first. A group that keeps the tests from loading is halved.
     """
@@ -134,7 +139,7 @@ def _fail_twice(candidates: list[Candidate], run: Experiments) -> dict[Candidate
     left = [each for each in candidates if not each.is_inline]
     for again in (False, True):
         seen = run.on_old_code([each.id for each in left], again) if left else {}
-        # A new import may break the file of a test that is as it was. That says nothing about the test.
+        # An unchanged test does not count if its file merely fails to load, as a new import is enough to cause that.
         left = [
             each for each in left if seen[each.id] is Seen.FAILED or (seen[each.id] is Seen.UNLOADED and each.is_new)
         ]
@@ -142,9 +147,10 @@ def _fail_twice(candidates: list[Candidate], run: Experiments) -> dict[Candidate
 
 
 def _proves_by_undoing(candidate: Candidate, on_old_code: Seen, survived_emptying: bool) -> bool:
-    """Code outside functions cannot be emptied, so it rests on the failure on the old code.
+    """Whether a test's failure on the old code is proof by itself, though emptying a function never made it fail.
 
-    So does a function that is called at import, since emptying it only keeps the tests from loading.
+    This is the rule for code outside functions, which cannot be emptied, and for a function that is called at import,
+    since emptying that only keeps the tests from loading.
     """
     if on_old_code is Seen.FAILED and not survived_emptying:
         return not candidate.only_checks_existence

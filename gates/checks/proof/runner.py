@@ -25,7 +25,7 @@ class VariantRunner:
     def __init__(self, ctx: GateContext, checks: Mapping[str, Check] = {}) -> None:
         self.ctx = ctx
         self.checks = checks  # by id
-        self.whole_suites = False  # for tests that pass only after others have run
+        self.whole_suites = False  # run whole suites, for tests that pass only after others have run
 
     @cached_property
     def projects(self) -> list[Project]:
@@ -47,7 +47,10 @@ class VariantRunner:
         return {id for run in runs if not run.itemised for id in run.cases}
 
     def has_no_tests(self, path: str) -> bool:
-        """Whether the file's project has no test, with the change or without. Outside any project, the repository."""
+        """Whether the file's project has no tests, either before or after the change.
+
+        For a file outside every project, the whole repository must have none.
+        """
         for tree in filter(None, (self.ctx.head, self.ctx.base)):
             for project in owners(tree.projects, path) or tree.projects:
                 ran = self._head_runs.get(project, TestRun()).cases or self._base_runs.get(project, TestRun()).cases
@@ -111,7 +114,10 @@ class VariantRunner:
 
     @cached_property
     def _impatient(self) -> GateEnvironment:
-        """With a third of the usual time. Old or emptied code may well never end, and that counts as failing."""
+        """The gate environment with a third of the usual time for tests, unless the user has set a limit.
+
+        Old or emptied code may never finish, and a time-out counts as a failure.
+        """
         settings = self.ctx.settings
         if not settings.limit_of("test_runner") and self.projects:
             usual = max(self.ctx.head.project_shell(project, "test_runner").timeout for project in self.projects)
@@ -137,7 +143,7 @@ def outcome_in(run: TestRun, id: str, path: str) -> Seen:
 
 
 def _or_empty(tests: Callable[[Project], TestRun], project: Project) -> TestRun:
-    """Where there is no result, the test gate says why."""
+    """The project's test results, or an empty run if there are none. The test gate reports the reason."""
     try:
         return tests(project)
     except (Skipped, Stopped):

@@ -9,12 +9,12 @@ BASELINE_FILE = ".maestro/secretscan-baseline.json"
 
 
 def fingerprint(value: bytes) -> str:
-    """A slow hash, as the file is committed and a short password could be guessed from a fast one."""
+    """A hash of a secret. It is slow, as the baseline is committed and a fast hash would let a password be guessed."""
     return pbkdf2_hmac("sha256", value, b"maestro secretscan", 50_000, 16).hex()
 
 
 class Accepted(BaseModel):
-    path: str = ""  # for the reader: the value is accepted wherever it moves
+    path: str = ""  # only for people to read; the value is accepted in any file
     kind: str = ""
     fingerprint: str
 

@@ -25,24 +25,27 @@ def threshold_of(path: str, configured: Mapping[str, float]) -> float:
 
 
 def suffix_of(path: str) -> str:
-    """`.env` is its own."""
+    """The file's suffix in lower case. Unlike with `Path.suffix`, that of `.env` is `.env`."""
     return "." + PurePosixPath(path).name.rpartition(".")[2].lower()
 
 
 def entropy(value: bytes) -> float:
-    """In bits a character."""
+    """The value's Shannon entropy, in bits per character."""
     return -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
 
 
 def exceeds(value: bytes, threshold: float) -> bool:
-    """Twenty characters cannot exceed 4.32 bits, nor hex 4. So the bar falls with what a random value would reach."""
+    """Whether the value's entropy reaches the threshold, once that is scaled to the value's length and alphabet.
+
+    Twenty characters cannot exceed 4.32 bits, nor hex 4, so the threshold falls with what a random value would reach.
+    """
     alphabet = next((size for pattern, size in _ALPHABETS if pattern.fullmatch(value)), 64)
     scale = _expected(min(len(value), _STATED_FOR[0]), alphabet) / _expected(*_STATED_FOR)
     return entropy(value) >= threshold * scale
 
 
 def looks_generated(value: bytes) -> bool:
-    """Names and paths are made of words; a generated value changes between cases and digits all the time."""
+    """Whether the value looks random. Names and paths are made of words, while random text keeps switching case."""
     segments = re.split(rb"[-_/.]", value)
     if len(segments) > 2 and sum(len(each) + 1 for each in segments if _NAME.fullmatch(each)) > 0.7 * len(value):
         return False
@@ -56,7 +59,7 @@ def looks_generated(value: bytes) -> bool:
 
 
 def counts(value: bytes) -> bool:
-    """Whether much of it runs along the alphabet or stands still, as in `abcdef123456` and `xxxxxxxx`."""
+    """Whether much of the value is a sequence or a repeated character, as in `abcdef123456` and `xxxxxxxx`."""
     return sum(0 <= after - before <= 1 for before, after in pairwise(value)) > 0.5 * len(value)
 
 

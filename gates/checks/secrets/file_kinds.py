@@ -21,7 +21,7 @@ _HEADER_BYTES = 2000
 
 
 def says_it_is_generated(path: str, content: bytes) -> bool:
-    """By its name, or in the comments that open it."""
+    """Whether the file's name or its opening comments say that a tool generated it."""
     header = _HEADER.match(content[:_HEADER_BYTES])
     return bool(_GENERATED_NAME.search(path) or (header and _MARK.search(header[0])))
 

@@ -37,7 +37,7 @@ class SecretScan:
 
 
 def secrets(ctx: GateContext, unread: list[str]) -> Iterator[tuple[str, Secret]]:
-    """Those in the written files. What cannot be read is added to `unread`."""
+    """Each secret in the written files, with its path. Files that cannot be read are added to `unread`."""
     for path in ctx.written:
         if (content := ctx.head.read(path)) is None:
             unread.append(path)

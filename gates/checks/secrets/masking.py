@@ -8,7 +8,7 @@ from gates.languages.base.project_shell import Read
 
 
 def shown(value: str) -> str:
-    """Enough to find it by."""
+    """The first few characters of a secret: enough to find it, without giving it away."""
     return value[: min(4, len(value) // 5)] + "..."
 
 
@@ -20,7 +20,11 @@ def masked(text: str, known: Iterable[str] = ()) -> str:
 
 
 def masked_result(result: GateResult, read: Read) -> GateResult:
-    """A value may be quoted without what marks it as secret, so the files that the findings involve are scanned."""
+    """The result with the secrets in its text cut short.
+
+    A message may quote a value without the context that marks it as secret, so the files that the findings involve are
+    scanned for values too.
+    """
     paths = {path for each in (*result.findings, *result.known) for path in (each.path, *each.related)}
     known = {value for path in paths for value in _values(path, read(path) or b"")}
 
@@ -42,6 +46,9 @@ def masked_result(result: GateResult, read: Read) -> GateResult:
 
 
 def _values(path: str, content: bytes) -> list[str]:
-    """A long key is printed in lines, of 64 characters or of 70."""
+    """The secrets in this content.
+
+    The first 64 and 70 characters of a long key are included too, as keys are printed in lines of those lengths.
+    """
     values = [secret.value.decode(errors="replace") for secret in scan(path, content)]
     return values + [value[:size] for value in values if len(value) > 100 for size in (64, 70)]

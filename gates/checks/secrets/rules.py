@@ -75,7 +75,7 @@ FORMATS = {
     ),
     URL_PASSWORD: r"""[a-z]://[^\s:/@"'`]*:([^\s/@"'`]{4,})@[\w\[]""",
 }
-"""These say by their shape that they are credentials."""
+"""Patterns of known credential formats, by kind."""
 
 ASSIGNED = "secret in an assignment"
 BEARER = "bearer token"
@@ -90,4 +90,4 @@ SUSPECTS = {
     BEARER: r"\b(?:Bearer|Basic) ([\w+/.~-]{20,}=*)",
     RANDOM: r"""(?m)(?:["'`]|^[\w. -]+[:=] ?)([\w+/-]{20,}=?=?)(?:["'`]|\r?$)""",
 }
-"""These are credentials only if their value looks like one."""
+"""Patterns whose matches are credentials only if the matched value also looks like one."""

@@ -16,7 +16,7 @@ from gates.core.projects import is_test
 
 _RULES = list({**FORMATS, **SUSPECTS}.items())
 _NAMED_THRESHOLD = 4.0  # a name such as `api_key` is evidence in itself
-_LONGEST_RANDOM = 128  # beyond this it is data
+_LONGEST_RANDOM = 128  # a longer random string is taken for encoded data
 _FULL_OF_HASHES = re.compile(
     r"([.-]lock(\.\w+)?|shrinkwrap\.json|\.(sum|svg|map|snap|ipynb|resolved)|\.min\.\w+|RECORD)$"
 )
@@ -29,7 +29,7 @@ _PUBLIC = re.compile(
     rb"(?i)sha-?\d|md5|hash|digest|checksum|integrity|commit|fingerprint|nonce|salt|etag|uuid|public|(\b|_)id\b"
 )
 _UUID = re.compile(rb"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-# Printed in their makers' manuals: the ends of Stripe's test key, and of the web token that is shown everywhere.
+# The endings of two well-known examples from documentation: Stripe's test key and the sample JSON web token.
 _DOCUMENTED = (b"T1zdp7dc", b"V_adQssw5c")
 _STOCK_PASSWORD = re.compile(
     rb"(?i)(my|the|db|top|super)?[_-]?(pass|pw|secret|user|test|admin|root|guest|token)[a-z_]*\d{0,4}"
@@ -44,7 +44,7 @@ class Secret:
 
 
 def scan(path: str, content: bytes, thresholds: Mapping[str, float] = {}, generated: bool = False) -> list[Secret]:
-    """In a generated file, which is full of encoded data, only known formats count."""
+    """The secrets in one file. In a generated file, which is full of encoded data, only known formats count."""
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):  # as PowerShell writes files
         content = content.decode("utf-16", errors="replace").encode()
     is_data = b"\0" in content[:8000] or bool(_FULL_OF_HASHES.search(path))
@@ -120,7 +120,7 @@ def _is_secret(kind: str, value: bytes, before: bytes, path: str, thresholds: Ma
     if kind in FORMATS:
         return True
     if kind == RANDOM:
-        if is_test(path):  # tests are full of expected digests and signatures, and nothing marks this as more
+        if is_test(path):  # tests are full of expected digests and signatures, which look just as random
             return False
         plain = len(value) <= _LONGEST_RANDOM and _classes(value) >= 3 and re.search(rb"[g-z]", value)
         generated = plain and looks_generated(value) and exceeds(value, threshold_of(path, thresholds))
@@ -129,19 +129,19 @@ def _is_secret(kind: str, value: bytes, before: bytes, path: str, thresholds: Ma
         return False
     if len(value) >= 16 and looks_generated(value) and not _encodes_text(value):
         return exceeds(value, thresholds.get(suffix_of(path), _NAMED_THRESHOLD))
-    # What a person would choose as a password. Tests are full of those.
+    # What is left may be a password that a person chose. Those are ignored in tests, which are full of them.
     named = re.search(rb"(?i)passw|pwd|_pass\b", before[-24:]) and before.endswith((b'"', b"'"))
     return bool(named) and _classes(value) >= 3 and not is_test(path) and not _STOCK_PASSWORD.fullmatch(value)
 
 
 def _is_password(value: bytes, path: str) -> bool:
-    """For what stands in a password's place."""
+    """Whether a value in the password's place, in a URL or a Basic header, looks like a real password."""
     chosen = not _STOCK_PASSWORD.fullmatch(value) and not value.isalpha() and len(value) >= 6 and not is_test(path)
     return not _REFERENCE.search(value) and (chosen or (len(value) >= 12 and looks_generated(value)))
 
 
 def _is_literal(value: bytes, before: bytes) -> bool:
-    """Not code, a reference to a variable, an id or a password's hash."""
+    """Whether an assigned value is a literal, rather than code, a variable reference, an id or a password's hash."""
     hashed = re.match(rb"\w+\$[\w$=,]*\$|\w+\$\w", value[:24]) and value.count(b"$") > 1
     if hashed or any(pattern.search(value) for pattern in (_REFERENCE, _PATTERN, _UUID)):
         return False
@@ -149,7 +149,7 @@ def _is_literal(value: bytes, before: bytes) -> bool:
 
 
 def _classes(value: bytes) -> int:
-    """Of small letters, capitals and digits."""
+    """How many of these the value contains: small letters, capitals and digits."""
     return sum(bool(re.search(each, value)) for each in (rb"[a-z]", rb"[A-Z]", rb"[0-9]"))
 
 
