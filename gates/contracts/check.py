@@ -1,4 +1,4 @@
-"""Everything that can be said of a tree's interfaces with none of its code run."""
+"""Checks a tree's interfaces without running any of its code."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,10 +21,10 @@ class Report:
     tree: InterfaceTree
     contracts: list[Terms]
     violations: list[Violation]
-    known: list[Violation]  # the base has them too
-    matched: int  # calls
+    known: list[Violation]  # violations that the base has too
+    matched: int  # how many calls were checked against the routes
     unchecked: list[str]
-    examples: int = 0  # that were run
+    examples: int = 0  # how many examples were run
 
     def summary(self) -> str:
         traffic = self.tree.traffic
@@ -47,7 +47,8 @@ def check(ctx: GateContext) -> Report:
     excused: list[str] = []
     if before and found:
         excused = [each.subject for each in (*before.violations(), *_departures(before, earlier))]
-        unmet = {each.subject for each in _departures(before, contracts)}  # so no change of this tree caused them
+        # The base does not meet these terms either, so no changed file is blamed for them.
+        unmet = {each.subject for each in _departures(before, contracts)}
         found = [replace(each, culprit="") if each.subject in unmet else each for each in found]
     report = Report(tree, contracts, [], [], len(calls.own), [each for one in held for each in one.unchecked])
     for violation in dict.fromkeys([*found, *_unversioned(contracts)]):
@@ -58,7 +59,10 @@ def check(ctx: GateContext) -> Report:
 
 
 def _unmounted(tree: InterfaceTree) -> Iterator[Violation]:
-    """One for each changed file that gains a router which no application includes, nor may by unseen code."""
+    """A violation for each changed file that gains a router which no application includes.
+
+    A router is not reported if code that could not be followed may include it.
+    """
     if not tree.base:
         return
     old = {route.file for route in tree.base.traffic.unmounted}
@@ -74,7 +78,7 @@ def _departures(calls: Calls, contracts: list[Terms]) -> Iterator[Violation]:
 
 
 def _unversioned(contracts: list[Terms]) -> Iterator[Violation]:
-    """A contract that was edited to agree with the code is no new version."""
+    """A violation for each contract whose interface has changed while its version has not."""
     for terms in contracts:
         if terms.before and terms.version <= terms.before.version and terms.interface != terms.before.interface:
             old, new = (each.interface.model_dump() for each in (terms.before, terms))

@@ -17,7 +17,7 @@ from gates.contracts.symbols import exported_symbols
 
 
 def marked_files(sources: Sources, paths: Iterable[str]) -> list[str]:
-    """Those of the files in which something may be served or called. Nothing is parsed to find them."""
+    """The files among `paths` that may define a route or make a request, found by a text search alone."""
     evaluator = Evaluator(sources, FRAMEWORKS)
     return [
         path for path in paths if is_source(path) and evaluator.walker_of(path).has_marks(sources.code(path) or b"")
@@ -26,7 +26,7 @@ def marked_files(sources: Sources, paths: Iterable[str]) -> list[str]:
 
 @contextmanager
 def _uncollected() -> Iterator[None]:
-    """A walk keeps nearly all that it makes, so the collector would go over it again and again for nothing."""
+    """Turn off the garbage collector. A walk keeps nearly all that it allocates, so collecting only wastes time."""
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -55,7 +55,7 @@ def extract_traffic(sources: Sources, marked: list[str] | None = None) -> Traffi
 
 @_uncollected()
 def extract(sources: Sources) -> dict[str, list[dict[str, Any]]]:
-    """As `maestro contracts extract --json` prints it."""
+    """The tree's interfaces, in the form that `maestro contracts extract --json` prints."""
     traffic = extract_traffic(sources)
     symbols = exported_symbols(sources, sorted(filter(is_source, sources.files)))
     return {
@@ -80,7 +80,7 @@ def _endpoint(each: Route | HttpCall) -> dict[str, Any]:
 def new_since(
     before: dict[str, list[dict[str, Any]]], now: dict[str, list[dict[str, Any]]]
 ) -> dict[str, list[dict[str, Any]]]:
-    """What is new or has changed. To move within its file is no change."""
+    """The items of `now` that are new or have changed. Moving within a file is not a change."""
 
     def identity(item: dict[str, Any]) -> str:
         return str(item | {"line": 0})

@@ -14,7 +14,7 @@ class Contracts:
         report = check(ctx)
         if not (report.tree.traffic.routes or report.contracts or report.violations):
             raise Skipped("there are no routes and no contracts")
-        if ctx.test_everywhere:  # the merged tree of a run, where the owner's code is whole
+        if ctx.test_everywhere:  # only the merged tree of a run has all of the owner's code
             try_examples(ctx, report)
         found, known = ([each.finding() for each in part] for part in (report.violations, report.known))
         return judged(found, report.summary(), known).model_copy(update={"unchecked": report.unchecked})

@@ -24,7 +24,10 @@ _MINIFIED = 500  # bytes to a line, on average
 
 
 def is_source(path: str) -> bool:
-    """Tests are left out, because they set up routes that are never served and call paths that must not be."""
+    """Whether extraction reads this file.
+
+    Tests are left out, because they set up routes that are never served, and call missing paths on purpose.
+    """
     return path.endswith(SUFFIXES) and not is_test(path) and not _NOT_OWN_SOURCE.search(path)
 
 
@@ -61,7 +64,10 @@ class Sources:
         return self._read(path) if path in self.file_set else None
 
     def code(self, path: str) -> bytes | None:
-        """None for what is too large or minified. Of a component, only the script, on its own lines."""
+        """A source file's code, or None if it is too large or minified.
+
+        For a Vue or Svelte component this is only the script, with its line numbers kept.
+        """
         if path not in self._code:
             self._code[path] = self._read_code(path)
         return self._code[path]

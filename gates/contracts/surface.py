@@ -18,8 +18,8 @@ class Route:
     path: str  # as /items/{id}
     file: str = ""
     line: int = 0
-    patterns: dict[str, str] = field(default_factory=dict)  # what the router lets through, by parameter
-    accepts: dict[str, str] = field(default_factory=dict)  # and what the handler then insists on
+    patterns: dict[str, str] = field(default_factory=dict)  # the router's regex for each parameter
+    accepts: dict[str, str] = field(default_factory=dict)  # the regex that the handler's types imply for each
     shapes: dict[str, Shape] = field(default_factory=dict)  # of request, response, query and headers, where known
     shadowed_by: str = ""
     app: str = ""  # what serves it, as file:name
@@ -73,7 +73,7 @@ class Traffic:
     requests: list[HttpCall] = field(default_factory=list)
     unresolved: list[Unresolved] = field(default_factory=list)
     unmounted: list[Route] = field(default_factory=list)  # on routers that no application includes
-    blind: list[str] = field(default_factory=list)  # paths that unseen code may serve, with * for any text
-    marked: list[str] = field(default_factory=list)  # the files in which to look
+    blind: list[str] = field(default_factory=list)  # paths that unfollowed code may serve; * is any text
+    marked: list[str] = field(default_factory=list)  # the files that may define a route or make a request
     wrappers: list[str] = field(default_factory=list)  # functions whose callers matter, in whatever file
-    read: list[str] = field(default_factory=list)  # and all on which the result depends
+    read: list[str] = field(default_factory=list)  # all the files on which this result depends

@@ -20,7 +20,7 @@ _MAX_SIGNATURE = 2000
 
 
 def module_of(path: str) -> str:
-    """As a contract names it."""
+    """The name by which a contract refers to this file: dotted for Python, or else its path without the suffix."""
     stem = path.rpartition(".")[0]
     if not path.endswith(".py"):
         return stem

@@ -40,7 +40,10 @@ class InterfaceTree:
         return traffic
 
     def _since(self, base: "InterfaceTree") -> Traffic:
-        """Of the files with no HTTP in them, only those that changed are read."""
+        """This tree's traffic, reusing the base's if the change cannot affect it.
+
+        Otherwise it is extracted again, but only the changed files are searched for marks.
+        """
         before = base.traffic
         marked = marked_files(self.sources, self.changed)
         added = self.changed - base.sources.file_set
@@ -67,7 +70,7 @@ class InterfaceTree:
         return Evaluator(self.sources, FRAMEWORKS)
 
     def module(self, name: str) -> Module | None:
-        """By its dotted name or its path. The folders above a project's root may be left out."""
+        """The module with this dotted name or path, if any. The folders above a project's root may be left out."""
         stem = (
             name.removeprefix("./").removeprefix("@/") if "/" in name else re.sub(r"\.py$", "", name).replace(".", "/")
         )
@@ -80,7 +83,7 @@ class InterfaceTree:
         return self.evaluator.module(path) if path else None
 
     def symbol(self, module: Module, name: str) -> Value:
-        """None if the module does not export it."""
+        """The value that the module exports under this name, or None if it does not export it."""
         if not (scope := module.scope):
             return None
         found = scope.unit.walker.exported(module, name, scope)

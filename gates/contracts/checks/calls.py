@@ -1,4 +1,4 @@
-"""Matches calls with routes. It needs no contract, but one says who is at fault."""
+"""Matches HTTP calls with routes. This needs no contract, but where there is one it decides who is at fault."""
 
 import re
 from collections.abc import Iterator
@@ -28,6 +28,7 @@ class Calls:
 
     @cached_property
     def own(self) -> list[tuple[HttpCall, str]]:
+        """The calls that are meant for this repository's routes, each with the path at which it arrives."""
         if not (requests := self.tree.traffic.requests):
             return []
         groups = {group_of(call) for call, _ in self.before.own} if self.before else set()
@@ -46,7 +47,7 @@ class Calls:
         ]
 
     def is_unseen(self, path: str) -> bool:
-        """Whether code that could not be followed may serve it."""
+        """Whether code that could not be followed may serve this path."""
         bare = path.rstrip("/")
         return any(fnmatchcase(form, each) for each in self._blind for form in (bare, f"{bare}/"))
 
@@ -85,7 +86,7 @@ class Calls:
             message += "."
         if promised := self._promised.serving(call, path):
             if not self.tree.server.routes and not earlier:
-                return  # the provider is in no framework that can be read, and its contract is checked apart
+                return  # the server's framework is unknown, and `Conformance` checks its contract
             terms = self._terms[promised.method, outline(promised.path)]
             culprit = earlier.file if earlier else ""
             owner = terms.owner
@@ -142,6 +143,9 @@ def _key(call: HttpCall) -> str:
 
 
 def _lost_own_route(path: str, earlier: Route, route: Route) -> bool:
-    """As when /users/me is removed, and /users/{id} is left to take `me` for an id."""
+    """Whether the call's own route is gone, and a route with a parameter now catches it by accident.
+
+    For example, /users/me is removed, and /users/{id} is left to take `me` for an id.
+    """
     parts = zip(segments(path), segments(earlier.path), segments(route.path), strict=False)
     return any(sent == was and "{" not in was and re.search(r"(id|pk|slug)\}$", now, re.I) for sent, was, now in parts)

@@ -1,4 +1,4 @@
-"""Holds the owner's code to its contracts."""
+"""Checks that the code of each contract's owner provides what the contract states."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -28,7 +28,7 @@ def route_for(tree: InterfaceTree | None, endpoint: Endpoint) -> Route | None:
 
 
 def find_symbol(tree: InterfaceTree | None, module: str, name: str) -> tuple[Value, SourceLocation]:
-    """None if it is missing; and where it is, or would be."""
+    """A module's exported symbol, or None if it is missing, and the location where it is or should be."""
     if not tree or not (found := tree.module(module)):
         return None, _NOWHERE
     value = tree.symbol(found, name)
@@ -89,7 +89,10 @@ class Conformance:
         return SourceLocation(route.file, route.line), found
 
     def _written_by_hand(self, endpoint: Endpoint) -> bool:
-        """Whether a server in no framework that can be read may have it: some program that is no caller names it."""
+        """Whether a server in an unsupported framework may serve the endpoint.
+
+        That is assumed if a source file that is not a known caller contains every fixed segment of its path.
+        """
         traffic = self.tree.traffic
         sources = self.tree.sources
         words = [part.encode() for part in segments(endpoint.path) if "{" not in part]
@@ -138,7 +141,8 @@ class Conformance:
         else:
             declared = written(name, value)
             fields = {own if required else f"{own}?": kind for own, (kind, required) in declared.fields.items()}
-            fields = {own: "" if kind == "number" else kind for own, kind in fields.items()}  # integers too
+            # TypeScript's `number` may also be an integer, so leave that type open.
+            fields = {own: "" if kind == "number" else kind for own, kind in fields.items()}
             shape = {"type": "object"} | (shape_of({**fields, "": "?"}) if declared.complete and fields else {})
         both = dict.fromkeys([*misfits(message.shape, shape, True), *misfits(message.shape, shape, False)])
         return location, [("differs", f"in {name} the field {own} {how}") for own, how in both]

@@ -28,7 +28,7 @@ class ExampleCase:
 
 
 def try_examples(ctx: GateContext, report: Report) -> None:
-    """Add to the report those that fail, and those that cannot be run."""
+    """Run the contracts' examples, and add to the report those that fail or cannot be run."""
     departed = {each.about.partition(":")[0] for each in (*report.violations, *report.known)}
     trial = _Trial(ctx, report.tree, report.unchecked)
     for terms in report.contracts:
@@ -52,7 +52,10 @@ class _Trial:
     ran: int = 0
 
     def failures(self, terms: Terms, departed: Collection[str]) -> Iterator[Violation]:
-        """What is missing or differs has been reported, and is not run."""
+        """Run one contract's examples, and yield a violation for each that fails.
+
+        Items in `departed` are skipped, as they have already been reported as missing or different.
+        """
         by_file: dict[str, list[ExampleCase]] = {}
         for item in terms.interface.items.values():
             if not isinstance(item, ChannelMessage) and f"{terms.id} {item.key}" not in departed:
@@ -150,7 +153,7 @@ def _wrong_answer(case: ExampleCase, outcome: dict[str, Any]) -> str:
 
 
 def _includes(value: Any, expected: Any) -> bool:
-    """An example need not list every field."""
+    """Whether the value matches `expected`. It may have more fields, since an example need not list them all."""
     if isinstance(expected, dict):
         return isinstance(value, dict) and all(k in value and _includes(value[k], v) for k, v in expected.items())
     if isinstance(expected, list):

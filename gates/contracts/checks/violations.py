@@ -1,4 +1,4 @@
-"""A way in which code does not fit."""
+"""One way in which code disagrees with a contract or with its callers."""
 
 from dataclasses import dataclass
 

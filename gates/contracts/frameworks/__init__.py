@@ -1,4 +1,4 @@
-"""One file for each framework, and one row here."""
+"""The web frameworks and HTTP clients that extraction knows. Each has one module, and a row in FRAMEWORKS."""
 
 from gates.contracts.frameworks import (
     axios,

@@ -11,7 +11,7 @@ from gates.contracts.reading.values import UNKNOWN, Either, External, Unknown, V
 from gates.contracts.sources import is_source
 from gates.contracts.surface import ANY, METHODS, REST
 
-# The methods that a library's view or mixin brings, by a word in its name.
+# The HTTP methods that a generic view handles, by a word in its class name.
 _GENERIC = {"List": "GET", "Retrieve": "GET", "Create": "POST", "Update": "PUT PATCH", "Destroy": "DELETE"}
 _PAGES = {
     **dict.fromkeys(("TemplateView", "ListView", "DetailView", "RedirectView"), "GET"),
@@ -112,7 +112,7 @@ def _include(call: Call) -> Value:
     evaluator = call.scope.unit.walker.evaluator
     target = call.arg(0)
     if type(target) is list and len(target) in (2, 3) and type(force(target[-1])) is str:
-        target = force(target[0])  # with the application's name
+        target = force(target[0])  # a tuple of the patterns and the application's name
     if type(target) is str and (path := evaluator.imports.python(target, call.scope.unit.path)):
         target = evaluator.module(path)
     if type(target) is Module:
@@ -131,14 +131,14 @@ def _of_module(evaluator: Evaluator, module: Module) -> Patterns | None:
 
 
 def _settings(evaluator: Evaluator) -> Value:
-    """Where the tree has one project, the module that names its URL configuration."""
+    """The settings module, which is the one that sets ROOT_URLCONF. Unknown unless the tree has exactly one."""
     files = (path for path in evaluator.sources.files if is_source(path) and ("settings" in path or "config" in path))
     found = [path for path in files if b"\nROOT_URLCONF" in b"\n" + (evaluator.sources.code(path) or b"")]
     return evaluator.module(found[0]) if len(found) == 1 else Unknown("settings", setting=True)
 
 
 def _finish(evaluator: Evaluator) -> None:
-    """The application is the module that the settings name."""
+    """Read each module's `urlpatterns`, and mark the one that ROOT_URLCONF names as the application."""
     for module in list(evaluator.modules.values()):
         if module.scope and module.path.endswith(".py"):
             _of_module(evaluator, module)

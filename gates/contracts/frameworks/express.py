@@ -29,6 +29,7 @@ _REGEX = "\1"  # before a path, marks it as a regular expression
 
 
 def _passes_on(handler: Value) -> bool:
+    """Whether the handler may pass the request on to a later route by calling `next`."""
     if type(handler) is External and handler.call:  # such as asyncHandler(async (req, res) => ...)
         return not any(type(each) is Function for each in handler.call.values()) or any(
             map(_passes_on, handler.call.values()[-1:])
@@ -70,7 +71,7 @@ class ExpressRouter(Router):
             return _Chain(self, path)
         if name == "use":
             self._use(call, path)
-        elif len(call.args) > 1:  # with one, `get` reads a setting
+        elif len(call.args) > 1:  # with one argument, `app.get` reads a setting
             self.handle(name, call, path)
         return self
 
@@ -123,7 +124,7 @@ class _Chain(Native):
 
 
 def _describe(handler: Value, route: Route) -> None:
-    """The response, where the one answer that is no error is an object written out in full."""
+    """Set the route's response shape, if the handler's only successful response is an object literal."""
     if type(handler) is not Function:
         return
     unit = handler.scope.unit

@@ -40,7 +40,7 @@ class ApiRouter(Router):
             self.mount(call, call.arg(None, "prefix", default=""), call.arg(0, "router"))
         elif name == "mount":
             app = call.arg(1, "app")
-            if isinstance(app, Router) or call.arg(0, "path") not in ("", "/"):  # there it serves the front end
+            if isinstance(app, Router) or call.arg(0, "path") not in ("", "/"):  # at "/" it is the front end
                 self.mount(call, call.arg(0, "path"), app)
         return UNKNOWN
 
@@ -52,7 +52,7 @@ class ApiRouter(Router):
 
 
 def _listed(kind: str, call: Call) -> Value:
-    """An item of `routes=[...]`."""
+    """The router entry for a `Route`, `WebSocketRoute` or `Mount` in `routes=[...]`."""
     router = ApiRouter(call)
     router.evaluator.found.remove(router)
     if kind == "Mount":
@@ -81,7 +81,7 @@ def _describe(call: Call, handler: Function, route: Route) -> None:
 
 
 def _parameters(handler: Function, route: Route, places: dict[str, dict[str, tuple[Shape, bool]]], depth: int) -> bool:
-    """Add where each parameter comes from. False if some may be missing."""
+    """Sort a handler's parameters into `places`: query, headers and body. Returns False if some may be missing."""
     complete = True
     in_path = HOLE.findall(route.path)
     for parameter in python_parameters(handler.node):

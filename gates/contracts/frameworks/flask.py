@@ -17,7 +17,10 @@ _PARAMETER = re.compile(r"<(?:(\w+)(?:\(.*?\))?:)?(\w+)>")
 
 
 def angled(path: str) -> list[Template]:
-    """From /items/<int:id>, as Django writes it too. A converter of the project's own is not taken for a plain one."""
+    """The template for a path such as /items/<int:id>, in Flask or Django.
+
+    A custom converter gets a pattern of its own, so that it is not taken for a plain parameter.
+    """
     typed = [(name, kind) for kind, name in _PARAMETER.findall(path) if kind not in ("", "str", "string")]
     return [
         (_PARAMETER.sub(r"{\2}", path), {name: _CONVERTERS.get(kind, f"(?P<{kind}>[^/]+)") for name, kind in typed})

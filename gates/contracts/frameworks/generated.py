@@ -1,4 +1,4 @@
-"""Clients generated from OpenAPI. Their plumbing is too deep to follow, but each operation states its own path."""
+"""Clients generated from OpenAPI. Their internals are too deep to follow, but each operation states its own path."""
 
 import re
 from collections.abc import Iterator

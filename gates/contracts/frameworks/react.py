@@ -17,7 +17,7 @@ def _memoised(call: Call) -> Value:
 
 
 def _provided(call: Call) -> Value:
-    """The value of a context, where the file that makes it has its one provider."""
+    """The value that `useContext` returns, if the file that creates the context has exactly one provider for it."""
     context = call.arg(0)
     memo = call.scope.unit.walker.evaluator.memo
     if type(context) is not External or not (made := context.call) or not made.node.parent:

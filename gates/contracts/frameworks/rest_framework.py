@@ -23,7 +23,7 @@ class ViewSets(Patterns):
         self._slash = "" if call.arg(None if nested else 0, "trailing_slash") is False else "/"
         self._lookups: dict[str, tuple[Value, str]] = {}  # the parameter of each prefix, and its pattern
         self._above: Value = ""
-        if nested:  # as drf-nested-routers has them
+        if nested:  # a router of drf-nested-routers, whose paths start with its parent's
             parent = call.arg(0)
             prefix = call.arg(1, "parent_prefix")
             lookup = call.arg(None, "lookup")

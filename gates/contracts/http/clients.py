@@ -1,4 +1,4 @@
-"""HTTP clients as every library has them, and the requests that their calls amount to."""
+"""What all HTTP client libraries share, and how their calls are turned into requests."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ class Client(Native):
         self.rewrites = False  # a hook changes each address before it is sent
 
     def rebase(self, base: Value) -> None:
-        """What is known is never given up for what is not."""
+        """Set the base URL. A known one is never replaced by an unknown one."""
         if base is not None:
             self.base = base if vague(self.base) else fallback(base, lambda: self.base)
 
@@ -58,7 +58,7 @@ def send(call: Call, method: Value, address: Value, client: Client | None = None
 
 
 def _is_given(address: Value) -> bool:
-    """Whether a parameter stands for more of it than an id."""
+    """Whether a function's parameter supplies more of the address than a single id or query value."""
     parts = address.parts if type(address) is Text else (address,)
     return any(
         type(part) is Unknown and part.given and (not str(before).endswith(("/", "=")) or _PATH.search(part.name))
@@ -67,7 +67,7 @@ def _is_given(address: Value) -> bool:
 
 
 def stray_call(call: Call, receiver: Value) -> None:
-    """Something that looks like a request or a route, on an object that could not be followed."""
+    """Record as unresolved a call that looks like a request or a route, but is on an object that is not known."""
     if receiver is not None and (call.name.upper() in METHODS or call.name in ("route", "del")):
         first = call.arg(0)
         start = first.parts[0] if type(first) is Text else first
@@ -79,7 +79,10 @@ def stray_call(call: Call, receiver: Value) -> None:
 
 
 def collect_requests(evaluator: Evaluator, traffic: Traffic) -> None:
-    """A request is placed at the innermost call that knows its path. Those further in are only wrappers."""
+    """Add the requests that the evaluator found to `traffic`.
+
+    Each is located at the innermost call that knows its path. Calls further in are only wrappers.
+    """
     readings: dict[tuple[SourceLocation, ...], list[tuple[HttpCall | None, bool]]] = {}
     for sent in evaluator.found:
         if isinstance(sent, Sent):
@@ -105,7 +108,7 @@ def collect_requests(evaluator: Evaluator, traffic: Traffic) -> None:
 
 
 def _forms(value: Value, chosen: Choices) -> Iterator[tuple[list[Value], Choices]]:
-    """Each string that it can be, as parts, with the branches taken to get there."""
+    """Each string that the value can be, as a list of parts, with the branches taken to get there."""
     if type(value) is Either:
         for index, option in enumerate(value.options):
             if chosen.get(value.condition, index) == index:
@@ -121,7 +124,10 @@ def _forms(value: Value, chosen: Choices) -> Iterator[tuple[list[Value], Choices
 
 
 def _read(sent: Sent) -> Iterator[tuple[HttpCall | None, bool]]:
-    """Each request that it can be, and whether that is sure, or a caller may know better."""
+    """Each request that the call may send, or None for one that cannot be read.
+
+    Each comes with whether it is certain. If it is not, a caller of the enclosing function may know more.
+    """
     if sent.client and sent.client.rewrites:
         yield None, False
         return
@@ -147,7 +153,7 @@ def _read(sent: Sent) -> Iterator[tuple[HttpCall | None, bool]]:
 
 
 def _address(parts: list[Value], base: list[Value]) -> tuple[str, str, bool] | None:
-    """The origin, the path, and whether no caller can know better."""
+    """The origin and path of an address, and whether they are certain whoever the caller is. None if unreadable."""
     whole = join(*parts)
     first = whole.parts[0] if type(whole) is Text else whole
     if whole == "" and base in ([None], [""]):

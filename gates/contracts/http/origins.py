@@ -41,7 +41,7 @@ Group = tuple[str, str]
 
 
 def group_of(request: HttpCall) -> Group:
-    """Calls that go to the same place. `base_url` names a different one in each file."""
+    """A key shared by calls that go to the same server. A name like `base_url` may mean another in each file."""
     local = request.origin.startswith("{") and not request.origin.isupper()
     return request.origin, (request.via.rpartition("/")[0] if request.generated else request.via) if local else ""
 
@@ -70,7 +70,10 @@ def _is_handler(path: str) -> bool:
 
 
 def _arriving(origin: str, paths: set[str], server: Server, sources: Sources) -> dict[str, str]:
-    """A base URL that is not known may hold a prefix, and a proxy may drop one. All its calls get the same."""
+    """Map each path that is called to the path at which it reaches the server.
+
+    An unknown base URL may add a prefix, and a proxy may drop one. All calls to one origin are mapped alike.
+    """
     readings = [
         {path: prefix + path for path in paths} for prefix in (server.prefixes(paths) if origin[:1] == "{" else [""])
     ]
@@ -93,7 +96,8 @@ def _is_own(origin: str, paths: list[str], server: Server, sources: Sources) -> 
         return served >= max(3, 0.75 * len(paths))  # such as the repository's own deployment
     words = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", host)} - {"localhost"}
     if origin[:1] == "{" and words - _PLAIN_WORDS - {each for route in server.routes for each in segments(route.path)}:
-        return served == len(paths) or served >= max(3, 0.75 * len(paths))  # it is named for something else
+        # The base URL's name suggests another service, so most of its paths must match routes here.
+        return served == len(paths) or served >= max(3, 0.75 * len(paths))
     if 2 * sum(bool(server.at(path)) or server.nearest("", path)[1] >= _NEAR for path in paths) >= len(paths):
         return True
     says_so = (

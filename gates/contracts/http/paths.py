@@ -25,12 +25,12 @@ def segments(path: str) -> list[str]:
 
 
 def outline(path: str) -> str:
-    """The same for paths that differ only in their parameters' names, or a last slash."""
+    """The path without its parameters' names or a trailing slash, for comparing paths."""
     return "/" + "/".join(segments(HOLE.sub("{}", path)))
 
 
 def from_regex(pattern: str) -> list[Template] | None:
-    """A template for each form that it allows. None if it is no plain sequence of text and groups."""
+    """A template for each form of path that a regex allows. None if it is not a plain sequence of text and groups."""
     forms: list[Template] = [("", {})]
     pattern = re.sub(r"^\^|(\$|\\Z)$", "", pattern)
     position = 0
@@ -56,7 +56,10 @@ def from_regex(pattern: str) -> list[Template] | None:
 
 @lru_cache(maxsize=4096)
 def fits(pattern: str, text: str) -> bool:
-    """By RE2, as the pattern is the project's. One that RE2 cannot read lets everything through."""
+    """Whether the text matches the pattern. One that RE2 cannot read matches everything.
+
+    The pattern comes from the project, so it is run by RE2, which cannot take exponential time.
+    """
     try:
         return bool(re2.fullmatch(pattern, text, _QUIET))
     except re2.error:
@@ -76,13 +79,13 @@ def takes_rest(segment: str, route: Route) -> bool:
 
 
 def is_catch_all(route: Route) -> bool:
-    """As a server of the front end has, or a page for what was not found."""
+    """Whether the route matches almost any path, as one that serves the front end or a "not found" page does."""
     parts = segments(route.path)
     return bool(parts) and takes_rest(parts[-1], route) and (len(parts) == 1 or route.method == "ANY")
 
 
 class Table:
-    """Routes by their segments."""
+    """Routes in a tree, indexed by the segments of their paths."""
 
     def __init__(self, routes: Iterable[Route] = ()) -> None:
         self._fixed: dict[str, Table] = {}

@@ -11,7 +11,7 @@ _IDENTIFIES = re.compile(r"(id|pk|slug|name|email|key|token|number|code)$|^param
 
 
 class Server:
-    """Routes that serve calls. One that answers anything with the front end serves none."""
+    """A set of routes to match calls against. Catch-all routes are left out, as they would match every call."""
 
     def __init__(self, routes: Iterable[Route]) -> None:
         self.routes = [route for route in routes if not is_catch_all(route)]
@@ -43,7 +43,7 @@ class Server:
         return sorted(found | {""}, key=lambda prefix: (len(prefix), prefix))
 
     def nearest(self, method: str, path: str) -> tuple[Route | None, float]:
-        """With how alike the paths are, from 0 to 1."""
+        """The route most like this method and path, and how alike the two paths are, from 0 to 1."""
         own = _pairs(path)
 
         def likeness(route: Route) -> float:

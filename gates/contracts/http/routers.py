@@ -1,4 +1,4 @@
-"""Routers as every server framework has them, and the routes that a tree of them amounts to."""
+"""What the routers of all server frameworks share, and how a tree of routers is turned into routes."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,20 +16,22 @@ GAP = "\0"
 
 @dataclass(eq=False)
 class RouterEntry:
-    """A route if it has methods, else a mount: of a router, or of something unseen."""
+    """A route, if it has methods. Otherwise a mount, of `router` or of something that could not be followed."""
 
     location: SourceLocation
     forms: list[Template]
     methods: list[str] = field(default_factory=list)
     router: "Router | None" = None
-    describe: Callable[[Route], None] | None = None  # adds what the handler shows
+    describe: Callable[[Route], None] | None = None  # fills in the route's shapes from its handler
     final: bool = True  # it never passes a request on to a later route
     own_prefix: bool = True  # the mounted router's prefix applies
     supposed: bool = False  # its path comes from a parameter, and may be known from a caller
 
 
 class Router(Native):
-    order = "by method"  # the first match wins "by method", or "by path" alone, or only among "equals"
+    # Which route wins. "by method": the first that matches path and method. "by path": the first that matches the
+    # path, whatever its method. "equals": the most specific, and the first among equals.
+    order = "by method"
     final_slash = True  # whether a route at "/" under a prefix ends in a slash
 
     def __init__(self, call: Call, prefix: Value = "", is_app: bool = False) -> None:
@@ -83,8 +85,8 @@ def collect_routes(evaluator: Evaluator, traffic: Traffic) -> None:
     with_app = {type(each) for each in routers if each.is_app}
     roots = sorted((each for each in routers if each not in mounted), key=lambda each: not each.is_app)
     seen: set[tuple[str, str, SourceLocation]] = set()
-    sites: set[SourceLocation] = set()  # of entries that are served
-    reached: set[SourceLocation] = set()  # and of all that an application leads to
+    sites: set[SourceLocation] = set()  # where the entries are that gave a known route
+    reached: set[SourceLocation] = set()  # where all the entries are that an application leads to
     unsure: list[tuple[str, list[RouterEntry]]] = []
     for root in roots:
         served = root.is_app or not with_app
@@ -159,7 +161,10 @@ def _joined(router: Router, first: Template, second: Template) -> Template:
 def _shadows(
     root: Router, first: Route, first_trail: list[RouterEntry], second: Route, second_trail: list[RouterEntry]
 ) -> bool:
-    """Only where it is certain: the order is written in one file, and the first takes all that the second does."""
+    """Whether the first route takes every request that the second would.
+
+    True only where that is certain, which needs their order to be set within one file.
+    """
     parted = next(((a, b) for a, b in zip(first_trail, second_trail, strict=False) if a is not b), None)
     if (
         not parted

@@ -1,4 +1,4 @@
-"""The parts of each language's library with which addresses are put together."""
+"""Models the standard functions and methods of Python and JavaScript that code uses to build URLs."""
 
 import re
 from collections.abc import Callable
@@ -44,7 +44,10 @@ def as_piece(value: Value) -> Value:
 
 
 def fill(template: Value, holes: str, values: Callable[[str, int], Value]) -> Value:
-    """Put a value, by name and position, in each place that `holes` matches. Its group is the name."""
+    """The template with each match of the regex `holes` replaced by `values(name, position)`.
+
+    The regex's group captures the name.
+    """
     parts = []
     count = 0
     for part in template.parts if type(template) is Text else (template,):
@@ -143,7 +146,7 @@ def _merged(call: Call) -> Value:
 
 
 def _resolved(base: Value, address: Value) -> Value:
-    """As a browser resolves `address` on the page `base`."""
+    """The address resolved against `base`, as a browser would resolve a link."""
 
     def resolve(base: Value) -> Value:
         first = address.parts[0] if type(address) is Text else address

@@ -1,6 +1,6 @@
 """Decides a condition, where a function's own arguments settle it.
 
-Settings never do: a route that is served only in some deployments is still a route.
+A condition on a setting is never decided: a route that is served only in some deployments is still a route.
 """
 
 from tree_sitter import Node

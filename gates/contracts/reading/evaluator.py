@@ -43,12 +43,13 @@ class Framework:
     """What one library's names mean."""
 
     language: str
-    marks: str = ""  # a pattern for code that may use it
+    marks: str = ""  # a regex that finds code which may use the library
     calls: dict[str, Callable[[Call], Value]] = field(default_factory=dict)  # by dotted name
-    objects: dict[str, Callable[[], Value]] = field(default_factory=dict)  # that the library makes once
-    modules: dict[str, Callable[["Evaluator"], Value]] = field(default_factory=dict)  # that stand for the project's
-    types: dict[str, Callable[[], Value]] = field(default_factory=dict)  # for a parameter so annotated
-    claim: Callable[[Call], bool] | None = None  # may take a call over, whatever is called
+    objects: dict[str, Callable[[], Value]] = field(default_factory=dict)  # the library's singletons, by dotted name
+    # Library names that stand for one of the project's modules, such as `django.conf.settings`.
+    modules: dict[str, Callable[["Evaluator"], Value]] = field(default_factory=dict)
+    types: dict[str, Callable[[], Value]] = field(default_factory=dict)  # the value of a parameter, by its type
+    claim: Callable[[Call], bool] | None = None  # sees every call first, and returns True if it has handled it
     stray: Callable[[Call, Value], None] | None = None  # sees a call on a receiver that is not known
     finish: Callable[["Evaluator"], None] | None = None
 
@@ -72,7 +73,7 @@ class Evaluator:
         self._waiting: deque[Function] = deque()
         self._methods: deque[Function] = deque()
         self.visited: set[int] = set()  # functions that have been walked with no caller
-        self.entered: set[int] = set()  # and those that had one
+        self.entered: set[int] = set()  # functions that have been walked from a call
 
     def walker_of(self, path: str) -> Walker:
         return self.walkers["python" if path.endswith(".py") else "javascript"]
@@ -92,7 +93,10 @@ class Evaluator:
                 framework.finish(self)
 
     def _visit_waiting(self) -> dict[str, set[str]]:
-        """Gives, by language, the new names of those that send a path which they are given."""
+        """Walk the queued functions. Returns the names of newly found wrappers, by language.
+
+        A wrapper is a function that sends a request to a path which its caller supplies.
+        """
         wrappers: dict[str, set[str]] = {}
         while queue := self._waiting or self._methods:  # methods last, when their instances are known
             function = queue.popleft()
@@ -117,6 +121,7 @@ class Evaluator:
             self.unresolved.append(Unresolved("code", *location, "it is nested or branches too deeply to follow"))
 
     def expect(self, function: Function) -> None:
+        """Queue a function to be walked with no caller, if it may define a route or make a request."""
         if not self.stack and function.scope.unit.marked(function.node):
             (self._methods if function.owner else self._waiting).append(function)
 
@@ -203,7 +208,10 @@ class Evaluator:
         return Unknown(call.name, kind is Unknown and callee.given, kind is Unknown and callee.setting)
 
     def _enter(self, function: Function, call: Call) -> Value:
-        """An object that a plain function makes from nothing, as `useApi()` does, is made once."""
+        """Walk a call of one of the project's functions, and return its value.
+
+        An instance returned by a top-level function with no arguments, such as `useApi()`, is made once and reused.
+        """
         plain = not (call.args or call.keywords or function.owner or function.scope.parent)
         if plain and function.node in self._made:
             return self._made[function.node]

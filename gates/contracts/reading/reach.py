@@ -1,4 +1,4 @@
-"""What must be walked though nothing in it looks like a request: callers of wrappers, and heirs of clients."""
+"""Finds code that must be walked though it shows no request: callers of wrappers, and subclasses of clients."""
 
 import re
 from bisect import insort
@@ -28,13 +28,16 @@ def name_of(function: Node) -> str:
 
 
 def call_pattern(names: Collection[str]) -> "re2._Regexp":
-    """As a method, a verb is too common to search for. It is marked anyway where it takes a path."""
+    """A regex for calls of these functions.
+
+    A name such as `get` is too common to search for as a method. Such a call is marked anyway if it takes a path.
+    """
     words = (rf"[^.\w]{name}" if name.upper() in METHODS else rf"\b{name}" for name in sorted(names))
     return re2.compile(rf"(?:{'|'.join(words)})(?:<[^()\n]*>)?\(".encode())
 
 
 def mark_callers(evaluator: "Evaluator", names: Collection[str], language: str) -> Iterator[tuple[Node, Scope]]:
-    """Yields each top-level statement in which a call was newly marked, to be walked again."""
+    """Mark the calls of these functions. Yields each top-level statement with a new mark, to be walked again."""
     pattern = call_pattern(names)
     for path in evaluator.sources.files:
         if not is_source(path) or evaluator.walker_of(path).language != language:
@@ -73,7 +76,7 @@ def _matters(value: Value, any_text: bool, depth: int = 0) -> bool:
 
 
 def subclasses_of(base: Class) -> list[Class]:
-    """Of an abstract class, whose own values may be placeholders."""
+    """The concrete subclasses of an abstract class, whose own values may be placeholders. Empty for other classes."""
     if not (base.node.type.startswith("abstract") or "abc.ABC" in base.libraries()):
         return []
     evaluator = base.scope.unit.walker.evaluator

@@ -28,6 +28,7 @@ class Unit:
     walker: "Walker"
 
     def marked(self, node: Node) -> bool:
+        """Whether the node contains a mark: text that may define a route or make a request."""
         index = bisect_left(self.marks, node.start_byte)
         return index < len(self.marks) and self.marks[index] < node.end_byte
 
@@ -47,7 +48,7 @@ class Scope:
 
     def bind(self, name: str, value: Value) -> None:
         if name in self.names:
-            self.names = self.names.copy()  # what was put off must see the names as they were
+            self.names = self.names.copy()  # lazy values made earlier must still see the old binding
         self.names[name] = value
 
     def holder(self, name: str) -> "Scope | None":
@@ -57,7 +58,7 @@ class Scope:
         return scope
 
     def later(self, node: Node | None) -> Lazy:
-        """Its value as of here: with these names, and under these callers."""
+        """The node's value, evaluated when first needed, but with the names and the call stack as they are now."""
         evaluator = self.unit.walker.evaluator
         names = self.names
         stack = evaluator.stack
@@ -78,9 +79,9 @@ class Scope:
 
 @dataclass(slots=True, eq=False)
 class Module:
-    path: str  # of its file; for a Python package with no __init__.py, of the one it would have
+    path: str  # its file; for a Python package with no __init__.py, the path that file would have
     scope: Scope | None = None
-    stars: list[Value] = field(default_factory=list)  # modules all of whose names it passes on
+    stars: list[Value] = field(default_factory=list)  # the modules that it imports or re-exports with `*`
 
 
 @dataclass(slots=True, eq=False)
@@ -110,7 +111,7 @@ class Class:
     instances: list["Instance"] = field(default_factory=list)
 
     def lineage(self, depth: int = 0) -> Iterator[Value]:
-        """Itself, then its ancestors. Those that are no class of the repository end a line."""
+        """The class, then its ancestors. A library's class is included, but not that class's own ancestors."""
         yield self
         for base in map(force, self.bases if depth < 12 else ()):
             yield from base.lineage(depth + 1) if type(base) is Class else (base,)
@@ -132,7 +133,7 @@ class Class:
 class Instance:
     of: Class
     attributes: dict[str, Value] = field(default_factory=dict)
-    native: Native | None = None  # where its class extends a framework's
+    native: Native | None = None  # the framework object behind it, if its class extends a framework's
 
 
 @dataclass(slots=True, eq=False)
@@ -153,7 +154,7 @@ class Call:
 
     @property
     def location(self) -> SourceLocation:
-        """In a chain of calls, the line of this one."""
+        """The location of the call's arguments, which in a chain of calls is on this call's own line."""
         arguments = self.node.child_by_field_name("arguments")
         return self.scope.unit.location(arguments or self.node)
 
@@ -180,7 +181,7 @@ class Call:
 
 
 def plain(value: Value) -> Value:
-    """A subclass of a framework's class counts as the framework's object."""
+    """The evaluated value. An instance of a subclass of a framework's class gives the framework's object."""
     value = force(value)
     return value.native if type(value) is Instance and value.native else value
 

@@ -39,7 +39,7 @@ class Text:
 
 @dataclass(slots=True)
 class Either:
-    """One value for each branch. Those with the same condition take the same branch."""
+    """A value with one option for each branch of a condition. Values with the same condition take the same branch."""
 
     condition: str
     options: tuple[Value, ...]
@@ -47,7 +47,7 @@ class Either:
 
 @dataclass(slots=True, eq=False)
 class External:
-    """Something of a library, by its dotted name; with `call`, what calling it gave."""
+    """A library's object, known only by its dotted name. If `call` is set, the result of calling that object."""
 
     name: str
     call: "Call | None" = None
@@ -55,7 +55,7 @@ class External:
 
 
 class Lazy:
-    """Worked out when first needed, which for most of a repository is never."""
+    """A value that is computed when first needed. Most values in a repository never are."""
 
     __slots__ = ("_compute", "known")
 
@@ -81,7 +81,7 @@ class Native:
         return UNKNOWN
 
     def assign(self, name: str, value: Value) -> None:
-        """Most attributes say nothing about an interface."""
+        """Set an attribute. By default this does nothing, as most attributes say nothing about an interface."""
 
 
 @dataclass(slots=True, eq=False)
@@ -94,6 +94,7 @@ def force(value: Value) -> Value:
 
 
 def vague(value: Value) -> bool:
+    """Whether nothing useful is known about the value."""
     return value is None or type(value) in (Unknown, External)
 
 
@@ -121,7 +122,10 @@ def options_of(value: Value) -> list[Value]:
 
 
 def fallback(first: Value, second: Callable[[], Value]) -> Value:
-    """`first or second`. A setting takes its default; an empty default leaves it open."""
+    """The value of `first or second()`.
+
+    If `first` is unknown, as a setting is, the default is used, unless that is empty or unknown too.
+    """
     if first is None or first == "" or first is False:
         return second()
     if vague(first):

@@ -42,7 +42,11 @@ _MAX_TURNS = 500
 
 
 class Walker(ABC):
-    """Only marked statements are walked. Other assignments are put off until their value is needed."""
+    """Evaluates one language's syntax trees, as far as is needed to find routes and requests.
+
+    A regex marks the places that may define a route or make a request. Only marked statements are walked, and other
+    assignments are put off until their value is needed.
+    """
 
     language: ClassVar[str]
     common_marks: ClassVar[str]
@@ -88,7 +92,7 @@ class Walker(ABC):
     def takes_receiver(self, function: Function) -> bool: ...
 
     def fields(self, of: Class) -> list[str]:
-        """What a class with no constructor takes by position."""
+        """The fields that a class with no constructor takes as positional arguments."""
         return []
 
     def value(self, node: Node | None, scope: Scope) -> Value:
@@ -105,6 +109,7 @@ class Walker(ABC):
                 self.statement(child, scope)
 
     def soon(self, node: Node | None, scope: Scope) -> Value:
+        """The node's value: computed now if it may matter to a route or request, and lazily otherwise."""
         return self.value(node, scope) if node and (scope.eager or scope.unit.marked(node)) else scope.later(node)
 
     def statement(self, node: Node | None, scope: Scope) -> bool | None:
@@ -129,7 +134,10 @@ class Walker(ABC):
         return self.branch(text(condition), scope, [yes, no]) if known is None else bool((yes if known else no)())
 
     def branch(self, condition: str, scope: Scope, steps: Sequence[Step]) -> bool:
-        """Walk each. A name on which they disagree becomes an Either."""
+        """Walk every branch, and return whether they all end the function.
+
+        A name that the branches give different values becomes an Either.
+        """
         before = scope.names
         outcomes = []
         self.evaluator.doubt += 1
@@ -187,7 +195,10 @@ class Walker(ABC):
         return self._calls.get(name)
 
     def piece(self, node: Node | None, scope: Scope) -> Value:
-        """A value as part of a string. An id or an empty default of an object is a placeholder, not a constant."""
+        """The node's value as part of a string.
+
+        A number such as an id, or an attribute that defaults to "", becomes a placeholder rather than a constant.
+        """
         value = self.value(node, scope)
         name = text(node).rpartition(".")[2]
 
@@ -242,7 +253,7 @@ class Walker(ABC):
         scope.eager = scope.eager or (type(value) is not Lazy and hasattr(plain(value), "entries"))
 
     def invoke(self, call: Call, receiver: Node | None, callee: Node | None) -> Value:
-        """With a `receiver`, its method `call.name` is called."""
+        """Evaluate a call: of the method `call.name` if there is a `receiver`, and otherwise of `callee`."""
         scope = call.scope
         if any(claim(call) for claim in self._claims):
             return UNKNOWN
@@ -254,10 +265,10 @@ class Walker(ABC):
         return self.evaluator.call(function, call)
 
     def hand_over(self, call: Call) -> None:
-        """To code that cannot be seen: it may call a function, and may mount a router."""
+        """Handle a call into code that cannot be followed, which may run a callback or mount a router it is given."""
         for value in (*call.args, *call.keywords.values()):
             if type(value) is Function and not value.owner and value.scope.unit.marked(value.node):
-                if value.scope is call.scope and value.scope.parent:  # it may use what its maker was given
+                if value.scope is call.scope and value.scope.parent:  # a closure may use its outer arguments
                     if not self.evaluator.stack:
                         self.evaluator.visited.add(value.node.id)
                     self.evaluator.doubt += 1
@@ -267,7 +278,7 @@ class Walker(ABC):
                 value.assign("handed_over", True)
 
     def visit(self, function: Function) -> None:
-        """A method is walked for a few instances of each class that has it."""
+        """Walk a function with no caller. A method is walked for a few instances of each class that has it."""
         if not (owner := function.owner):
             self.enter(function, None)
             return
@@ -313,7 +324,7 @@ class Walker(ABC):
         return UNKNOWN
 
     def enter(self, function: Function, call: Call | None) -> Value:
-        """With no call, each parameter is Unknown."""
+        """Walk a function's body, and return its result. With no call, its arguments are guessed or Unknown."""
         scope = Scope(function.scope.unit, function.scope, owner=function.owner or function.scope.owner)
         scope.function = function.node
         parameters = self._parameters(function.node)

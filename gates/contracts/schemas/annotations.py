@@ -16,14 +16,14 @@ _LITERALS = {"string": "str", "integer": "int", "float": "float", "true": "bool"
 
 
 def object_shape(fields: dict[str, tuple[Shape, bool]], complete: bool = True) -> Shape:
-    """From each field's shape, and whether it is required."""
+    """The JSON Schema of an object, given each field's shape and whether it is required."""
     required = [name for name, (_, needed) in fields.items() if needed]
     shape = {"type": "object", "properties": {name: each for name, (each, _) in fields.items()}, "required": required}
     return shape if complete else shape | {"additionalProperties": True}
 
 
 def _opened(node: Node, scope: Scope) -> tuple[Node, Scope]:
-    """Past wrappers, and past a name for a type such as `Annotated[...]`."""
+    """The type that an annotation stands for, after following parentheses and aliases such as `X = Annotated[...]`."""
     for _ in range(_MAX_DEPTH):
         if node.type in ("type", "parenthesized_expression") and node.named_child_count:
             node = node.named_children[0]
@@ -90,7 +90,7 @@ def model_shape(model: Class, depth: int = 0) -> Shape:
             memo[model] = {"type": "string"} if {"str", "StrEnum"} & set(libraries) else {}
         else:
             fields = {name: field for each in reversed(classes) for name, field in _fields(each, depth)}
-            # What a generator makes of the names cannot be seen, and what has no fields may be no data at all.
+            # An alias generator hides the real field names, and a class with no fields may not be data at all.
             renamed = any(b"alias_generator" in (each.node.text or b"") for each in classes)
             complete = {*libraries} <= {*MODELS, "Generic"}
             memo[model] = {"type": "object"} if renamed else object_shape(fields, complete) if fields else {}
@@ -114,7 +114,7 @@ def _fields(model: Class, depth: int) -> Iterator[tuple[str, tuple[Shape, bool]]
 
 
 def literal_response(handler: Function) -> Shape:
-    """Where every answer that is no error is a dict written out in full."""
+    """The shape of a handler's response, if every successful `return` is a literal of one shape. Otherwise empty."""
     stack = [handler.node.named_children[-1]]
     shapes = []
     while stack:

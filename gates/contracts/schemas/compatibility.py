@@ -12,7 +12,10 @@ _KINDS = {"is missing": "removed", "is newly required": "newly_required"}
 
 
 def shape_differences(promised: dict[str, Shape], actual: dict[str, Shape]) -> Iterator[Difference]:
-    """Between an endpoint's shapes. A header that nothing reads does no harm."""
+    """The ways in which an endpoint's actual shapes break the promised ones.
+
+    Of headers, only a newly required one counts, since sending one that nothing reads does no harm.
+    """
     for place, shape in promised.items():
         for name, how in misfits(shape, actual.get(place, {}), inbound=place != "response"):
             if place != "headers" or how == "is newly required":
@@ -37,7 +40,7 @@ def _broken(old: Endpoint | CodeSymbol | ChannelMessage, new: Any) -> Iterator[s
         yield from (found := [what for _, what in shape_differences(nothing | old.shapes, new.shapes)])
         if old.shapes.get("response") and not new.shapes.get("response"):
             yield "its response is no longer promised"
-        # Only between contracts: in code, a field with a default is optional to make and is still always sent.
+        # This check suits only contracts. In code, a field with a default looks optional but is always sent.
         for name, how in misfits(new.shapes.get("response", {}), old.shapes.get("response", {}), inbound=True):
             if how == "is newly required" and f"the response field {name} is missing" not in found:
                 yield f"the response field {name} may now be absent"

@@ -82,7 +82,7 @@ def _endpoint(method: str, path: str, operation: dict[str, Any], shared: list[An
 def _content(body: dict[str, Any]) -> Shape:
     kinds = body.get("content", {})
     shape: Shape = (kinds.get(_JSON) or next(iter(kinds.values()), None) or {}).get("schema", {})
-    # The line keeps it from being taken for the short form.
+    # `$schema` keeps the shape from being read as a contract's short form.
     return shape and {"$schema": "https://json-schema.org/draft/2020-12/schema", **shape}
 
 

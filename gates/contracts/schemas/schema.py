@@ -27,7 +27,7 @@ class Item(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _no_slips(cls, data: Any) -> Any:
-        """A misspelt key would leave its part unchecked."""
+        """Refuse a key that looks like a misspelt field, as its part would go unchecked. Drop keys set to null."""
         if not isinstance(data, dict):
             return data
         for key in data.keys() - cls.model_fields.keys():
@@ -155,14 +155,15 @@ class Terms(BaseModel):
     version: int = 1
     deprecated: bool = False
     interface: Schema = Field(alias="schema")
-    before: "Terms | None" = None  # what the base was held to. Without it, nothing is excused as old
+    # The contract as it applied to the base. Without it, no departure from the contract is excused as old.
+    before: "Terms | None" = None
 
     def __str__(self) -> str:
         return f"contract {self.name or self.id} (version {self.version})"
 
 
 def check_schema(schema: dict[str, Any]) -> Schema:
-    """Raises ValueError, naming the fault, for a schema that code cannot be checked against."""
+    """Parse a contract's schema. Raises ValueError, naming the fault, if code cannot be checked against it."""
     try:
         return Schema.model_validate(schema)
     except ValidationError as error:

@@ -26,7 +26,7 @@ _LIST = re.compile(r"(?:list|List|array|Array)[\[<](.+)[\]>]|(.+)\[\]")
 
 
 def types_of(shape: Shape) -> set[str]:
-    """Empty where any will do."""
+    """The JSON types that a shape allows. Empty if it allows any."""
     named = shape.get("type") or (["object"] if "properties" in shape else [])
     return {named} if isinstance(named, str) else set(named)
 
@@ -36,7 +36,10 @@ def nullable(shape: Shape) -> Shape:
 
 
 def is_json_schema(written: dict[str, Any]) -> bool:
-    """`{type: string, id: int}` is the short form of an object that has a field named type."""
+    """Whether a shape is written as JSON Schema, rather than in the short form.
+
+    For example, `{type: string, id: int}` is the short form of an object that has a field named `type`.
+    """
     if {"$schema", "$ref", "anyOf", "oneOf", "allOf"} & written.keys():
         return True
     kind = written.get("type")
@@ -73,18 +76,19 @@ def fields_of(shape: Shape) -> dict[str, Shape]:
 
 
 def lists_all(shape: Shape) -> bool:
+    """Whether the shape lists all of an object's fields."""
     return "properties" in shape and not shape.get("additionalProperties")
 
 
 def misfits(promised: Shape, actual: Shape, inbound: bool, at: str = "") -> Iterator[tuple[str, str]]:
-    """Each field in which `actual` lets down someone who relies on `promised`, with how.
+    """Each field in which `actual` would break a consumer that relies on `promised`, with what is wrong.
 
-    Inbound data is sent by them; outbound data is read by them. What either shape leaves open is no misfit.
+    `inbound` data is sent by the consumer, and other data is read by it. What either shape leaves open is ignored.
     """
     expected = types_of(promised)
     found = types_of(actual)
     given, taken = (expected, found) if inbound else (found, expected)
-    # Whether a value may be null is too often left unsaid to hold against either side.
+    # Nullability is ignored, because shapes too often leave it out.
     if given and taken and not given - {"null"} <= taken | ({"integer"} if "number" in taken else set()):
         yield at, f"is {' or '.join(sorted(found))}, not {' or '.join(sorted(expected))}"
         return

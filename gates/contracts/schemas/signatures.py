@@ -27,14 +27,14 @@ class Signature:
     python: bool
     is_async: bool = False
     parameters: list[Parameter] = field(default_factory=list)
-    returns: str = ""  # of a type that is no object, the type itself
+    returns: str = ""  # the return type; for an alias of a non-object type, that type
     fields: dict[str, tuple[str, bool]] = field(default_factory=dict)  # each type, and whether it is required
     methods: dict[str, "Signature"] = field(default_factory=dict)
     complete: bool = True  # it inherits nothing that cannot be seen
 
 
 def stated(written: str) -> Signature:
-    """As a contract writes it. Raises ValueError."""
+    """Parse a signature as a contract writes it. Raises ValueError if it is not one Python or TypeScript signature."""
     source = written.strip()
     if _SCRIPT.match(source):
         source = re.sub(r"^(export\s+)?(default\s+)?(declare\s+)?", "", source)
@@ -66,7 +66,7 @@ def _of_statement(node: Node, python: bool) -> Signature | None:
 
 
 def written(name: str, value: Value) -> Signature:
-    """As code has it, with what it inherits."""
+    """The signature of a function, class or type in the code, including what it inherits."""
     if type(value) not in (Function, Class, Declaration):
         return Signature(name, "value", False)
     python = value.scope.unit.path.endswith(".py")
@@ -129,7 +129,10 @@ def _canonical(annotation: str) -> list[str]:
 
 
 def _covers(wide: str, narrow: str) -> bool:
-    """What is not annotated cannot be held against either side, and `dict` agrees with `dict[str, int]`."""
+    """Whether the annotation `wide` allows every type that `narrow` does.
+
+    A missing annotation matches anything, and `dict` matches `dict[str, int]`.
+    """
     outer = _canonical(wide)
     inner = _canonical(narrow)
     if not outer or {"Any", "any", "unknown"} & {*outer, *inner}:
@@ -171,7 +174,7 @@ def differences(promised: Signature, actual: Signature) -> Iterator[Difference]:
 
 
 def _parameter_differences(promised: Signature, actual: Signature) -> Iterator[Difference]:
-    """Python's callers may name a parameter; TypeScript's only count them."""
+    """The changes to parameters that break callers. Python's are matched by name, and TypeScript's by position."""
 
     def keyed(signature: Signature) -> dict[str | int, Parameter]:
         return {"*" * p.stars or (p.name if promised.python else at): p for at, p in enumerate(signature.parameters)}
@@ -193,6 +196,6 @@ def _parameter_differences(promised: Signature, actual: Signature) -> Iterator[D
 
 
 def parts_of(signature: Signature) -> set[str]:
-    """What can be added to it without breaking anything."""
+    """A label for each of the signature's parameters and fields, used to find those that a change adds."""
     named = [each.name if signature.python else f"number {at}" for at, each in enumerate(signature.parameters, 1)]
     return {f"the parameter {name}" for name in named} | {f"the field {name}" for name in signature.fields}

@@ -21,7 +21,7 @@ class Unbuilt(Exception):
 
 
 def module_name(root: Path, job: dict[str, Any]) -> str:
-    """Put the folder from which the file is imported on the path."""
+    """The dotted name of the job's module. This also adds the folder that it is imported from to `sys.path`."""
     file = root / job["file"]
     place = file.parent if file.stem == "__init__" else file.with_suffix("")
     stated = job.get("module", "").split(".")
