@@ -11,7 +11,7 @@ __all__ = ["Finding", "Gate", "GateContext", "GateResult"]
 
 
 def __getattr__(name: str) -> Any:
-    """Loaded on first use, so that reading the settings does not load git and the toolchains."""
+    """Import a public name on first use, so that reading the settings does not load git and the toolchains."""
     if name not in __all__:
         raise AttributeError(f"module 'gates' has no attribute {name!r}")
     module = "context" if name in ("Gate", "GateContext") else "result"

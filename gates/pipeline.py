@@ -62,7 +62,7 @@ def run_gates(
 
 
 def _is_on(gate: Gate, ctx: GateContext) -> bool:
-    """The proof gate runs only when it is named."""
+    """Whether the gate runs by default. The proof gate never does: it must be asked for by name."""
     return gate.name != PROOF and ctx.settings.enabled(gate.name)
 
 
@@ -90,7 +90,8 @@ def _result(gate: Gate, ctx: GateContext) -> GateResult:
         message = f"the gate crashed: {type(error).__name__}: {error}"
         result = GateResult(status="error", details=message, findings=[Finding(message=message)])
     result = masked_result(result, ctx.head.read).model_copy(update={"name": gate.name})
-    if result.settled and result.status != "error" and not isinstance(gate, Plugin):  # it may read more than the tree
+    # A plugin's result is not cached, because it may depend on more than the tree.
+    if result.settled and result.status != "error" and not isinstance(gate, Plugin):
         ctx.cache[key] = result.model_dump_json()
     return result
 

@@ -27,8 +27,8 @@ class Plugin:
         return GateResult.model_validate(await self.gate.run(ctx), from_attributes=True)
 
     def run_apart(self, ctx: GateContext) -> GateResult:
-        """In a process group of its own, so that a time-out can end it and all that it started."""
-        _ = ctx.cwd  # laid out here, by the process that will clear it away
+        """Run the plugin in a process group of its own, so that a time-out can end it and all that it started."""
+        _ = ctx.cwd  # create the workspace before forking, so that this process removes it
         forking = multiprocessing.get_context("fork")
         timeout = ctx.settings.timeout_of(self.name)
         receiver, sender = forking.Pipe(duplex=False)
@@ -62,7 +62,10 @@ class Plugin:
 
 @cache
 def plugins(taken: frozenset[str]) -> list[Plugin]:
-    """An entry point names a gate, or a class that makes one. One that fails to load is warned of and skipped."""
+    """Load the installed gate plugins. One that fails to load, or whose name is `taken`, is skipped with a warning.
+
+    An entry point names a gate, or a class that makes one.
+    """
     loaded: dict[str, Plugin] = {}
     for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
         try:

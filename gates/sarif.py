@@ -10,10 +10,10 @@ from gates.languages.registry import TOOLCHAINS
 
 
 def sarif(results: list[GateResult], files: Collection[str] = ()) -> dict[str, Any]:
-    """Each gate is a rule. One that was skipped or crashed is a notification, so it cannot be taken for clean.
+    """The results as a SARIF document, in which each gate is a rule.
 
-    Code scanning refuses a result with no location. So a finding that lies in none of the tree's `files` is
-    anchored to the nearest manifest.
+    A gate that was skipped or crashed becomes a notification, so that it cannot be taken for clean. Code scanning
+    refuses a result with no location, so a finding in none of the tree's `files` is anchored to the nearest manifest.
     """
     notices = [
         {

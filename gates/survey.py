@@ -17,7 +17,7 @@ class Surveyed:
 
 
 def survey(repository: Repository, settings: GateSettings) -> list[Surveyed]:
-    """Runs none of the project's code."""
+    """Each project in the repository, with the tools that it lacks. This runs none of the project's code."""
     with worktree_context(repository, repository.resolve("HEAD"), settings, open_sandbox("none")) as ctx:
         found = []
         for project in ctx.head.projects:

@@ -43,13 +43,14 @@ def worktree_context(
     staged: bool = False,
     log: Callable[..., None] = print_progress,
 ) -> Iterator[GateContext]:
-    """The work tree, untracked files included, or if `staged` the index.
+    """A gate context for the work tree with its untracked files or, if `staged`, for the index.
 
-    With no sandbox the files are checked where they lie, unless the work tree differs from what is judged or the
-    project has services. With `install`, dependencies that the user lacks are installed as for a run, and a copy is
-    checked. With neither that nor a sandbox, only the services that `config` names are supplied.
+    With no sandbox the files are checked in place, unless the work tree differs from what is judged or the project has
+    services. With `install`, dependencies that the user lacks are installed as for a run, and a copy is checked. With
+    neither `install` nor a sandbox, only the services that `config` names are supplied.
 
-    The project's commands are given `variables`, and may reach `hosts`. What passed is kept in the folder `remember`.
+    The project's commands are given `variables`, and may reach `hosts`. Passing results are cached in the folder
+    `remember`.
     """
     with tempfile.TemporaryDirectory(prefix="maestro-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
@@ -98,7 +99,10 @@ def _lies_in_place(repository: Repository, store: Store, commit: str, staged: bo
 
 
 def _as_the_user_runs(declared: DeclaredEnvironment) -> DeclaredEnvironment:
-    """Without the CI's services, variables and steps, which could overwrite the user's files or reach their servers."""
+    """The environment without the services, variables and steps that came from CI.
+
+    Outside a sandbox, those could overwrite the user's files or reach their servers.
+    """
     services = [service for service in declared.services if service.source == CONFIG]
     env = {name: fact for name, fact in declared.env.items() if fact.source == CONFIG}
     migrations = declared.migrations if services else []
