@@ -17,7 +17,7 @@ def find_program(*names: str, package: str) -> Path:
     for name in names:
         if found := shutil.which(name):
             return Path(found)
-    prefix = home() / "programs" / package.split()[0]
+    prefix = _programs() / package.split()[0]
     if not (prefix / "complete").exists():
         _fetch([package], prefix)
     return prefix / "bin" / names[0]
@@ -32,10 +32,15 @@ def fetch_package(*packages: str) -> Path:
     if not re.fullmatch(r"\w[\w=.-]*", wanted):  # the folder's name must be safe in PATH and in a shebang line
         name = re.split(r"[^\w-]", wanted)[0]
         wanted = f"{name}-{hashlib.sha256(wanted.encode()).hexdigest()[:12]}"
-    prefix = home() / "programs" / wanted
+    prefix = _programs() / wanted
     if not (prefix / "complete").exists():
         _fetch(packages, prefix)
     return prefix
+
+
+def _programs() -> Path:
+    """The folder of fetched programs, by its real path: they record it, and a sandbox has no link that leads there."""
+    return (home() / "programs").resolve()
 
 
 def _fetch(packages: Sequence[str], prefix: Path) -> None:

@@ -38,7 +38,7 @@ class PackagePrograms:
         if program.source == "npm" and (own := _installed_with_npm(program)):
             return own
         key = digest(repr([program, OWN_PYTHON.resolve() if program.source == "pypi" else ""]))
-        folder = home_folder("programs", program.source) / f"{program.name}-{key}"
+        folder = home_folder("programs", program.source).resolve() / f"{program.name}-{key}"
         with FileLock(f"{folder}.lock"):
             if not (folder / "complete").exists():
                 self._install(program, node, folder)

@@ -39,7 +39,7 @@ def linked(programs: dict[str, Path], folders: Iterable[Path]) -> LentPrograms:
 
     Adding their own `bin` folder would let its other programs, such as a Python, shadow the project's.
     """
-    links = home_folder("programs", "links") / digest(repr(sorted(programs.items())))
+    links = home_folder("programs", "links").resolve() / digest(repr(sorted(programs.items())))
     if not links.exists():
         draft = Path(tempfile.mkdtemp(dir=links.parent))
         draft.chmod(0o755)
