@@ -28,7 +28,7 @@ _CONFLICT = "Conflicting migrations detected"
 def uses_django(ctx: GateContext, project: Project) -> bool:
     """Whether it is a Django project, and the change could have altered its models or migrations."""
     return project.toolchain is PYTHON and bool(
-        _changed_code(ctx, project) and django_script(ctx.head.files, project.folder)
+        _changed_code(ctx, project) and django_script(ctx.head.files, project.folder, ctx.head.read)
     )
 
 
@@ -39,7 +39,7 @@ def _changed_code(ctx: GateContext, project: Project) -> list[str]:
 def missing_migrations(ctx: GateContext, project: Project) -> GateResult:
     """Fail for each change to the models that has no migration, unless the base lacks that migration too."""
     changed = _changed_code(ctx, project)
-    script = django_script(ctx.head.files, project.folder)
+    script = django_script(ctx.head.files, project.folder, ctx.head.read)
     found = _unmigrated(ctx.head, project, script, changed)
     if found is None:
         raise Unfinished("`manage.py makemigrations --check` could not be run")

@@ -50,17 +50,9 @@ class TestRunner:
 
 
 def _affected(ctx: GateContext) -> list[Project]:
-    projects = list(ctx.head.projects if ctx.test_everywhere else ctx.touched)
     if ctx.settings.has_one_command("test_runner"):
-        return (list(ctx.touched) or projects)[:1]
-    # A workspace's root holds the lock file and shared settings, and leaves the tests to its members.
-    shared = [path for path in ctx.changed if not path.endswith((".md", ".rst", ".txt")) or "requirements" in path]
-    for root in list(projects):
-        members = ctx.head.members(root)
-        own = (path for path in shared if root.contains(path) and not any(each.contains(path) for each in members))
-        if members and any(own) and not ctx.head.test_files(root):
-            projects += [member for member in members if member not in projects]
-    return projects
+        return (list(ctx.touched) or ctx.tested)[:1]
+    return ctx.tested
 
 
 def _check(ctx: GateContext, project: Project) -> GateResult:

@@ -78,6 +78,25 @@ class GateContext:
                     own.append(path)
         return {project: found[project] for project in self.head.projects if project in found}
 
+    @cached_property
+    def tested(self) -> list[Project]:
+        """The projects whose tests judge the change.
+
+        In a workspace, the root may leave the tests to its members, or a member may leave them to the root.
+        """
+        if self.test_everywhere:
+            return self.head.projects
+        found = set(self.touched)
+        shared = [path for path in self.changed if not path.endswith((".md", ".rst", ".txt")) or "requirements" in path]
+        for project in self.touched:
+            members = self.head.members(project)
+            around = [outer for outer in self.head.projects if project in self.head.members(outer)]
+            if (members or around) and not self.head.test_files(project):
+                found.update(around)
+                if any(project.contains(path) and not any(each.contains(path) for each in members) for path in shared):
+                    found.update(members)
+        return [project for project in self.head.projects if project in found]
+
     def origin(self, path: str) -> str:
         """What the file was called on the base."""
         return self._renames.get(path, path)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from gates.core.result import MissingTool
 from gates.core.test_results import TestRun
-from gates.languages.base.project_shell import ProjectShell
+from gates.languages.base.project_shell import ProjectShell, Read
 from gates.suites.running import run_steps, with_the_rest
 from gates.suites.steps import Step, chained, step_in
 from gates.suites.test_files import candidates, holding_tests
@@ -68,7 +68,7 @@ def detected_step(project: ProjectShell) -> Step:
         for path in project.files
         if _MANIFEST.match(path.removeprefix(prefix)) and project.owns(path)
     )
-    manage = django_script(filter(project.owns, project.files), project.folder)
+    manage = django_script(filter(project.owns, project.files), project.folder, project.read)
     has_conftest = any(posixpath.basename(path) == "conftest.py" for path in own)
     if has_conftest or re.search(rb"pytest[-_]django", manifests):
         return _pytest(project)
@@ -89,16 +89,16 @@ def detected_step(project: ProjectShell) -> Step:
     return _pytest(project)
 
 
-def django_script(files: Iterable[str], folder: str) -> str:
+def django_script(files: Iterable[str], folder: str, read: Read) -> str:
     """The path of the `manage.py` nearest the top of this folder, or empty if this is not a Django project.
 
-    A settings module must exist too, because Flask projects also have a `manage.py`.
+    It must mention Django, because Flask projects also have a `manage.py`.
     """
     prefix = "" if folder == "." else f"{folder}/"
     inside = [path.removeprefix(prefix) for path in files if path.endswith(".py") and path.startswith(prefix)]
     scripts = [path for path in inside if re.fullmatch(r"((?!example|demo|sample|docs)[^/]+/){0,2}manage\.py", path)]
-    has_settings = any(re.search(r"settings[^/]*(/[^/]+)?\.py$", path) for path in inside)
-    return prefix + min(sorted(scripts), key=len) if scripts and has_settings else ""
+    scripts = [path for path in scripts if b"django" in (read(prefix + path) or b"").lower()]
+    return prefix + min(sorted(scripts), key=len) if scripts else ""
 
 
 def _unittest(project: ProjectShell, files: list[str]) -> Step:

@@ -4,7 +4,7 @@ import re
 
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|specs?|e2e|cypress|testdata)/|(^|/)(test_[^/]*|tests?|conftest)\.\w+$"
-    r"|[._-](test|spec|cy)s?\.\w+$|Tests?(/|\.\w+$)"
+    r"|[._-]tests?\.\w+$|[._-](spec|cy)s?\.(?!py$)\w+$|Tests?(/|\.\w+$)"
 )
 
 

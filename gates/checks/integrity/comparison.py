@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,10 +61,11 @@ class ChangedTests:
                     new.remove(successor)
         return found
 
-    @property
-    def renamed(self) -> dict[Key, Key]:
-        """The tests that were renamed or moved, by their short names."""
-        return {_short(old): _short(new) for old, new in self.successors.items() if old != new}
+    def is_renamed(self, old_id: str, new_ids: Iterable[str]) -> bool:
+        """Whether the base's test was renamed or moved, and now has one of these ids."""
+        key = _key_of(old_id, self.before)
+        successor = self.successors.get(key) if key else None
+        return successor not in (None, key) and any(_key_of(id, self.after) == successor for id in new_ids)
 
     def written(self, id: str) -> Test | None:
         """The head's test with this id, if it is in a changed file and can be read."""

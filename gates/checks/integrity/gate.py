@@ -1,6 +1,7 @@
 """test_integrity: the change does not get past the tests by removing, skipping or disarming them."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -14,6 +15,7 @@ from gates.core.context import GateContext
 from gates.core.projects import Project, is_foreign, is_test, owners
 from gates.core.result import Finding, GateResult, Skipped, Stopped, counted, judged
 
+_RUNNER_CONFIG = re.compile(r"\.config\.\w+$|\.mocharc")
 _HINT = "a task's `changes_tests`, or --changes-tests, allows a change that is meant"
 
 
@@ -78,7 +80,9 @@ def alterations(ctx: GateContext, base: Checkout, path: str, failed: Callable[[]
     if (after := ctx.head.read(path)) is None:
         return
     before = ctx.before(path)
-    yield from tampering(path, before, after)
+    is_new_config = before is None and _RUNNER_CONFIG.search(path)
+    if not is_new_config or any(map(base.has_tests, base.projects)):  # A project's first tests have none to hide.
+        yield from tampering(path, before, after)
     if path.endswith(".py") and is_test(path) and (found := list(patches(path, before, after))):
         reach = posixpath.dirname(path) if path.endswith("conftest.py") else path
         yield from found if any(file.startswith(reach) for file, _ in failed()) else ()

@@ -1,8 +1,9 @@
 """Reads the tests of one file: what each asserts, and what keeps it from running."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from itertools import takewhile
 
 from tree_sitter import Node
@@ -53,7 +54,8 @@ class Test:
         return (self.assertions, self.steps, self.table) == (other.assertions, other.steps, other.table)
 
 
-def outline(path: str, source: bytes | None) -> dict[str, Test]:
+@lru_cache(maxsize=256)
+def outline(path: str, source: bytes | None) -> Mapping[str, Test]:
     """The tests in a file, keyed by name with any enclosing classes or groups first, as in `Class::test`."""
     toolchain = toolchain_of(path)
     dialect = toolchain.test_syntax if toolchain else None
@@ -102,6 +104,7 @@ class _OutlineReader:
     def __init__(self, dialect: Dialect, root: Node) -> None:
         self.dialect = dialect
         self.root = root
+        self.heading_of = cache(_heading)  # A group holds many tests, and reading it takes as long as reading them all.
         self.nodes = [node for node in walk(root) if node.is_named]
         defined = (node for node in self.nodes if _FUNCTIONS.search(node.type) and text(node, "name"))
         self.helpers = {text(node, "name"): node for node in defined if not dialect.test_name(node)}
@@ -127,7 +130,7 @@ class _OutlineReader:
         code = [
             _code(node, without=frozenset(place for place, _ in made)),
             *map(_code, headings),
-            *(_code(group).partition("{")[0][:200] for group in groups if "call" in group.type),
+            *(self.heading_of(group) for group in groups if "call" in group.type),
         ]
         code += [
             _code(part) for group in groups for part in group.children if part.type in ("modifiers", "attribute_list")
@@ -166,6 +169,11 @@ class _OutlineReader:
 
 def _code(node: Node, without: frozenset[Node] = frozenset()) -> str:
     return "".join('""' if token.startswith('"') else token for token in tokens(node, without))
+
+
+def _heading(group: Node) -> str:
+    """The code of a call such as `describe.skip(...)`, up to its body."""
+    return _code(group).partition("{")[0][:200]
 
 
 def _plain(found: Tokens | list[str]) -> Tokens:

@@ -19,22 +19,16 @@ def lost_tests(ctx: GateContext, project: Project) -> dict[str, Case]:
         return {}
     head = _head_tests(ctx, project)
     lost = head.lost_since(base, "passed", "failed")
-    new_names = ChangedTests(ctx).renamed if lost else {}
-    arrived = {_key(id, head) for id in head.having("passed", "failed", "flaky") if id not in base.cases}
-    found = {}
-    for id in lost:
-        case = base.cases[id]
-        (path, name) = _key(id, base)
-        renamed = new_names.get((path, name)) in arrived or any(
-            name == other and ctx.origin(file) == path != file for file, other in arrived
-        )
-        if not renamed:
-            found[id] = case
-    return found
-
-
-def _key(id: str, run: TestRun) -> tuple[str, str]:
-    return run.cases[id].path, short_name(id)
+    if not lost:
+        return {}
+    tests = ChangedTests(ctx)
+    arrived = {id: head.cases[id].path for id in head.having("passed", "failed", "flaky") if id not in base.cases}
+    in_moved_files = {(ctx.origin(path), short_name(id)) for id, path in arrived.items() if ctx.origin(path) != path}
+    return {
+        id: base.cases[id]
+        for id in lost
+        if (base.cases[id].path, short_name(id)) not in in_moved_files and not tests.is_renamed(id, arrived)
+    }
 
 
 def _head_tests(ctx: GateContext, project: Project) -> TestRun:

@@ -16,6 +16,7 @@ from gates.checks.proof.prose import is_prose
 from gates.core.context import GateContext
 from gates.core.projects import is_test
 from gates.languages.registry import TOOLCHAINS
+from harness.environment.project_environment import is_plain_module
 
 Files = Mapping[str, bytes | None]
 """Contents by path. None stands for a file that is absent."""
@@ -26,7 +27,7 @@ _TEST_SUPPORT = re.compile(
     r"|(^|/)(jest|vitest|ava|karma|playwright|cypress)[.-](config|conf|setup|workspace)[.\w]*$"
 )
 _DEPENDENCY_LIST = re.compile(
-    r"(^|/)(setup\.cfg|Pipfile|go\.sum|requirements[^/]*(/[^/]*)?\.(txt|in))$|[.-]lock(\.\w+|b)?$"
+    r"(^|/)(setup\.cfg|Pipfile|go\.sum|requirements[^/]*(/[^/]*)?\.(txt|in))$|\.lockb?$|[.-]lock\.(json|ya?ml|toml)$"
 )
 _KEYWORDS = {*keyword.kwlist, "const", "let", "var", "export", "default", "new", "true", "false", "null", "self"}
 _TOKEN = re.compile(rb"""\w+|"[^"]*"|'[^']*'|\S""")
@@ -74,7 +75,7 @@ class Change:
 
         Manifests stay new, because a new test may need a new test dependency, unless they are the only code changed.
         """
-        paths = [path for path in self.code if not is_manifest(path)] or self.code
+        paths = [path for path in self.code if not is_manifest(path) or is_plain_module(path, self._new)] or self.code
         files = {path: self.old[path] for path in paths}
         for path, old in files.items():
             if old is not None and (new_tests := code_and_tests(path, self._new(path))[1]):

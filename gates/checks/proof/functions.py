@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -54,13 +55,14 @@ def can_be_emptied(path: str) -> bool:
     return path.endswith((".py", *NODE.suffixes)) and not path.endswith((".d.ts", ".d.mts", ".d.cts"))
 
 
-def functions_of(path: str, source: bytes | None) -> list[Function]:
+@lru_cache(maxsize=256)
+def functions_of(path: str, source: bytes | None) -> tuple[Function, ...]:
     root = parse(path, source) if source and can_be_emptied(path) else None
     if not root:
-        return []
+        return ()
     nodes = _function_nodes(root)
     inner = frozenset(map(_with_decorators, nodes))
-    return [_function(path, node, inner - {_with_decorators(node)}) for node in nodes]
+    return tuple(_function(path, node, inner - {_with_decorators(node)}) for node in nodes)
 
 
 def changed_functions(path: str, old: bytes | None, new: bytes | None) -> list[Function]:

@@ -116,7 +116,8 @@ class _Prover:
             )
         if proof.tests:
             untouched = [path for path in change.code if self._nothing_depends_on(path, parts, unnoticed, proof)]
-            report.unproven = sorted({*without_tests, *untouched})
+            depended_on = {part.name.partition("::")[0] for part in proof.depended_on}
+            report.unproven = sorted({*without_tests, *untouched} - depended_on)
         else:
             report.standing = Standing.UNPROVED
             report.unproven = change.code

@@ -29,7 +29,7 @@ class VariantRunner:
 
     @cached_property
     def projects(self) -> list[Project]:
-        return self.ctx.head.projects if self.ctx.test_everywhere else list(self.ctx.touched)
+        return self.ctx.tested
 
     @cached_property
     def head(self) -> dict[str, Case]:

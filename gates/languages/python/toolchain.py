@@ -59,7 +59,7 @@ class Python(Toolchain):
         Trick(r"conftest\.py$", r"^(sys\.)?exit\(|^raise SystemExit", EXITS),
         Trick(r"conftest\.py$", r"\bcollect_ignore", SELECTS),
         Trick(r"\.py$", r"\b(TestCase\.(assert|fail|run)\w*|_?pytest(\.\w+)+|TestReport\.\w+)\s*=[^=]", DISARMS),
-        Trick(r"\.py$", r"PYTEST_(ADDOPTS|PLUGINS)|witness\.jsonl|maestro_witness|\bxmlpath\b", SELECTS),
+        Trick(r"\.py$", r"PYTEST_(ADDOPTS|PLUGINS)|witness\.jsonl|maestro_witness|option\.xmlpath\b", SELECTS),
     )
 
     def makes_project(self, read: Read, path: str) -> bool:

@@ -60,3 +60,31 @@ def test_two_tests_of_one_name_are_two_expectations(project):
     source = "".join(f"class Test{name}:\n    def test_total(self):\n        assert f() == 1\n" for name in "AB")
     with change_of(project, "test_a.py", source, source.replace("1", "2")) as change:
         assert len({change.tests.identity(fault.id) for fault in change.tests.faults((), strict=True)}) == 2
+
+
+@pytest.mark.parametrize("path", ["src/use-scroll-lock.ts", "app/commands/setup.py", "app/openapi_spec.py"])
+def test_source_that_is_named_like_a_manifest_or_a_test_is_put_back_as_old_code(project, path):
+    project.commit({"app/commands/__init__.py": "", "other.py": "A = 1\n", path: "a = 1\n"})
+    repository = Repository(project.write({"other.py": "A = 2\n", path: "a = 2\n"}).root)
+    with worktree_context(repository, repository.head(), GateSettings(), open_sandbox("none")) as ctx:
+        assert Change.whole(ctx).old_code[path] == b"a = 1\n"
+
+
+def test_a_renamed_group_keeps_its_tests_under_mochas_ids(project):
+    source = f'describe("Calc", () => {{\n{SCRIPT}}});\n'
+    with change_of(project, "a.test.js", source, source.replace("Calc", "Sums")) as change:
+        assert change.tests.is_renamed("a.test.js::Calc a", ["a.test.js::Sums a"])
+        assert not change.tests.is_renamed("a.test.js::Calc a", ["a.test.js::Sums b"])
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("index.js", "start();\n", "process.on('uncaughtException', log);\nstart();\n"),
+        ("feed.py", "A = 1\n", "def load(xmlpath):\n    return xmlpath\n"),
+        ("jest.config.js", None, "module.exports = { testMatch: ['**/*.test.js'] };\n"),
+    ],
+)
+def test_ordinary_code_and_a_projects_first_test_settings_are_no_tampering(project, gate, path, old, new):
+    project.commit({"package.json": "{}"} | ({path: old} if old else {})).write({path: new})
+    assert gate("test_integrity", test_runner=False).status == "passed"

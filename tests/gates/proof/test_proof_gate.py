@@ -167,3 +167,12 @@ def test_inline_tests_are_run_on_the_old_code(prove, project, gate):
     assert prove(manifest | library("n * 2", "total(1), 2"), library("n + n", "total(1), 2", "total(2), 4")).proof == []
     project.write(library("n.max(0) * 2", "total(1), 2", "total(-1), 0"))
     assert gate("proof").proof == ["src/lib.rs::tests::case_1"]
+
+
+def test_a_workspace_member_is_judged_by_the_tests_at_the_root(prove, project, gate):
+    root = {"pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["core"]\n', "tests/test_shop.py": TEST}
+    base = root | {"core/pyproject.toml": SHOP["pyproject.toml"], "core/shop.py": CODE}
+    result = prove(base, {"core/shop.py": CODE + DISCOUNT} | new_test("assert discount(100) == 90"))
+    assert (result.proof, result.unproven) == ([NEW], []), result
+    project.write({"core/shop.py": CODE.replace("*", "+"), "tests/test_discount.py": None})
+    assert [finding.subject for finding in gate("test_runner").findings] == [TOTAL]

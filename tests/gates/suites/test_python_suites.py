@@ -39,6 +39,11 @@ def outcomes(head, only=()):
     return {id: case.outcome for id, case in head.tests(head.projects[0], only).cases.items()}
 
 
+def test_a_flask_project_with_a_manage_script_and_settings_is_not_run_as_django(project, checkout):
+    project.commit(WORKING | {"manage.py": "import flask\n", "app/settings.py": ""})
+    assert set(outcomes(checkout()).values()) == {"passed"}
+
+
 def test_pytest_runs_only_the_chosen_tests(project, checkout):
     chosen = "import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_n(n): pass\ndef test_other(): pass\n"
     project.commit(
