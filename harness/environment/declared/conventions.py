@@ -11,7 +11,7 @@ _MIGRATION_SCRIPT = re.compile(r"(db[:-])?migrat(e|ions?)([:-](test|run|up|lates
 
 
 def migrations(tree: SourceTree) -> Iterator[DeclaredCommand]:
-    """The migration commands that Alembic and npm scripts offer.
+    """The migration commands that Alembic, npm scripts and Prisma offer.
 
     Django is left out, because its test runner migrates a database of its own.
     """
@@ -23,8 +23,11 @@ def migrations(tree: SourceTree) -> Iterator[DeclaredCommand]:
     for folder in tree.folders_with("package.json"):
         with suppress(Unreadable):
             file = str(folder / "package.json")
-            for name in list(filter(_MIGRATION_SCRIPT.fullmatch, mapping(tree.json(file).get("scripts"))))[:1]:
+            if name := next(filter(_MIGRATION_SCRIPT.fullmatch, mapping(tree.json(file).get("scripts"))), None):
                 yield DeclaredCommand(command=f"npm run {name}", folder=str(folder), source=file)
+            elif schema := tree.present(folder, ["prisma/schema.prisma"]):
+                action = "migrate deploy" if tree.matching(r"(.*/)?prisma/migrations/.*") else "db push"
+                yield DeclaredCommand(command=f"npx prisma {action}", folder=str(folder), source=schema[0])
 
 
 def before_tests(tree: SourceTree) -> Iterator[DeclaredCommand]:

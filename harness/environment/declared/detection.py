@@ -151,6 +151,9 @@ class _Detection:
         env: dict[str, Fact] = {}
         for job in self._jobs:
             env = job.env | env
+        # A variable that the CI fills from a secret gets the value that a developer would start with.
+        secret = {name for job in self._jobs for name in job.variable_names} - set(env) - set(self._committed_env())
+        env |= {name: fact for name, fact in self._example_env().items() if name in secret}
         found = services.combined(service for job in self._jobs for service in job.services)
         # A job may use a server that its machine has, or that a step starts in a way that is not understood.
         families = {services.family(each.settings.name) for each in found}
@@ -171,16 +174,22 @@ class _Detection:
                 for key in ("containerEnv", "remoteEnv"):
                     values = variables.read_block(self._tree.json(file).get(key))
                     env = variables.as_facts({k: v for k, v in values.items() if "${" not in v}, file) | env
-        for folder in self._folders:
-            if not self._tree.present(folder, [".env"]):
-                for file in self._tree.present(folder, variables.EXAMPLE_FILES)[:1]:
-                    env |= variables.of_example(self._tree, file)
+        env |= self._example_env()
         committed = self._committed_env()
         env = {name: fact for name, fact in env.items() if name not in committed or fact == committed[name]}
         families = {services.family(each.settings.name) for each in found}
         implied = services.of_urls(committed | env)
         implied += [service for each in self._all_jobs if not each.job.steps for service in each.services]
         return found + [each for each in implied if services.family(each.settings.name) not in families], env
+
+    def _example_env(self) -> dict[str, Fact]:
+        """The variables of `.env.example` and its kin, in each folder that has no committed `.env`."""
+        env: dict[str, Fact] = {}
+        for folder in self._folders:
+            if not self._tree.present(folder, [".env"]):
+                for file in self._tree.present(folder, variables.EXAMPLE_FILES)[:1]:
+                    env |= variables.of_example(self._tree, file)
+        return env
 
     def _committed_env(self) -> dict[str, Fact]:
         """The variables in the committed env files. The project loads these itself, so commands are not given them."""

@@ -112,8 +112,16 @@ def completed(services: list[DeclaredService], env: Mapping[str, Fact]) -> list[
             matching = same[:1]
             moved = service.settings.model_copy(update={"port": same[0].settings.port})
             service = service.model_copy(update={"settings": moved})
+        elif not same and _is_reached_by_alias(service, env):
+            service = service.model_copy(update={"settings": service.settings.model_copy(update={"port": None})})
         result += [service, *matching]
     return combined(result)
+
+
+def _is_reached_by_alias(service: DeclaredService, env: Mapping[str, Fact]) -> bool:
+    """Whether the project calls it by its container's name, and so on its usual port, not the published one."""
+    values = {fact.value for fact in env.values()}
+    return bool(values & set(service.settings.aliases)) and str(service.settings.port) not in values
 
 
 def extra_databases(services: list[DeclaredService], env: Mapping[str, Fact]) -> list[Fact]:

@@ -264,3 +264,23 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause_and_the_setting(file
     declared = described(PYTHON | {file: text, ".python-version": "3.12"})
     assert all(part in declared.problems[0] for part in said), declared.problems
     assert values(declared.tools) == {"python": "3.12"}
+
+
+def test_a_variable_that_the_ci_fills_from_a_secret_takes_the_examples_value():
+    files = PYTHON | {".env.example": "SECRET_KEY=change-me\nOTHER=1\n"}
+    declared = described(files | workflow("pytest", env={"SECRET_KEY": "${{ secrets.KEY }}"}))
+    assert values(declared.env) == {"SECRET_KEY": "change-me"}
+
+
+def test_a_monorepo_runners_job_gives_its_database_and_what_prepares_it():
+    steps = ["sudo -u postgres createdb app", "psql app < schema.sql", "npx turbo run test"]
+    declared = described(NODE | workflow(*steps, services={"postgres": {"image": "postgres:16"}}))
+    assert [each["name"] for each in servers(declared)] == ["postgresql"] and not declared.tests
+    assert lines(declared.migrations) == [".: createdb app", ".: psql app < schema.sql"]
+
+
+def test_a_database_that_is_called_by_its_containers_name_has_its_usual_port_and_prismas_schema():
+    compose = "services:\n  web: {build: ., environment: {STORE: db}}\n  db: {image: postgres, ports: ['5433:5432']}\n"
+    declared = described(NODE | {"compose.yaml": compose, "prisma/schema.prisma": "", "prisma/migrations/1.sql": ""})
+    assert [each.settings.port for each in declared.services] == [None]
+    assert lines(declared.migrations) == [".: npx prisma migrate deploy"]

@@ -46,6 +46,14 @@ CASES = {
         },
         [".: 'a>1' b c", ".: --no-deps --editable . || true"],
     ),
+    "setup.cfg alone": (
+        {"pyproject.toml": BUILT, "setup.cfg": "[options]\ninstall_requires = a\n"},
+        [".: --editable ."],
+    ),
+    "uv's and PDM's old tables": (
+        {"pyproject.toml": '[tool.uv]\ndev-dependencies = ["a"]\n[tool.pdm.dev-dependencies]\ntest = ["b"]\n'},
+        [".: a b"],
+    ),
     "setup.py": ({"setup.py": "setup(extras_require={'tests': ['a'], 'dev': []})"}, [".: --editable '.[tests]'"]),
     "poetry": (
         {"pyproject.toml": '[tool.poetry.dependencies]\na = "^1"\n[tool.poetry.group.dev.dependencies]\nb = "*"\n'},

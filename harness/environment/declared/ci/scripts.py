@@ -37,7 +37,7 @@ class ScriptCommand:
     @property
     def text(self) -> str:
         """The command, quoted for a shell. A glob such as `tests/*.py` is left unquoted, so that it still expands."""
-        return " ".join(word if re.fullmatch(r"[\w./*-]+", word) else shlex.quote(word) for word in self.words)
+        return " ".join(word if re.fullmatch(r"[\w./*-]+|<", word) else shlex.quote(word) for word in self.words)
 
     def innermost(self) -> Iterator["ScriptCommand"]:
         if not self.inner:
@@ -65,6 +65,8 @@ def commands(tree: SourceTree, script: str, folder: str, env: dict[str, str], de
             continue
         conditions += written[:2].count("if") - written[:1].count("fi")
         words = _expand(written, _GIVEN | env | local)
+        if words[:2] == ["sudo", "-u"]:
+            words = words[3:]
         own = {}
         while words and (words[0] in _WRAPPERS or _ASSIGNMENT.fullmatch(words[0])):
             if assignment := _ASSIGNMENT.fullmatch(words.pop(0)):

@@ -29,6 +29,7 @@ _OTHER_TEST = re.compile(
     r"(?:python[\d.]* -m )?(?:nox|tox)\b(?!.*\b(?:lint|docs?|typing|mypy|style|flake8|pre-commit)\b)"
     r"|(?:hatch(?: run)?|poe|just|inv|invoke|task|flask|make|rye(?: run)?|pixi run|pdm) \S*(?:test|cov)|tests?$"
 )
+_MONOREPO_TEST = re.compile(r"(?:(?:npx|bunx|yarn|pnpm(?: exec)?) )?(?:turbo|nx|lerna) .*\btest\b")
 _NOT_A_SUITE = re.compile(
     r"[:-](lint|format|prettier|types?|typings?|typescript|tsc?|tsd|dts|e2e|perf|bench\w*|size|docs?|browser|report"
     r"|coveralls|upload|watch|visual|storybook|deno|flow)\b"
@@ -75,6 +76,11 @@ class TestJob:
     migrations: list[DeclaredCommand] = field(default_factory=list)
     before_tests: list[DeclaredCommand] = field(default_factory=list)
     tests: list[DeclaredCommand] = field(default_factory=list)
+
+    @property
+    def variable_names(self) -> set[str]:
+        """All that the job or a step sets, whether or not the value is known."""
+        return set(self.job.env).union(*(step.env for step in self.job.steps))
 
 
 def choose(jobs: list[TestJob]) -> list[TestJob]:
@@ -125,7 +131,7 @@ def _read_command(tree: SourceTree, command: ScriptCommand, read: TestJob) -> No
         if not read.languages:
             read.env |= variables.as_facts(command.env, source)
         read.languages.add((command.folder, language))
-        if not _OTHER_TEST.match(text):
+        if not _OTHER_TEST.match(text) and not _MONOREPO_TEST.match(text):
             read.tests += _declared(_unsharded(command), source)
     elif _COMPOSE.match(text):
         _read_compose(tree, command, read)
@@ -152,7 +158,7 @@ def _read_command(tree: SourceTree, command: ScriptCommand, read: TestJob) -> No
 def _language(text: str) -> str:
     if _PYTHON_TEST.match(text) or _OTHER_TEST.match(text):
         return "python"
-    found = _NODE_TEST.match(text)
+    found = _NODE_TEST.match(text) or _MONOREPO_TEST.match(text)
     return "node" if found and not _NOT_A_SUITE.search(found[0]) else ""
 
 

@@ -54,7 +54,9 @@ class PythonProject:
         self.manifest = str(folder / "pyproject.toml")
         self.is_inner = any(parent in others for parent in folder.parents)
         self.ci = CiInstalls.of(tree, folder, declared.installs, others)
-        legacy = tree.present(folder, ["setup.py", "setup.cfg"] if tree.present(folder, ["setup.py"]) else [])
+        # Many a setup.cfg holds only the settings of linters.
+        is_legacy = tree.present(folder, ["setup.py"]) or "[options]" in tree.text(folder / "setup.cfg")
+        legacy = tree.present(folder, ["setup.py", "setup.cfg"] if is_legacy else [])
         self.legacy = {file: tree.text(file) for file in legacy}
 
     @cached_property
@@ -99,6 +101,7 @@ class PythonProject:
             *(entry for name in self.chosen_extras(self.extras) for entry in self.extras[name]),
             *(entry for name in self.chosen_groups(self.groups) for entry in self.groups[name]),
             *self._hatch_requirements(),
+            *self._development_requirements(),
         ]
         own = canonicalize_name(self.metadata.get("name", ""))
         found = []
@@ -112,6 +115,12 @@ class PythonProject:
                 continue
             pending += [each for each in more if each not in pending]
         return list(dict.fromkeys(found))
+
+    def _development_requirements(self) -> list[str]:
+        """What uv's and PDM's own tables list, which are older than dependency groups."""
+        groups = self.tool("pdm").get("dev-dependencies", {})
+        listed = [entry for name in self.chosen_groups(groups) for entry in groups[name]]
+        return [entry for entry in (*self.tool("uv").get("dev-dependencies", []), *listed) if parse_requirement(entry)]
 
     def _hatch_requirements(self) -> list[str]:
         environments = self.tool("hatch").get("envs", {})
