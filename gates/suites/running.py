@@ -18,7 +18,7 @@ NOT_FOUND = 127  # the shell's exit code
 _NO_TESTS_CODE = 5  # of pytest and unittest
 _NO_TESTS = re.compile(r"No (tests|test files|specs) found")
 _COVERAGE_RUN = re.compile(r"(python3? -m )?coverage run( --[\w-]+(=\S+)?| -[ap])* (?=-m |\S+\.py\b)")
-_NYC = re.compile(r"(nyc|c8)( --(?!require)[\w-]+(=\S+)?)* (?=(mocha|ava|tape|jasmine|node) |(mocha|ava|jasmine)$)")
+_NYC = re.compile(r"(nyc|c8)( --(?!require)[\w-]+(=\S+)?)* (?=(mocha|ava|tape|jasmine|node|npm) |(mocha|ava|jasmine)$)")
 _NYC_SETTINGS = (".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js", "nyc.config.cjs")
 _EXCLUDES = re.compile(r" --(ignore|deselect|exclude|testPathIgnore)| -[mk][ =]?[\"']?not ")
 _ABSENT = re.compile(r"(?<![\w./-])([\w.-]+): (?:command )?not found|command not found: ([\w.-]+)")

@@ -156,3 +156,12 @@ def test_a_chained_expect_is_an_assertion():
     source = b'it("serves", (done) => { request(app).post("/").send({ a: 1 }).expect(200, done); });'
     (test,) = outline("a.test.js", source).values()
     assert len(test.assertions) == 1
+
+
+@needs("npm")
+def test_a_suite_that_the_ci_runs_with_coverage_or_without_runs_once(project, checkout):
+    scripts = package(test="node --test", cover="nyc --reporter=lcov npm test")
+    project.commit(scripts | {"a.test.js": NODE_TEST.replace("CODE", "")})
+    head = checkout(declared={"tests": ["npm run cover", "npm test"]})
+    run = head.tests(head.projects[0])
+    assert (list(run.cases), run.failed_steps) == (["a.test.js::works"], {})
