@@ -197,6 +197,20 @@ class Checkout:
             return ()
         return selection
 
+    def usual_command(self, project: Project, gate: str) -> str:
+        """The gate's command as a person would type it in the project's folder. Empty if it has none."""
+        configured = self._settings.command_of(gate, project.folder, project.toolchain.name)
+        return configured or project.toolchain.usual_commands(self.project_shell(project, gate)).get(gate, "")
+
+    def usual_seconds(self, project: Project, gate: str) -> float | None:
+        """How long its build or whole suite takes, if that has been timed."""
+        return time_limits.longest(self._cache, f"{gate} {project}")
+
+    def known_tests(self, project: Project) -> TestRun | None:
+        """The results of the whole suite, if it has run on this tree."""
+        stored = self._cache.get(self._key(project))
+        return TestRun.model_validate_json(stored) if stored else None
+
     def _key(self, project: Project, only: tuple[str, ...] = ()) -> str:
         whole = f"tests {self.id} {self._tested(project)}"
         return f"{whole} {sha256(json.dumps(only).encode()).hexdigest()[:16]}" if only else whole

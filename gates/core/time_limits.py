@@ -15,8 +15,8 @@ class _Timing(BaseModel):
 
 
 def limit(cache: Cache, what: str) -> float:
-    longest = _longest(cache, what)
-    return GENEROUS if longest is None else round(_MARGIN + _MULTIPLE * longest)
+    seconds = longest(cache, what)
+    return GENEROUS if seconds is None else round(_MARGIN + _MULTIPLE * seconds)
 
 
 def record(cache: Cache, what: str, seconds: float) -> None:
@@ -24,10 +24,10 @@ def record(cache: Cache, what: str, seconds: float) -> None:
 
     Call this only for one that worked, as an early failure says nothing about the time needed.
     """
-    if seconds > (_longest(cache, what) or 0):
+    if seconds > (longest(cache, what) or 0):
         cache[f"seconds {what}"] = _Timing(seconds=seconds).model_dump_json()
 
 
-def _longest(cache: Cache, what: str) -> float | None:
+def longest(cache: Cache, what: str) -> float | None:
     stored = cache.get(f"seconds {what}")
     return _Timing.model_validate_json(stored).seconds if stored else None

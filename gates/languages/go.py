@@ -49,6 +49,9 @@ class Go(Toolchain):
         Trick(r"\.go$", r"--- PASS: ", FORGES),
     )
 
+    def usual_commands(self, project: ProjectShell) -> dict[str, str]:
+        return {"lint": "go vet ./...", "build_check": "go build ./...", "test_runner": "go test ./..."}
+
     def tools(self, project: ProjectShell) -> list[RequiredTool]:
         return [_GO]
 

@@ -63,6 +63,10 @@ class Rust(Toolchain):
         members = workspace.get("workspace", {}).get("members", [])
         return any(fnmatch(posixpath.relpath(inner, outer), posixpath.normpath(member)) for member in members)
 
+    def usual_commands(self, project: ProjectShell) -> dict[str, str]:
+        named = {"lint": "clippy", "build_check": "check", "test_runner": "test"}
+        return {gate: f"cargo {command} --workspace --offline" for gate, command in named.items()}
+
     def tools(self, project: ProjectShell) -> list[RequiredTool]:
         return [_CARGO, _CLIPPY]
 

@@ -21,6 +21,7 @@ _BROWSER = re.compile(r"\b(playwright test|cypress (run|open)|karma\b|wdio\b|tes
 _NO_TEST = re.compile(r"\b(perf|bench(mark)?s?|watch|dev|ui|debug|update|coveralls|codecov)\b")
 _PREFERRED = ("test", "test:ci", "test:unit", "test:run", "tests", "unit")
 _COVERAGE = re.compile(r" --coverage\S*|^(nyc|c8)( -\S+)* ")
+_MEASURED_SCRIPT = re.compile(r"(nyc|c8)( --reporter=\S+)* npm (run )?(?P<name>\S+)")
 _WATCH = re.compile(r" --watch(All)?(?= |$)")
 
 
@@ -45,11 +46,20 @@ def run_node_tests(project: ProjectShell) -> TestRun:
     return run_steps(project, _runnable(own), _LANGUAGES)
 
 
+def usual_node_tests(project: ProjectShell) -> str:
+    """The test command as a person would type it."""
+    steps = _runnable(list(_declared_steps(project))) or _runnable(list(own_steps(project)))
+    return " && ".join(step.text for step in steps if not step.only_checks and not step.needs_the_internet)
+
+
 def _runnable(steps: list[Step]) -> list[Step]:
     """The steps, without those that drive a browser or only repeat an earlier step with coverage on."""
     distinct: dict[object, Step] = {}
+    commands = {(step.folder, step.command) for step in steps}
     for number, step in enumerate(steps):
-        if not _BROWSER.search(step.text):
+        measured = _MEASURED_SCRIPT.fullmatch(step.text)
+        is_repeat = measured and (step.folder, f"npm run {measured['name']}") in commands
+        if not _BROWSER.search(step.text) and not is_repeat:
             same = (step.folder, _COVERAGE.sub("", step.text).strip()) if runner_of(step.text, {}) else number
             distinct.setdefault(same, step)
     return list(distinct.values())

@@ -50,6 +50,12 @@ def run_python_tests(project: ProjectShell) -> TestRun:
     return run
 
 
+def usual_python_tests(project: ProjectShell) -> str:
+    """The test command as a person would type it."""
+    steps = [step for step in _declared_steps(project) if not step.only_checks] or [detected_step(project)]
+    return " && ".join(step.command.replace(f"-c {shlex.quote(_PYTEST)}", "-m pytest") for step in steps)
+
+
 def _declared_steps(project: ProjectShell) -> list[Step]:
     steps = []
     for declared in project.shell.environment.declared.tests:

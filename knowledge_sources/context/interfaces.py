@@ -7,8 +7,9 @@ from harness.actions.harness import Harness
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 
-_ROUTES = 40
-_SYMBOLS = 15
+_FEW_ROUTES = 5  # So few are all shown. Of more, only those that share a word with the requirement.
+_ROUTES = 20
+_SYMBOLS = 8
 _FILES = 10
 
 
@@ -26,18 +27,19 @@ def existing_interfaces(work: Work, harness: Harness) -> str:
 
     with work.gate_environment.checkout(work.run.head) as checkout:
         tree = InterfaceTree(checkout, work.gate_environment.cache)
-        routes = sorted(tree.traffic.routes, key=distance)
+        every = sorted(tree.traffic.routes, key=distance)
+        routes = [route for route in every if len(every) <= _FEW_ROUTES or distance(route.located)][:_ROUTES]
         files = sorted(filter(is_source, checkout.files), key=distance)[:_FILES]
         symbols = [each for each in exported_symbols(tree.sources, files) if distance(f"{each.module} {each.name}")]
     lines = [
         route.located
         + "".join(f" {place} {brief(route.shapes[place])}" for place in route.shapes if brief(route.shapes[place]))
-        for route in routes[:_ROUTES]
+        for route in routes
     ]
     symbols.sort(key=lambda symbol: distance(symbol.name))
     # In a repository of a few files the planner has them all before it.
     lines += [f"{each.module}: {each.signature[:200]}" for each in symbols[:_SYMBOLS] if len(checkout.files) > _FILES]
-    unlisted = max(0, len(routes) - _ROUTES)
+    unlisted = len(every) - len(routes)
     return render("contract_interfaces", lines=lines, unlisted=unlisted, contracts=work.board.all(Contract))
 
 

@@ -25,6 +25,7 @@ _WIDTH = 110
 class Definition(NamedTuple):
     name: str
     line: int
+    last_line: int
     heading: str
     holders: tuple[int, ...]  # the lines of the definitions that it stands in
 
@@ -56,7 +57,7 @@ def _symbols(parent: Node, source: bytes, holders: tuple[int, ...], depth: int) 
         if (holds or binds or _LEAVES.fullmatch(node.type)) and (name := _name(node)):
             line = node.start_point.row + 1
             if not (binds and holders):
-                yield Definition(name, line, _heading(node, source), holders)
+                yield Definition(name, line, node.end_point.row + 1, _heading(node, source), holders)
             if holds:
                 yield from _symbols(node, source, (*holders, line), depth + 1)
         elif not node.type.endswith("expression") and (depth < 3 or node.end_point.row > node.start_point.row):

@@ -7,6 +7,7 @@ from knowledge_sources.agent.agent_workspace import AgentWorkspace
 from knowledge_sources.agent.conversation import Opening
 from knowledge_sources.agent.llm.small_models import files_named_in
 from knowledge_sources.context.briefing import brief
+from knowledge_sources.context.project_facts import project_facts
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import TESTER
@@ -49,6 +50,7 @@ def opening(
         contracts=contracts,
         notes=notes[-_NOTES:],
         briefing=briefing,
+        facts=project_facts(work, agent_workspace.harness, attempt.base),
     )
     system = render("executor", name=attempt.agent, agent=agent)
     named = files_named_in(" ".join([task.description, *map(str, task.acceptance_criteria), *task.feedback]))

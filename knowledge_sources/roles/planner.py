@@ -9,7 +9,7 @@ from blackboard.errors import UsageError
 from blackboard.model.contracts import Contract
 from blackboard.model.jobs import Decision
 from blackboard.model.memory import Memory
-from blackboard.model.run import Run, State
+from blackboard.model.run import Failure, Run, State
 from blackboard.store.transaction import Change, Reader, Transaction
 from harness.budget import AgentStopped
 from harness.policy.validator import Refused
@@ -22,12 +22,12 @@ from knowledge_sources.agent.tools.plan_draft import ContractDraft, Draft, task_
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.context.briefing import brief
 from knowledge_sources.context.interfaces import existing_interfaces
+from knowledge_sources.context.project_facts import project_facts
 from knowledge_sources.prompting import cut, render
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import PLANNER
 from knowledge_sources.source import AGENT_QUEUE, Bid
 
-_BRIEFING = 10_000  # characters
 _LONGEST_QUESTION = 1500
 
 
@@ -65,25 +65,32 @@ class Planner:
         budget_tracker = work.budget_tracker(work.job.id)
         tree = work.board.tree()
         contracts_now = work.board.all(Contract)
+        refused: list[Draft] = []
 
         def submit_plan(
             tasks: Annotated[list[task_draft(agents)], Field(min_length=1)],  # type: ignore[valid-type]
             contracts: list[ContractDraft] = [],  # noqa: B006
             assumptions: list[str] = [],  # noqa: B006
             left_out: list[str] = [],  # noqa: B006
+            amends: bool = False,
         ) -> dict[str, Any]:
             """Hand in the plan. `left_out` has each part of the requirement that it does not cover, with why. The user
-            is asked to agree to those."""
-            draft = Draft(tasks=tasks, contracts=contracts, assumptions=assumptions)
+            is asked to agree to those. With `amends`, give only what you change in the plan that was just refused."""
+            draft = Draft(tasks=tasks, contracts=contracts, assumptions=assumptions, left_out=left_out)
+            if amends and not refused:
+                raise Refused("There is no plan to amend. Submit the whole plan.")
+            if amends:
+                draft = refused[-1].amended_by(draft)
             try:
                 draft.check(run, tree, contracts_now, agents, work.policy)
-                for check in (check for task in tasks for check in task.checks):
+                for check in (check for task in draft.tasks for check in task.checks):
                     if not (parsed := harness.shell.run(["bash", "-nc", check], timeout=30)).ok:
                         raise UsageError(f"The check {check!r} is no shell command: {parsed.tail(200)}.")
             except UsageError as error:
-                raise Refused(f"{error} Fix the plan and submit it again.") from error
-            if left_out:
-                ask_to_leave_out(left_out)
+                refused.append(draft)
+                raise Refused(f"{error} Submit the tasks and contracts that you fix, with `amends`.") from error
+            if draft.left_out:
+                ask_to_leave_out(draft.left_out)
             return draft.model_dump(mode="json")
 
         def ask_to_leave_out(parts: list[str]) -> None:
@@ -119,12 +126,13 @@ class Planner:
                     mutation=work.settings.qa_gates.mutation_test,
                     instructions=work.settings.agent(self.name).instructions,
                 )
-                briefing = brief(harness, " ".join([run.requirement, *map(str, run.setback[:20])]), [], _BRIEFING)
+                briefing = brief(harness, " ".join([run.requirement, *map(str, run.setback[:20])]), [])
                 task = render(
                     "planner_task",
                     run=run,
                     tree=tree,
-                    contracts=contracts_now,
+                    setback=_grouped(run.setback)[:20],
+                    facts=project_facts(work, harness, run.head),
                     reports={topic: note for each in work.board.all(Memory) for topic, note in each.notes.items()},
                     interfaces=existing_interfaces(work, harness),
                     briefing=briefing,
@@ -134,3 +142,12 @@ class Planner:
             groups = Reading(harness), Running(harness, budget_tracker, work.settings.command_timeout), BoardTools(work)
             tools = [*(tool for group in groups for tool in group.tools()), ask_user]
             return converse(work, budget_tracker, Toolbox(work.journal, harness, tools, submit_plan), opening)
+
+
+def _grouped(failures: list[Failure]) -> list[tuple[Failure, list[str]]]:
+    """Each failure that has a cause of its own, with the names of the others that have the same."""
+    groups: dict[tuple[str, ...], list[Failure]] = {}
+    for failure in failures:
+        last_line = failure.message.replace(failure.subject, "").strip().rpartition("\n")[2]
+        groups.setdefault((failure.source, last_line, *failure.blamed), []).append(failure)
+    return [(first, [each.subject or each.path for each in rest]) for first, *rest in groups.values()]

@@ -96,9 +96,10 @@ class Reviewer:
             return review.model_dump()
 
         def opening() -> Opening:
-            briefing = brief(harness, work.run.requirement, changed, room=2000)
             context = work.settings.agent(self.name).context_tokens or DEFAULT_CONTEXT_TOKENS
             diff, unshown = within(store.diff(epoch.base, epoch.merged, "--patch", "-M"), min(context, _DIFF))
+            in_the_diff = [path for path in changed if path not in unshown and store.read(epoch.base, path) is None]
+            briefing = brief(harness, work.run.requirement, changed, room=2000, shown_elsewhere=in_the_diff)
             tests = [
                 Edit(path, store.read(epoch.base, path), store.read(epoch.merged, path))
                 for path in changed

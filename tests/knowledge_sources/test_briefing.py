@@ -1,5 +1,7 @@
 """What an agent is shown of a repository that is too large to show."""
 
+import pytest
+
 from harness import open_harness
 from knowledge_sources.context.briefing import brief
 
@@ -15,6 +17,7 @@ FILES = FILLER | {
     "shop/__init__.py": "",
     "shop/orders.py": "def order_total(order):\n    return 0\n",
     "shop/clock.py": "# padding\n" * 400 + "class DateTime:\n    pass\n",
+    "shop/CLAUDE.md": "As AGENTS.md says.\n",
     "web/AGENTS.md": "No frameworks.\n",
 }
 
@@ -23,7 +26,8 @@ def test_it_fits_its_room_and_leads_with_what_the_task_speaks_of(project):
     about = "Make order_total depend on the datetime by the clock, and export it in shop/__init__.py."
     with open_harness(project.commit(FILES).root) as harness:
         briefing = brief(harness, about, ["shop/**"], room=1000)
-    assert set(briefing.contents) == {"shop/__init__.py", "shop/orders.py"}
+    assert list(briefing.contents) == ["shop/__init__.py"]
+    assert "shop/orders.py" in {each.path for each in briefing.excerpts}
     assert list(briefing.conventions) == ["AGENTS.md", "shop/AGENTS.md"]
     body = briefing.map.partition("\n")[2]
     assert "401 class DateTime" in body and "def __init__" not in body and ".editorconfig" not in body
@@ -36,3 +40,28 @@ def test_a_module_comes_before_the_tests_that_are_named_after_it(project):
     with open_harness(project.root) as harness:
         briefing = brief(harness, "Add Option.deprecated, with a warning in the help.", [], room=1000)
     assert "lib/option.js\n  401 class Option" in briefing.map
+
+
+def function(name, body):
+    return f"def {name}(order):\n    checked = order.copy()\n    {body}\n\n\n"
+
+
+LARGE = "".join(function(f"step{n}", f"return {n}") for n in range(300))
+
+
+@pytest.mark.parametrize(
+    ("about", "shown"),
+    [
+        ('Customers are told "Nothing to pay" too soon.', "def refuse("),
+        ("`settle` is a cent out.", "def rounded("),  # which it calls
+        ("The fault is in app/billing.py:752.", "def step150("),
+    ],
+)
+def test_it_shows_the_function_that_is_quoted_called_or_cited(project, about, shown):
+    billing = LARGE + function("refuse", 'raise ValueError("Nothing to pay")') + function("settle", "rounded(checked)")
+    files = {"app/billing.py": billing, "app/money.py": LARGE + function("rounded", "return 0"), "CLAUDE.md": "Cents."}
+    files |= {f"examples/customer{n}.py": function("pay", "settle(checked)") for n in range(30)}
+    with open_harness(project.commit(files).root) as harness:
+        briefing = brief(harness, about, [], room=1500)
+    assert any(shown in each.text for each in briefing.excerpts), briefing.excerpts
+    assert briefing.conventions == {"CLAUDE.md": "Cents."}

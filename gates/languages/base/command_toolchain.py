@@ -35,6 +35,11 @@ class CommandToolchain(Toolchain):
     def ran_no_test(self, result: Result) -> bool:
         return bool(_NO_TESTS.search(result.output))
 
+    def usual_commands(self, project: ProjectShell) -> dict[str, str]:
+        commands = self._commands_for(project)
+        named = {"build_check": commands.build, "test_runner": commands.test}
+        return {gate: f"{command} {commands.offline}".strip() for gate, command in named.items() if command}
+
     def tools(self, project: ProjectShell) -> list[RequiredTool]:
         return [self._commands_for(project).tool]
 

@@ -42,6 +42,10 @@ class Toolchain:
         """Whether the commands of the project in the folder `outer` also cover the one in `inner`."""
         return False
 
+    def usual_commands(self, project: ProjectShell) -> dict[str, str]:
+        """By gate, its command as a person would type it. Agents are told these."""
+        return {}
+
     def tools(self, project: ProjectShell) -> list[RequiredTool]:
         """The programs that this project's gates need."""
         return []

@@ -14,7 +14,7 @@ from gates.languages.node.package import manifest as manifest
 from gates.languages.node.package import scripts as scripts
 from gates.languages.node.test_syntax import TEST_SYNTAX, TRICKS
 from gates.suites.diagnosis import lacks_a_built_module, lacks_a_file, names_build_output
-from gates.suites.node import run_node_tests
+from gates.suites.node import run_node_tests, usual_node_tests
 from gates.suites.preparation import uses_build_output
 from gates.suites.running import missing_program
 from harness.sandbox.protocol import Result
@@ -55,6 +55,16 @@ class Node(Toolchain):
         own = scripts(read, inner)
         workspace = "workspaces" in manifest(read, outer) or read(posixpath.normpath(f"{outer}/pnpm-workspace.yaml"))
         return not own or (bool(workspace) and "test" not in own and "test" in scripts(read, outer))
+
+    def usual_commands(self, project: ProjectShell) -> dict[str, str]:
+        commands = {"test_runner": usual_node_tests(project)}
+        if _configures_eslint(project):
+            commands["lint"] = "eslint FILES"
+        if "build" in scripts(project.read, project.folder):
+            commands["build_check"] = f"{package_manager(project, project.folder)} run build"
+        elif project.has("tsconfig.json"):
+            commands["build_check"] = "tsc --noEmit"
+        return commands
 
     def tools(self, project: ProjectShell) -> list[RequiredTool]:
         typed = project.has("tsconfig.json") and "build" not in scripts(project.read, project.folder)

@@ -17,7 +17,7 @@ from gates.languages.base.test_syntax import (
 )
 from gates.languages.base.toolchain import Toolchain
 from gates.languages.python.ruff import ISOLATED, lent, ruff
-from gates.suites.python import run_python_tests
+from gates.suites.python import run_python_tests, usual_python_tests
 from harness.environment.project_environment import VENVS, is_plain_module
 from harness.git.test_paths import is_test
 
@@ -65,14 +65,18 @@ class Python(Toolchain):
     def makes_project(self, read: Read, path: str) -> bool:
         return super().makes_project(read, path) and not is_plain_module(path, read)
 
+    def usual_commands(self, project: ProjectShell) -> dict[str, str]:
+        lint = "ruff check --select E9,F"
+        if _configures_ruff(project):
+            lint = "ruff check"
+        elif _uses_flake8(project):
+            lint = "flake8"
+        return {"lint": f"{lint} FILES", "test_runner": usual_python_tests(project)}
+
     def lint(self, project: ProjectShell, files: list[str]) -> list[Finding]:
-        configured = project.inherited("ruff.toml", ".ruff.toml") or any(
-            b"[tool.ruff" in (project.read(path) or b"") for path in project.inherited("pyproject.toml")
-        )
-        if configured:
+        if _configures_ruff(project):
             return ruff(project, files, "ruff", "--force-exclude")
-        settings = (project.read(path) or b"" for path in project.inherited(".flake8", "setup.cfg", "tox.ini"))
-        if any(b"[flake8]" in content for content in settings) and project.finds("flake8"):
+        if _uses_flake8(project):
             return _flake8(project, files)
         return self.mistakes(project, files)
 
@@ -100,6 +104,16 @@ class Python(Toolchain):
         if uninstalled and not project.shell.environment.nearest(project.folder, VENVS):
             run.note = " (there is no .venv, so the project and its dependencies are not installed: try --install)"
         return run
+
+
+def _configures_ruff(project: ProjectShell) -> bool:
+    manifests = (project.read(path) or b"" for path in project.inherited("pyproject.toml"))
+    return bool(project.inherited("ruff.toml", ".ruff.toml")) or any(b"[tool.ruff" in each for each in manifests)
+
+
+def _uses_flake8(project: ProjectShell) -> bool:
+    settings = (project.read(path) or b"" for path in project.inherited(".flake8", "setup.cfg", "tox.ini"))
+    return any(b"[flake8]" in content for content in settings) and bool(project.finds("flake8"))
 
 
 def _flake8(project: ProjectShell, files: list[str]) -> list[Finding]:

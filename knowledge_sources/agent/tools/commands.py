@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from harness.actions.harness import Harness
 from harness.budget import BudgetTracker
+from harness.sandbox.settings import SandboxSettings
+
+_MOST_SECONDS = 1200  # that an agent may ask for, unless the user has set a limit of their own
 
 
 @dataclass(frozen=True)
@@ -16,9 +19,13 @@ class Running:
     def tools(self) -> list[Callable[..., str]]:
         return [self.run]
 
-    def run(self, command: str) -> str:
-        """Run a shell command in the repository's root. It gets no input, and each call is a new shell."""
+    def run(self, command: str, seconds: int = 0) -> str:
+        """Run a shell command in the repository's root. It gets no input, and each call is a new shell. Give
+        `seconds` only for one that needs longer than the usual limit."""
         self.budget_tracker.check_time()
-        ran = self.harness.run(command, min(self.timeout, self.budget_tracker.seconds_left()))
+        timeout = self.timeout
+        if timeout == SandboxSettings.model_fields["command_timeout"].default:
+            timeout = max(timeout, min(seconds, _MOST_SECONDS))
+        ran = self.harness.run(command, min(timeout, self.budget_tracker.seconds_left()))
         lines = [ran.result.output.rstrip(), f"[{ran.result.ending}]", *(f"Undone: {why}" for why in ran.undone)]
         return "\n".join(filter(None, lines))

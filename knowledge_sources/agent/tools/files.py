@@ -19,6 +19,7 @@ _LINES_AT_ONCE = 400
 _LONGEST_LINE = 2000
 _LISTED = 200
 _MATCHES = 80
+_WORTH_KEEPING = 2000  # characters of a refused write
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,14 @@ class Writing:
             before = full.read_bytes()
             if text := SourceText.of(before):
                 after = text.replaced([(0, len(text.exact))], content)
-        self.harness.write(path, after)
+        try:
+            self.harness.write(path, after)
+        except Refused as refusal:
+            if len(content) < _WORTH_KEEPING:
+                raise
+            self.harness.shell.give("refused", content)
+            advice = "The content is kept in $HOME/refused, so you can fix it there and copy it without retyping."
+            raise Refused(f"{refusal} {advice}") from refusal
         if after and after == before:
             return f"{path} had exactly this content already, so nothing has changed."
         return f"Wrote {path}.{new_syntax_error(path, before, after)}"

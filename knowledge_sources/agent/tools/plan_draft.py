@@ -82,6 +82,16 @@ class Draft(BaseModel):
     tasks: list[TaskDraft]
     contracts: list[ContractDraft] = []
     assumptions: list[str] = []
+    left_out: list[str] = []
+
+    def amended_by(self, other: "Draft") -> "Draft":
+        """This plan, with the other's tasks and contracts in the place of those that have the same ids."""
+        return Draft(
+            tasks=list({each.id: each for each in (*self.tasks, *other.tasks)}.values()),
+            contracts=list({each.id: each for each in (*self.contracts, *other.contracts)}.values()),
+            assumptions=list(dict.fromkeys([*self.assumptions, *other.assumptions])),
+            left_out=list(dict.fromkeys([*self.left_out, *other.left_out])),
+        )
 
     def check(
         self, run: Run, tree: RequirementTree, contracts: list[Contract], agents: list[str], policy: Policy

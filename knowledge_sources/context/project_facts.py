@@ -1,0 +1,39 @@
+"""What Maestro knows about running the project, so that an agent need not spend steps on finding it out."""
+
+from collections.abc import Iterator
+
+from gates.core.checkout import Checkout
+from gates.core.projects import Project
+from harness.actions.harness import Harness
+from knowledge_sources.prompting import render
+from knowledge_sources.runtime.work import Work
+
+_PROJECTS = 6
+_FAILURES = 10
+_GATES = {"test_runner": "tests", "lint": "lint", "build_check": "build"}
+
+
+def project_facts(work: Work, harness: Harness, commit: str) -> str:
+    """The facts as a part of a prompt. Nothing is run: times and failures are left out until they are known."""
+    declared = harness.shell.environment.declared
+    with work.gate_environment.checkout(commit) as checkout:
+        checkout.open_shell = lambda: harness.shell  # so that the tree is not laid out a second time
+        projects = {str(each): list(_about(work, checkout, each)) for each in checkout.projects[:_PROJECTS]}
+    return render(
+        "project_facts",
+        projects={name: lines for name, lines in projects.items() if lines},
+        tools=[f"{name} {fact.value}".strip() for name, fact in declared.tools.items()],
+        services=harness.shell.services.supplied,
+        human_gates=[gate.action_pattern for gate in harness.validator.policy.gates],
+        seconds=work.settings.command_timeout,
+    )
+
+
+def _about(work: Work, checkout: Checkout, project: Project) -> Iterator[str]:
+    for gate, title in _GATES.items():
+        if work.settings.qa_gates.enabled(gate) and (command := checkout.usual_command(project, gate)):
+            seconds = checkout.usual_seconds(project, gate)
+            yield f"{title}: `{command}`" + (f" ({seconds:.0f} s)" if seconds else "")
+    if (run := checkout.known_tests(project)) and (failing := run.having("failed")):
+        more = f", and {len(failing) - _FAILURES} more" if len(failing) > _FAILURES else ""
+        yield f"failing already: {', '.join(failing[:_FAILURES])}{more}"

@@ -1,0 +1,35 @@
+"""What the planner, an execution agent and the reviewer are told in one run. The model is scripted."""
+
+from controller.demo.scripted_model import call
+from tests.kit import CALC, FINISH, planned
+
+TRIPLE = {
+    "triple.py": "def triple(n):\n    return n * 3\n",
+    "tests/test_triple.py": "from triple import triple\n\n\ndef test_triple():\n    assert triple(2) == 6\n",
+}
+PADDING = "# padding\n" * 300
+
+
+def test_agents_are_told_what_is_known_and_type_nothing_twice(maestro, project, scripted):
+    scope = [*TRIPLE, "notes.md"]
+    model = scripted(
+        {
+            "You plan": [
+                call("submit_plan", tasks=[planned(scope=scope, checks=["if"])], assumptions=["Whole numbers"]),
+                call("submit_plan", tasks=[planned(scope=scope)], amends=True),
+            ],
+            "You review": [call("submit_review", criteria=[], approve=True)],
+            "": [
+                call("write_file", path="elsewhere.md", content=PADDING),
+                call("run", command="cp $HOME/refused notes.md", seconds=300),
+                *(call("write_file", path=path, content=content) for path, content in TRIPLE.items()),
+                FINISH,
+            ],
+        }
+    )
+    ran = maestro.run(project.commit(CALC), text="Add triple", agents={"review_agent": {}})
+    assert ran.code == 0 and project.on(ran.json["branch"], "notes.md") == PADDING, ran
+    openings = {each["messages"][0]["content"][:10]: each["messages"][1]["content"] for each in model.requests}
+    assert "tests: `python -m pytest -q" in openings["You plan w"] and "may take 120 s" in openings["You plan w"]
+    assert "Whole numbers" in openings["You are ba"] and "DELETE > 500 lines" in openings["You are ba"]
+    assert openings["You review"].count("return n * 3") == 1
