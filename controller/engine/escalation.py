@@ -8,11 +8,42 @@ from controller.engine import epochs
 from knowledge_sources.settings import Settings
 from knowledge_sources.verification.rulings import Appeal, has_critic
 
+_STALLED_AFTER = 8  # attempts: by default, those under the first plan and one revision
+
+
+def is_stalled(tx: Transaction, task: Requirement) -> bool:
+    """Whether the same tests have failed in each of its latest attempts, so that more are not worth their cost."""
+    if task.attempts < _STALLED_AFTER:
+        return False
+    failing = {_failing_tests(attempt) for attempt in _attempts_of(tx, task)[-_STALLED_AFTER:]}
+    return len(failing) == 1 and all(failing)
+
+
+def what_was_tried(tx: Transaction, task: Requirement) -> str:
+    """Why the run gives up on a stalled task, and where its best attempt is."""
+    attempts = [attempt for attempt in _attempts_of(tx, task) if _failing_tests(attempt)]
+    best = min(reversed(attempts), key=lambda attempt: len(_failing_tests(attempt)))
+    summaries = dict.fromkeys(" ".join(attempt.summary.split())[:150] for attempt in attempts if attempt.summary)
+    tried = f" It tried: {'; '.join(list(summaries)[-_STALLED_AFTER:])}" if summaries else ""
+    return (
+        f"{task.id} made {_STALLED_AFTER} attempts in a row in which the same tests failed. "
+        f"`maestro diff --task {best.id}` gives its best one.{tried}"
+    )
+
+
+def _attempts_of(tx: Transaction, task: Requirement) -> list[Attempt]:
+    found = (tx.find(Attempt, f"{task.id}-a{number}") for number in range(1, task.attempts + 1))
+    return [attempt for attempt in found if attempt]
+
+
+def _failing_tests(attempt: Attempt) -> frozenset[str]:
+    return frozenset(failure.subject for failure in attempt.inspection.blocking if failure.source == "test_runner")
+
 
 def escalate(tx: Transaction, epoch: Epoch, attempt: Attempt, settings: Settings) -> bool:
     """Called in EXEC for as long as the task is in REVIEW. Returns whether work on it is still under way."""
     task = tx.get(Requirement, attempt.task)
-    if attempt.status is AttemptStatus.REJECTED and has_critic(settings):
+    if attempt.status is AttemptStatus.REJECTED and has_critic(settings) and not is_stalled(tx, task):
         id = f"{task.id}-e{epoch.id}"
         if not tx.find(Appeal, id):
             tx.log("APPEAL", task.id, note=f"its gates sent it back {task.gate_failures + 1} times")

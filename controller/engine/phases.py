@@ -17,7 +17,7 @@ from blackboard.model.requirements import Requirement, Status
 from blackboard.model.run import AttemptStatus, Failure, State, Verdict
 from blackboard.store.transaction import Transaction
 from controller.engine import epochs
-from controller.engine.escalation import escalate
+from controller.engine.escalation import escalate, is_stalled, what_was_tried
 from controller.engine.scheduler import schedule
 from harness.policy.settings import Policy
 from knowledge_sources.settings import Settings
@@ -77,7 +77,8 @@ def execute(tx: Transaction, context: PhaseContext) -> State | None:
         elif task.status is Status.REVIEW and not epochs.fall_back(tx, epoch, attempt):
             failures = attempt.inspection.failures
             epochs.send_back(task, attempt.inspection.blocking + [each for each in failures if each.advice])
-            if attempt.status is AttemptStatus.REJECTED and task.gate_failures < context.settings.qa_retry_limit:
+            may_retry = task.gate_failures < context.settings.qa_retry_limit and not is_stalled(tx, task)
+            if attempt.status is AttemptStatus.REJECTED and may_retry:
                 task.gate_failures += 1
                 epochs.start_attempt(tx, epoch, task, after=attempt)
                 under_way = True
@@ -133,6 +134,8 @@ def check(tx: Transaction, context: PhaseContext) -> State | None:
 
 def _replan(tx: Transaction) -> State:
     run = tx.run()
+    if stalled := [task for task in tx.tree().tasks if task.status is Status.FAILED and is_stalled(tx, task)]:
+        return _fail(tx, what_was_tried(tx, stalled[0]))
     run.plan_wanted = not run.user_planned and any(each.blamed or each.source != "review" for each in run.setback)
     return State.PLAN
 

@@ -18,7 +18,7 @@ from gates.core.cache import cached as cached
 from gates.core.projects import REPOSITORY, Project, detect
 from gates.core.result import Finding, MissingTool, Skipped, Stopped
 from gates.core.settings import TIMED, GateSettings
-from gates.core.test_results import Case, TestRun
+from gates.core.test_results import Case, Selection, TestRun
 from gates.languages.base.configured import Configured
 from gates.languages.base.project_shell import ProjectShell
 from gates.languages.base.toolchain import Toolchain
@@ -49,6 +49,8 @@ class Checkout:
         self._cache = cache
         self.activity = ""  # the build or suite under way, shown as progress
         self.on_test_passed: Callable[[Project], None] = lambda project: None  # called from another thread
+        self.select: Callable[[Project], Selection | None] = lambda project: None  # to run less than the whole suite
+        self.wait_for_suite: Callable[[], None] = lambda: None  # returns once no other job is running it on this tree
         self._built: set[Project] = set()
         self._prepared: dict[str, Case] | None = None  # the preparation steps that failed; None until they have run
         self._retested: set[str] = set()
@@ -163,6 +165,10 @@ class Checkout:
         `only` selects test ids or test files. The result may hold other tests too, and leaves out any selected test
         that this checkout does not have.
         """
+        if not only and not self._cache.get(self._key(project)):
+            self.wait_for_suite()
+        if not only and (selection := self.select(project)):
+            return selection.completed(self.tests(project, selection.only) if selection.only else TestRun())
         only = self._selection(project, only)
         return cached(self._cache, self._key(project, only), TestRun, lambda: self._test(project, only))
 
@@ -173,6 +179,8 @@ class Checkout:
         on a clean checkout, so that no test finds files that the first run left. Each Checkout reruns a selection
         once, even if the failure came from the cache. `again` forces a further run.
         """
+        if not only and (selection := self.select(project)):
+            return selection.completed(self.retest(project, selection.only, again) if selection.only else TestRun())
         key = self._key(project, tuple(sorted(set(only))))
         run = cached(self._cache, key, TestRun, lambda: self.tests(project, only))
         has_failures = run.having("failed") or run.failed_steps
@@ -210,6 +218,10 @@ class Checkout:
         """The results of the whole suite, if it has run on this tree."""
         stored = self._cache.get(self._key(project))
         return TestRun.model_validate_json(stored) if stored else None
+
+    def record_tests(self, project: Project, run: TestRun) -> None:
+        """Take these as the results of the whole suite."""
+        self._cache[self._key(project)] = run.model_dump_json()
 
     def _key(self, project: Project, only: tuple[str, ...] = ()) -> str:
         whole = f"tests {self.id} {self._tested(project)}"

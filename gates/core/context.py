@@ -145,6 +145,9 @@ class GateContext:
     def old_failures(self, project: Project) -> set[str]:
         """The ids of the tests that failed on the base, updated for any files that the change renames."""
         base = self.base_tests(project)
+        if base.is_remembered and self.base:  # The machine or the date may have broken a test since.
+            base = self.base.run_afresh(project)
+            self.base.record_tests(project, base)
         # With one result for the suite, an old failure may hide a new one.
         if not base.itemised and project in self.touched:
             return set()

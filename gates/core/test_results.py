@@ -28,6 +28,8 @@ class TestRun(BaseModel):
     # Failed parts of the test command that are not tests, such as a type check or a coverage threshold.
     failed_steps: dict[str, Case] = {}
     note: str = ""  # text to show after the counts of passed and failed tests
+    commands: list[str] = []  # those that ran tests at the repository's root
+    is_remembered: bool = False  # it comes from an earlier run on the same tree
 
     @property
     def has_named_tests(self) -> bool:
@@ -81,6 +83,20 @@ class TestRun(BaseModel):
             else:
                 lost.append(id)
         return lost
+
+
+class Selection(BaseModel):
+    """Some of a project's tests, which stand for its suite. The others are taken to do as they did on the base."""
+
+    only: list[str]  # ids or files
+    base: TestRun
+
+    def completed(self, run: TestRun) -> TestRun:
+        """The results of the selected tests, with the base's results for the others."""
+        only = set(self.only)
+        others = {id: case for id, case in self.base.cases.items() if id not in only and case.path not in only}
+        note = f" (ran {len(run.cases)}; the others run on the merged tree)"
+        return run.model_copy(update={"cases": others | run.cases, "note": note + run.note})
 
 
 def _places(path: str) -> set[str]:

@@ -53,7 +53,7 @@ def run_python_tests(project: ProjectShell) -> TestRun:
 def usual_python_tests(project: ProjectShell) -> str:
     """The test command as a person would type it."""
     steps = [step for step in _declared_steps(project) if not step.only_checks] or [detected_step(project)]
-    return " && ".join(step.command.replace(f"-c {shlex.quote(_PYTEST)}", "-m pytest") for step in steps)
+    return " && ".join(step.typed for step in steps)
 
 
 def _declared_steps(project: ProjectShell) -> list[Step]:
@@ -125,7 +125,9 @@ def _pytest(project: ProjectShell) -> Step:
         unusual = holding_tests(project, filter(_ONLY_UNITTEST_FINDS.search, candidates(project, (".py",))))
         if names := {"/".join(project.local(path)[2:].split("/")[-2:]) for path in unusual}:
             options += ["-o", f"python_files={shlex.join(['test_*.py', '*_test.py', *sorted(names)])}"]
-    return Step(shlex.join(["python", "-c", _PYTEST, *options]), project.folder, name="pytest", script="pytest")
+    command = shlex.join(["python", "-c", _PYTEST, *options])
+    plain = shlex.join(["python", "-m", "pytest", *(each for each in options if each not in ("--rootdir=.", "."))])
+    return Step(command, project.folder, name="pytest", script="pytest", plain=plain)
 
 
 def _configures_pytest(project: ProjectShell) -> bool:

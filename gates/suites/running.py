@@ -39,7 +39,7 @@ def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str
         observed.append((step, seen))
         passed += sum(case.outcome == "passed" for _, case in seen.cases)
     has_runner = any(seen.saw_a_runner for _, seen in observed)
-    run = TestRun()
+    run = TestRun(commands=[step.typed for step, seen in observed if seen.cases and step.folder == "."])
     for step, seen in observed:
         for id, case in seen.cases:
             run.add(id, case)

@@ -25,9 +25,15 @@ class Step:
     folder: str
     name: str = ""  # how it is shown, if not by its command
     script: str = ""  # the script's text, if the command is a package manager's `run`
+    plain: str = ""  # a shorter command that does the same
 
     def __str__(self) -> str:
         return self.name or f"`{self.command}`"
+
+    @property
+    def typed(self) -> str:
+        """The command as a person would type it."""
+        return self.plain or self.command
 
     @property
     def text(self) -> str:

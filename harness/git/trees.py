@@ -1,7 +1,7 @@
 """Edits and searches the tree of a commit, with no checkout."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -71,3 +71,12 @@ def _with_both(base: bytes | None, ours: bytes | None, theirs: bytes | None) -> 
                 return None
     lines = [line for number in range(len(old) + 1) for line in (*added.get(number, []), *old[number : number + 1])]
     return ending.join(lines) + ending
+
+
+def files_naming(store: Store, commit: str, words: Iterable[str]) -> list[str]:
+    """The text files of a commit in which one of these stands as a whole word."""
+    patterns = [option for word in sorted(words) for option in ("-e", word)]
+    try:
+        return [path.removeprefix(f"{commit}:") for path in store.git.paths("grep", "-lIwF", *patterns, commit)]
+    except GitError:  # This is how git says that there is none.
+        return []

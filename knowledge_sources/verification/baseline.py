@@ -1,16 +1,21 @@
 """Examines the base. Every later judgement compares with it, and finds its results in the run's cache."""
 
 import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from blackboard.home import home_folder
 from blackboard.model.jobs import Job, JobStatus
 from gates.core.checkout import Checkout
 from gates.core.projects import Project, owners
 from gates.core.result import NeedsBrowser, Skipped, Stopped
+from gates.core.result_cache import ResultCache
 from gates.core.test_results import TestRun
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import PREFLIGHT
+
+_POLL_SECONDS = 0.1
 
 
 def examine_base(work: Work) -> None:
@@ -18,14 +23,19 @@ def examine_base(work: Work) -> None:
     from gates.contracts.tree import InterfaceTree
 
     work.transport.obtain(work.run.base)
-    preflight = work.board.find(Job, PREFLIGHT)
-    under_way = preflight and preflight.status is JobStatus.RUNNING  # it runs the tests to their end
+    under_way = _preflight_is_running(work)
     with work.gate_environment.checkout(work.run.base) as base:
         for project in base.projects if work.settings.qa_gates.test_runner and not under_way else ():
             run_tests(base, project)
         if work.settings.qa_gates.contracts:
             with suppress(Exception):
                 InterfaceTree(base, work.gate_environment.cache).traffic  # noqa: B018
+
+
+def _preflight_is_running(work: Work) -> bool:
+    """Whether the job that began the base's tests is still at it. It runs them to their end."""
+    preflight = work.board.find(Job, PREFLIGHT)
+    return preflight is not None and preflight.status is JobStatus.RUNNING
 
 
 def run_tests(base: Checkout, project: Project) -> tuple[TestRun, str]:
@@ -38,6 +48,26 @@ def run_tests(base: Checkout, project: Project) -> tuple[TestRun, str]:
         return TestRun(), str(cause) if base.has_tests(project) else ""
     except Stopped as cause:
         return TestRun(), str(cause)
+
+
+def wait_for_base_tests(work: Work) -> None:
+    """Wait while the preflight job runs the base's tests, so that they are not run a second time beside it."""
+    while _preflight_is_running(work) and not work.board.run().state.stopped:
+        time.sleep(_POLL_SECONDS)
+
+
+def _run_or_remember(work: Work, base: Checkout, project: Project) -> tuple[TestRun, str]:
+    """As `run_tests`, but a suite that passed on this tree in a recent run is not run again."""
+    environment = work.environment(work.run.base)
+    conditions = [work.sandbox.name, work.run.policy, environment.declared.model_dump()]
+    earlier_runs = ResultCache(home_folder("gates"), environment, work.settings.qa_gates, conditions)
+    key = f"baseline {base.id} {project}"
+    if stored := earlier_runs.get(key):
+        base.record_tests(project, TestRun.model_validate_json(stored).model_copy(update={"is_remembered": True}))
+    run, cause = run_tests(base, project)
+    if not stored:
+        earlier_runs[key] = run.model_dump_json()
+    return run, cause
 
 
 def planned_projects(work: Work, base: Checkout) -> list[Project]:
@@ -67,7 +97,7 @@ def watch_base_tests(work: Work, on_running: Callable[[], None]) -> dict[Project
 
         base.on_test_passed = seen
         for project in dict.fromkeys([*planned, *base.projects]):
-            run, cause = run_tests(base, project)
+            run, cause = _run_or_remember(work, base, project)
             if cause and project not in running:
                 causes[project] = cause
                 if project in awaited:

@@ -9,6 +9,7 @@ from gates.core.checkout import Checkout, cached
 from gates.core.context import GateEnvironment
 from gates.core.projects import Project, is_test, owners
 from gates.languages.python.toolchain import PYTHON
+from harness.environment.project_environment import VENVS
 
 CRITERION = "criterion"
 
@@ -43,6 +44,8 @@ def run_criterion(gate_environment: GateEnvironment, commit: str, command: str) 
     with gate_environment.checkout(commit) as checkout:
 
         def run() -> CommandOutcome:
+            if _has_passed_as_the_suite(checkout, command):
+                return CommandOutcome(ok=True, ending="exit code 0", output="", related=[], ran_tests=True)
             named = projects_named(checkout, command)
             for project in named or [each for each in checkout.projects if each.folder == "."]:
                 checkout.prepare(project)
@@ -61,6 +64,26 @@ def run_criterion(gate_environment: GateEnvironment, commit: str, command: str) 
         return cached(
             gate_environment.cache, f"{CRITERION} {checkout.id} {command}", CommandOutcome, run, lambda ran: ran.ok
         )
+
+
+def _has_passed_as_the_suite(checkout: Checkout, command: str) -> bool:
+    """Whether the test gate has run this very command on this tree, and nothing in it failed."""
+    for project in checkout.projects:
+        run = checkout.known_tests(project)
+        if run and run.having("passed") and not run.having("failed", "flaky") and not run.failed_steps:
+            # A project's own `pytest` leaves the current folder off the path. The one that Maestro lends does not.
+            has_own_python = bool(checkout.shell.environment.nearest(".", VENVS))
+            if _essence(command, has_own_python) in [_essence(each, has_own_python) for each in run.commands]:
+                return True
+    return False
+
+
+def _essence(command: str, has_own_python: bool) -> list[str]:
+    """The command's words, in one spelling, and without those that only change how much it prints."""
+    command = re.sub(r"^npm (t|test)$", "npm run test", re.sub(r"^python3 ", "python ", command.strip()))
+    if not has_own_python:
+        command = re.sub(r"^pytest\b", "python -m pytest", command)
+    return [word for word in command.split() if not re.fullmatch(r"-q+|-v+|--quiet|--verbose", word)]
 
 
 def skipped_every_test(output: str) -> bool:

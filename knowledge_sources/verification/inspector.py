@@ -1,19 +1,21 @@
 """Runs the gates and the runnable criteria on a tree, and says what each failure means for the run."""
 
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager
-from functools import partial
+from contextlib import contextmanager
+from functools import cache, partial
 
 from blackboard.errors import UsageError
 from blackboard.model.contracts import Contract
 from blackboard.model.requirements import Requirement
-from blackboard.model.run import Attempt, AttemptStatus, Failure, GateReport, Inspection
+from blackboard.model.run import Attempt, AttemptStatus, Epoch, Failure, GateReport, Inspection
 from gates.checks.integrity.outline import outline
 from gates.core.context import GateContext, names_test
 from gates.core.result import SETUP, Finding, GateResult, Stopped
 from gates.pipeline import run_gates
+from gates.suites.reach import select_tests
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.verification.acceptance import AcceptanceCheck, in_force
+from knowledge_sources.verification.baseline import wait_for_base_tests
 from knowledge_sources.verification.equivalent_mutants import is_equivalent
 from knowledge_sources.verification.owed import CONTRACTS, NEED_OTHERS, Debts
 
@@ -34,12 +36,22 @@ class Inspector:
         """The gates on one attempt, before the merge."""
         (attempt,) = self.attempts
         advised = NEED_OTHERS if self.debts.only_advised(attempt) else ()
-        with self.context(attempt.commit, attempt.base, everywhere=self.owes(attempt)) as ctx:
+        with self.context_of(attempt) as ctx:
             return self.gates(ctx, advised=advised)
 
-    def owes(self, attempt: Attempt) -> bool:
-        """Whether it must clear a failure of an earlier epoch, which may lie in a project that it has not touched."""
-        return any(failure.owed_by == attempt.task for failure in self.work.run.owed)
+    @contextmanager
+    def context_of(self, attempt: Attempt) -> Iterator[GateContext]:
+        """The attempt before the merge. It gets the whole suite only if that result will serve for the merged tree."""
+        # A failure that it owes from an earlier epoch may lie in a project that it has not touched.
+        owes = any(failure.owed_by == attempt.task for failure in self.work.run.owed)
+        last = self.work.board.find(Attempt, f"{attempt.task}-a{attempt.number - 1}")
+        failed = [each.subject for each in last.inspection.blocking if each.source == "test_runner"] if last else []
+        has_company = len(self.work.board.get(Epoch, str(attempt.epoch)).attempts) > 1
+        with self.context(attempt.commit, attempt.base, everywhere=owes) as ctx:
+            if not owes:
+                named = [id for id in failed if id.partition("::")[0] in ctx.head.file_set]
+                ctx.head.select = cache(partial(select_tests, ctx, failed_before=named, by_reach=has_company))
+            yield ctx
 
     def merged(self, commit: str, base: str) -> Inspection:
         with self.context(commit, base, everywhere=True) as ctx:
@@ -53,14 +65,15 @@ class Inspector:
             self.criteria(inspection, commit, due)
         return inspection
 
+    @contextmanager
     def context(
         self, commit: str, base: str, everywhere: bool, tasks: list[Requirement] | None = None
-    ) -> AbstractContextManager[GateContext]:
+    ) -> Iterator[GateContext]:
         """`tasks` are those whose `changes_tests` apply. By default they are the attempts' own."""
         self.work.transport.obtain(commit, base)
         tasks = tasks or [self.tree[attempt.task] for attempt in self.attempts] or self.tree.tasks
         listed = {test for task in tasks for each in self.tree.lineage(task) for test in each.changes_tests}
-        return self.work.gate_environment.context(
+        with self.work.gate_environment.context(
             commit,
             base,
             first=self.work.run.base,
@@ -70,7 +83,10 @@ class Inspector:
             test_everywhere=everywhere,
             proving=self.work.settings.qa_gates.test_runner,
             judge=partial(is_equivalent, self.work) if self.work.settings.model else None,
-        )
+        ) as ctx:
+            if ctx.base and base == self.work.run.base:
+                ctx.base.wait_for_suite = partial(wait_for_base_tests, self.work)
+            yield ctx
 
     def commands_for(self, task: Requirement) -> list[str]:
         """The runnable criteria of the task and its ancestors, with the critic's replacements."""

@@ -40,7 +40,7 @@ class ProofJudge:
         """One attempt before the merge, so that its author hears early."""
         (attempt,) = self._inspector.attempts
         task = self._tree[attempt.task]
-        with self._inspector.context(attempt.commit, attempt.base, everywhere=self._inspector.owes(attempt)) as ctx:
+        with self._inspector.context_of(attempt) as ctx:
             judge_expectations(
                 self._work, ctx, [attempt.model_copy(update={"inspection": Inspection()})], self._inspection
             )

@@ -57,7 +57,8 @@ def changed_expectations(change: Change, runner: VariantRunner) -> list[Expectat
     """
     ctx = change.ctx
     assert ctx.base
-    key = f"expectations {ctx.head.id} {ctx.base.id} {sorted(map(str, runner.projects))}"
+    scope = sorted((str(project), ctx.head.select(project) is None) for project in runner.projects)
+    key = f"expectations {ctx.head.id} {ctx.base.id} {scope}"
 
     # An answer that depends on a test's failure is not cached, because the failure may be flaky.
     def is_settled(found: _Found) -> bool:
