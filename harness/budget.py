@@ -1,6 +1,8 @@
 """Budgets: tokens and wall time for a task, steps for an epoch, money for a run."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:  # `maestro status` reads the spending, and must not wait for 
     from harness.policy.settings import Budget
 
 _SHORTEST_REPLY = 256  # tokens; less is not worth paying for
+_USUAL_CACHE_RATE = 0.1  # of the price of input
 
 
 class AgentStopped(Exception):
@@ -29,9 +32,46 @@ class Price(Document):
 
     input: float = Field(ge=0, allow_inf_nan=False)
     output: float = Field(ge=0, allow_inf_nan=False)
+    cached_input: float | None = Field(default=None, ge=0, allow_inf_nan=False)  # by default, as `input`
+    cache_write: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
-    def of(self, read: int, written: int) -> float:
-        return (read * self.input + written * self.output) / 1e6
+    def of(self, read: int, written: int, cached: int = 0, cache_written: int = 0) -> float:
+        """`cached` and `cache_written` are among the tokens that were read."""
+        cost = read * self.input + written * self.output
+        for tokens, rate in ((cached, self.cached_input), (cache_written, self.cache_write)):
+            if rate is not None:
+                cost += tokens * (rate - self.input)
+        return cost / 1e6
+
+    def with_cache_rates_of(self, listed: "Price | None") -> "Price":
+        """With the cache's rates that it lacks, in the proportion in which the model's listing has them."""
+        if not listed or not listed.input:
+            return self
+        rates = listed.model_dump(include={"cached_input", "cache_write"}, exclude_none=True)
+        scaled = {name: rate * self.input / listed.input for name, rate in rates.items()}
+        return Price(**(scaled | self.model_dump(exclude_none=True)))
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Of one call."""
+
+    read: int = 0
+    written: int = 0
+    cached: int = 0  # of those read
+    reasoning: int = 0  # of those written
+
+    def discount(self, price: Price | None) -> int:
+        """How many of them a task's budget leaves out, so that a cached token weighs what it costs."""
+        rate = _USUAL_CACHE_RATE
+        if price and price.input and price.cached_input is not None:
+            rate = min(price.cached_input / price.input, 1)
+        return round(self.cached * (1 - rate))
+
+    def __str__(self) -> str:
+        cached = f" ({self.cached} cached)" if self.cached else ""
+        reasoning = f" ({self.reasoning} reasoning)" if self.reasoning else ""
+        return f"{self.read} tokens in{cached}, {self.written} out{reasoning}"
 
 
 class Usage(Entity):
@@ -41,6 +81,8 @@ class Usage(Entity):
 
     id: str = "run"
     tokens: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
     cost_usd: float = 0
     calls: int = 0
     unpriced_calls: int = 0
@@ -60,6 +102,9 @@ class Spend(Entity):
 
     agent: str = ""
     tokens: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    discounted_tokens: int = 0  # that the budget leaves out, as the cache made them cheap
     cost_usd: float = 0
     seconds: float = 0
     steps: dict[str, int] = {}  # by epoch
@@ -95,6 +140,13 @@ class BudgetTracker:
         if self.seconds_left(spend) <= 0:
             raise self._spent(f"{self.budget.max_wall_time_minutes:g} minutes")
 
+    @contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        """For a wait that is not the task's time, as for money or for a provider."""
+        waiting_since = time.monotonic()
+        yield
+        self._since += time.monotonic() - waiting_since
+
     def spent_earlier(self) -> str:
         """Why the task was stopped, if its tokens or time ran out in an earlier epoch."""
         spend = self._spend()
@@ -116,7 +168,8 @@ class BudgetTracker:
         self.check_time(spend := self._spend())
         if spend.steps.get(str(self.epoch), 0) >= self.budget.max_steps_per_epoch:
             raise self._spent(f"{self.budget.max_steps_per_epoch} steps in an epoch", for_good=False)
-        tokens_left = self.budget.max_tokens_per_task * (1 + spend.grants) - spend.tokens - request_bytes // 4
+        used = spend.tokens - spend.discounted_tokens
+        tokens_left = self.budget.max_tokens_per_task * (1 + spend.grants) - used - request_bytes // 4
         if tokens_left < _SHORTEST_REPLY:
             raise self._spent(f"{self.budget.max_tokens_per_task:,} tokens")
         longest_reply = min(longest_reply, tokens_left)
@@ -129,11 +182,9 @@ class BudgetTracker:
             return self._hold(tx, cap, price, request_bytes, longest_reply)
 
         if (granted := self.board.write(hold)) is None:
-            waiting_since = time.monotonic()
-            with Subscription(self.board, [Usage.kind]) as subscription:
+            with self.clock_stopped(), Subscription(self.board, [Usage.kind]) as subscription:
                 while (granted := self.board.write(hold)) is None:
                     subscription.changes(wait=1)
-            self._since += time.monotonic() - waiting_since  # waiting for money is not the task's time
         self._priced = price.of(request_bytes, granted)
         return granted
 
@@ -159,7 +210,7 @@ class BudgetTracker:
         tx.log("BUDGET_RESERVE", self.account, note=f"${usage.reserved[self.board.job]:.4f}")
         return reply
 
-    def settle(self, tokens: int, cost: float | None) -> Change:
+    def settle(self, tokens: Tokens, cost: float | None, price: Price | None = None) -> Change:
         """The change that books a call. `cost` is None for a model with no known price."""
         book_time = self.book_time()
         overrun = cost / self._priced if cost and self._priced else 1
@@ -173,8 +224,11 @@ class BudgetTracker:
             usage.calls += 1
             usage.unpriced_calls += cost is None
             spend.steps[str(self.epoch)] = spend.steps.get(str(self.epoch), 0) + 1
+            spend.discounted_tokens += tokens.discount(price)
             for account in (usage, spend):
-                account.tokens += tokens
+                account.tokens += tokens.read + tokens.written
+                account.cached_tokens += tokens.cached
+                account.reasoning_tokens += tokens.reasoning
                 account.cost_usd += cost or 0
 
         return book
@@ -211,7 +265,7 @@ def release(tx: Transaction, job: str) -> None:
         usage.reserved.pop(job, None)
 
 
-def forfeit(tx: Transaction, job: str) -> None:
+def forfeit(tx: Transaction, job: str, at_least: float = 0) -> None:
     """Count as spent what a job holds for a call whose answer never came."""
-    if usage := tx.find(Usage, "run"):
-        usage.forfeited_usd += usage.reserved.pop(job, 0)
+    if usage := tx.ensure(Usage()) if at_least else tx.find(Usage, "run"):
+        usage.forfeited_usd += max(usage.reserved.pop(job, 0), at_least)

@@ -63,6 +63,7 @@ def _claim(tx: Transaction, job_id: str) -> bool:
     job.status = JobStatus.RUNNING
     job.worker = process_id()
     job.claims += 1
+    job.activity = ""
     job.started = job.started or time.time()
     if job.ended:
         job.pauses = [*job.pauses, (job.ended, time.time())]
@@ -108,6 +109,7 @@ def _end(tx: Transaction, job_id: str, error: MaestroError | None) -> None:
     job.status = JobStatus.DONE
     job.ended = time.time()
     job.error = ""
+    job.activity = ""
     if error:
         release(tx, job_id)
         job.status = JobStatus.WAITING if isinstance(error, NeedsPerson) else JobStatus.FAILED

@@ -11,6 +11,7 @@ from gates.core.settings import GateSettings
 from harness.budget import Price
 from harness.policy.settings import Policy
 from harness.sandbox.settings import ProgramSettings, SandboxSettings
+from knowledge_sources.model_options import Options, inherited
 
 PLANNER = "planning_agent"
 REVIEWER = "review_agent"
@@ -36,6 +37,12 @@ class ModelEndpoint(Document):
 
     model: str = Field(min_length=1)
     api_base: str = ""
+    options: Options = {}
+
+    @property
+    def identity(self) -> str:
+        """Tells it from the same model on another server, which cannot read this one's reasoning."""
+        return f"{self.model} {self.api_base}".strip()
 
     @model_validator(mode="before")
     @classmethod
@@ -47,6 +54,7 @@ class AgentSettings(ProgramSettings):
     enabled: bool = True
     model: str = ""
     api_base: str = ""
+    options: Options = {}
     protocol: ToolProtocol | None = None
     fallback_models: list[ModelEndpoint] = []
     context_tokens: int | None = Field(default=None, ge=2000)
@@ -56,13 +64,21 @@ class AgentSettings(ProgramSettings):
     without_tools: list[WorkingTool] = []
 
     @property
+    def is_program(self) -> bool:
+        return bool(self.command)
+
+    @property
     def is_small(self) -> bool:
         return self.model.startswith(_LOCAL_PROVIDERS) if self.small_model is None else self.small_model
 
     @property
     def endpoints(self) -> list[ModelEndpoint]:
         """In the order in which they are tried."""
-        return [ModelEndpoint(model=self.model, api_base=self.api_base), *self.fallback_models]
+        endpoints = [ModelEndpoint(model=self.model, api_base=self.api_base, options=self.options)]
+        for fallback in self.fallback_models:
+            options = inherited(self.options, self.model, fallback.model) | fallback.options
+            endpoints.append(fallback.model_copy(update={"options": options}))
+        return endpoints
 
 
 class GateBlock(Document, GateSettings):
@@ -79,13 +95,16 @@ class Notify(Document):
 class Settings(SandboxSettings):
     model: str = ""
     api_base: str = ""
+    options: Options = {}  # passed to litellm
     protocol: ToolProtocol = "auto"
     fallback_models: list[ModelEndpoint] = []
     context_tokens: int | None = Field(default=None, ge=2000)
     small_model: bool | None = None  # by default, true of a local model
-    model_retries: int = Field(default=5, ge=0)
-    model_timeout: float = Field(default=600, gt=0)
-    max_reply_tokens: int = Field(default=8192, gt=0)
+    model_retries: int | None = Field(default=None, ge=0)  # by default, by the kind of failure
+    model_outage_wait: float = Field(default=900, ge=0)
+    model_timeout: float = Field(default=1200, gt=0)
+    model_idle_timeout: float = Field(default=300, gt=0)
+    max_reply_tokens: int | None = Field(default=None, gt=0)  # by default, by the model
     prices: dict[str, Price] = {}
     max_cost: float | None = Field(default=None, ge=0)
     workers: int = Field(default=8, ge=1, le=256)
@@ -100,6 +119,7 @@ class Settings(SandboxSettings):
         """With the run's defaults filled in."""
         own = self.agents.get(name) or AgentSettings()
         defaults = {field: getattr(self, field) for field in _INHERITED if getattr(own, field) in (None, "", [])}
+        defaults["options"] = inherited(self.options, self.model, own.model or self.model) | own.options
         return own.model_copy(update=defaults)
 
     def executors(self, policy: Policy) -> list[str]:

@@ -26,6 +26,7 @@ class Job(Entity):
     started: float = 0
     ended: float = 0
     pauses: list[tuple[float, float]] = []  # from when to when it was stopped, as for a person's answer
+    activity: str = ""  # what it is waiting for while it runs, such as a model's reply
     error: str = ""
     exit_code: int = 0
 

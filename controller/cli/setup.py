@@ -48,7 +48,7 @@ def doctor(
 ) -> None:
     """Check all that a run needs, and give the fix for what is missing.
 
-    It asks each model for one word, as nothing else shows that a key works. Only --tests runs the project's code.
+    It has each model call a tool and read the result, and prints what that cost. Only --tests runs the project's code.
 
     Example: maestro doctor --tests --model anthropic/NAME
     """

@@ -80,16 +80,22 @@ class ScriptedModel:
                 if isinstance(answer, HttpError):
                     self._send(answer.status, {"error": {"message": answer.message}}, answer.headers)
                 elif not isinstance(answer, Verbatim):
-                    self._send(200, _completion(number, answer, len(raw) // 4), {})
+                    completion = _completion(number, answer, len(raw) // 4)
+                    if request.get("stream"):
+                        self._write(200, _as_stream(completion), {"content-type": "text/event-stream"})
+                    else:
+                        self._send(200, completion, {})
                 elif answer.body is None:
                     self.close_connection = True
                 else:
                     self._send(answer.status, answer.body, {})
 
             def _send(self, status: int, body: Json, headers: dict[str, str]) -> None:
-                data = json.dumps(body).encode()
+                self._write(status, json.dumps(body).encode(), {"content-type": "application/json", **headers})
+
+            def _write(self, status: int, data: bytes, headers: dict[str, str]) -> None:
                 self.send_response(status)
-                for name, value in {"content-type": "application/json", "content-length": len(data), **headers}.items():
+                for name, value in {"content-length": len(data), **headers}.items():
                     self.send_header(name, str(value))
                 self.end_headers()
                 self.wfile.write(data)
@@ -129,3 +135,13 @@ def _completion(number: int, message: Json, read: int) -> Json:
         "choices": [choice],
         "usage": usage,
     }
+
+
+def _as_stream(completion: Json) -> bytes:
+    """The whole reply as one server-sent event."""
+    (choice,) = completion["choices"]
+    calls = [{"index": index, **each} for index, each in enumerate(choice["message"]["tool_calls"] or [])]
+    delta = choice["message"] | {"tool_calls": calls or None}
+    choices = [{"index": 0, "delta": delta, "finish_reason": choice["finish_reason"]}]
+    chunk = completion | {"object": "chat.completion.chunk", "choices": choices}
+    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()

@@ -13,6 +13,7 @@ from blackboard.errors import MaestroError, UsageError
 from blackboard.server.connection import connect
 from controller.config import load_policy, load_settings
 from controller.setup.environment import Description
+from controller.setup.model_trial import try_model
 from controller.setup.trial import SuiteTrial, try_suite
 from controller.views.text import colour_of, inert, paint, some
 from gates.core.result import TestCounts
@@ -21,13 +22,11 @@ from harness.environment.services.catalog import unsupported
 from harness.git.repository import Repository
 from harness.policy.settings import Policy
 from harness.sandbox.registry import open_sandbox
-from knowledge_sources.agent.llm.messages import Message, Request
 from knowledge_sources.agent.llm.model import check_model
 from knowledge_sources.roles.preflight import agents_with_models
 from knowledge_sources.settings import Settings
 from knowledge_sources.setup_agent.proposal import kept_proposal
 
-_MODEL_SECONDS = 60
 _FAILURES_SHOWN = 3
 _DETAIL_CHARACTERS = 1500
 
@@ -175,7 +174,7 @@ def _models(settings: Settings, policy: Policy, offline: bool, if_unset: Status)
     users: dict[str, list[str]] = {}
     for name in agents_with_models(settings, policy, None):
         own = settings.agent(name)
-        users.setdefault(own.model and repr(own.endpoints), []).append(name)
+        users.setdefault(own.model and repr([own.endpoints, own.protocol]), []).append(name)
     for endpoints, agents in users.items():
         if endpoints:
             yield _model(settings, agents[0], offline)
@@ -185,14 +184,14 @@ def _models(settings: Settings, policy: Policy, offline: bool, if_unset: Status)
 
 
 def _model(settings: Settings, agent: str, offline: bool) -> Check:
-    from knowledge_sources.agent.llm import provider
-
     endpoints = settings.agent(agent).endpoints
     names = some([endpoint.model for endpoint in endpoints])
     try:
         check_model(settings, agent)
-        for endpoint in [] if offline else endpoints:
-            provider.complete(endpoint, Request(messages=[Message(role="user", content="Say OK.")]), 16, _MODEL_SECONDS)
+        if offline:
+            return Check("model", "ok", f"{names} lacks no key, and was not called")
+        trials = [try_model(settings, agent, endpoint) for endpoint in endpoints]
     except MaestroError as error:
         return Check("model", "failed", str(error))
-    return Check("model", "ok", f"{names} {'lacks no key, and was not called' if offline else 'answered'}")
+    status: Status = "ok" if all(trial.called_tool for trial in trials) else "warning"
+    return Check("model", status, "\n".join(map(str, trials)))

@@ -41,6 +41,7 @@ _SENTENCES = {
     "JOB_LOST": "lost {target}: {note}",
     "SERVICE": "supplies {note}",
     "NOTICE": "{note}",
+    "MODEL_WAIT": "{note}",
     "SETUP_TRIAL": "set-up trial: {status} {error}",
     "DISPUTE": "asks for a ruling: {note}",
     "DISPUTE_RULING": "{status} the case of {target}: {note}{error}",

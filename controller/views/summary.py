@@ -9,7 +9,7 @@ from redis import Redis
 
 from blackboard.coordination.leases import CONTROLLER, is_held
 from blackboard.errors import UsageError
-from blackboard.model.jobs import Approval, Decision
+from blackboard.model.jobs import Approval, Decision, Job
 from blackboard.model.run import Run, State, Verdict
 from blackboard.store.board import Blackboard, run_ids
 from controller.views.evidence import final_verdict, not_checked
@@ -40,7 +40,8 @@ def summarise(board: Blackboard) -> dict[str, Any]:
         "created": run.created,
         "seconds": round((run.ended or time.time()) - run.created, 1),
         "tasks": [task.model_dump(include=shown) | {"title": task.title} for task in board.tree().tasks],
-        "usage": usage.model_dump(include={"tokens", "cost_usd", "calls", "unpriced_calls"}),
+        "usage": usage.model_dump(exclude={"id", "reserved", "overrun"}),
+        "activity": [] if run.state.stopped else [job.activity for job in board.all(Job) if job.activity],
         "approvals": [
             each.model_dump(mode="json") | {"wants_answer": each.agent == "planning_agent" and not each.detail}
             for each in waiting_approvals(board, run)
@@ -119,6 +120,8 @@ def left_out_notice(paths: list[str]) -> str:
 def headline(summary: dict[str, Any]) -> str:
     state = summary["state"]
     facts = [f"epoch {summary['epochs']}", duration(summary["seconds"]), spending(summary["usage"])]
+    if activity := summary["activity"]:
+        facts.append(one_line(min(activity)) + (f" (and {len(activity) - 1} more)" if len(activity) > 1 else ""))
     return f"{paint(state, colour_of(state), bold=True)}  run {summary['run_id']}, {', '.join(facts)}"
 
 

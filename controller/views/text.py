@@ -84,6 +84,9 @@ def duration(seconds: float) -> str:
 def spending(usage: dict[str, Any]) -> str:
     """A call with no known price never looks free."""
     tokens = counted(usage["tokens"], "token")
+    parts = [f"{count:,} {kind}" for kind in ("cached", "reasoning") if (count := usage.get(f"{kind}_tokens"))]
+    if parts:
+        tokens += f" ({', '.join(parts)})"
     cost = usage["cost_usd"]
     unpriced = usage["unpriced_calls"]
     money = f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.4f}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from blackboard.store.board import Blackboard
 from blackboard.store.journal import recorded_steps
+from knowledge_sources.agent.llm.messages import Reasoning
 
 
 def transcript(board: Blackboard, job: str) -> list[dict[str, str]]:
@@ -23,6 +24,8 @@ def _turns(kind: str, step: Any) -> Iterator[tuple[str, str, str]]:
             yield "prompt", "System prompt", step["system"]
             yield "prompt", "Task", step["task"]
         case "Reply":
+            if thought := Reasoning.model_validate(step.get("reasoning") or {}).text:
+                yield "said", "Thought", thought
             if step["content"]:
                 yield "said", "Said", step["content"]
             for call in step["calls"]:

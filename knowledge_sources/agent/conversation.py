@@ -47,6 +47,7 @@ def converse(
         reply = assistant.step(said)
         idle = 0 if reply.calls else idle + 1
         if idle == _IDLE_REPLIES:
-            raise AgentStopped(f"it gave {idle} replies in a row with no usable tool call")
+            why = ", the last cut off at the length limit (`max_reply_tokens`)" if reply.cut_off else ""
+            raise AgentStopped(f"it gave {idle} replies in a row with no usable tool call{why}")
         said = render("nudge", cut_off=reply.cut_off, ending=toolbox.ending.name) if idle else ""
     return toolbox.result

@@ -17,6 +17,7 @@ from harness.policy.settings import Policy
 from harness.policy.validator import Refused
 from knowledge_sources.agent.agent_workspace import AgentWorkspace, open_agent_workspace
 from knowledge_sources.agent.conversation import Opening, converse
+from knowledge_sources.agent.llm.model import ModelRefused
 from knowledge_sources.agent.outside_program import Handover, run_program
 from knowledge_sources.agent.tools.board import MAX_NOTE_CHARACTERS, BoardTools, remember
 from knowledge_sources.agent.tools.commands import Running
@@ -77,6 +78,8 @@ class Executor:
                 if agent_workspace.refusal:
                     raise AgentStopped(agent_workspace.refusal)
                 handover = session.by_program() if work.settings.agent(self.name).command else session.by_model()
+            except ModelRefused as cause:  # Only another plan could change that.
+                handover = Handover.given_up(self.name, str(cause))
             except AgentStopped as cause:
                 handover = Handover.stopped(self.name, cause)
             store = work.transport.store

@@ -8,7 +8,7 @@ import pytest
 from blackboard.errors import NeedsPerson, UsageError
 from blackboard.model.jobs import Job, JobStatus
 from controller.demo.scripted_model import MODEL, call
-from harness.budget import AgentStopped, BudgetTracker, Price, usage_of
+from harness.budget import AgentStopped, BudgetTracker, Price, Tokens, usage_of
 from harness.policy.settings import Budget
 from tests.kit import CALC, task
 
@@ -33,7 +33,7 @@ def test_eight_meters_that_use_all_they_are_granted_stay_under_the_cap(board, ca
         with pytest.raises(NeedsPerson, match="--max-cost"):
             while True:
                 tokens = 100 + own.reserve(100, 500, PRICE)
-                own.board.write(own.settle(tokens, PRICE.of(tokens, 0)))
+                own.board.write(own.settle(Tokens(tokens), PRICE.of(tokens, 0)))
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(spend, range(8)))
@@ -55,13 +55,23 @@ def test_money_held_by_a_job_that_ended_counts_as_spent_and_keeps_nobody_waiting
 def test_a_provider_that_bills_more_than_its_price_is_reserved_for_accordingly(board):
     own = budget_tracker(board, cap=2)
     own.reserve(100, 500, PRICE)
-    own.board.write(own.settle(600, 1.2))
+    own.board.write(own.settle(Tokens(600), 1.2))
     assert 298 <= own.reserve(100, 500, PRICE) <= 300
+
+
+def test_cached_tokens_weigh_what_they_cost(board):
+    price = Price(input=4, output=20).with_cache_rates_of(Price(input=2, output=10, cached_input=0.1))
+    assert price.of(80_000, 0, cached=79_000) == pytest.approx((1000 * 4 + 79_000 * 0.2) / 1e6)
+    own = budget_tracker(board, max_tokens_per_task=10_000)
+    own.board.write(own.settle(Tokens(80_000, 50, cached=79_000, reasoning=20), None, price))
+    assert own.reserve(0, 8000, price) == 10_000 - 1000 - 79_000 // 20 - 50
+    usage = usage_of(board)
+    assert (usage.tokens, usage.cached_tokens, usage.reasoning_tokens) == (80_050, 79_000, 20)
 
 
 def test_steps_start_again_in_each_epoch_and_time_does_not(board):
     first = budget_tracker(board, max_steps_per_epoch=1)
-    first.board.write(first.settle(1, None))
+    first.board.write(first.settle(Tokens(1), None))
     with pytest.raises(AgentStopped, match="1 steps"):
         first.reserve(1, 500, None)
     assert budget_tracker(board, epoch=2, max_steps_per_epoch=1).reserve(1, 500, None) == 500

@@ -63,6 +63,6 @@ def test_a_context_too_small_for_the_opening_loses_the_map_and_then_stops_the_ag
     window.show(OPENING)
     for _ in range(5):
         window.overflowed()
-    assert (window.show(OPENING)[1].content, window.reply_tokens) == ("# Your task: T1", 1024)
+    assert window.show(OPENING)[1].content == "# Your task: T1"
     with pytest.raises(AgentStopped, match="does not fit"):
         window.overflowed()

@@ -8,8 +8,6 @@ arguments and told that the tool exists, and the workbench passes on the call as
 """
 
 import asyncio
-import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -71,7 +69,7 @@ class BareClient(models.ChatCompletionClient):
         )
 
     def _unused(self, *_: Any, **__: Any) -> Any:
-        raise NotImplementedError("Maestro does not stream, and its Meter does the counting")
+        raise NotImplementedError("Maestro streams and counts below AutoGen")
 
     create_stream = close = actual_usage = total_usage = count_tokens = remaining_tokens = _unused
     capabilities = property(_unused)
@@ -100,18 +98,8 @@ class _Client(BareClient):
         if isinstance(message, models.FunctionExecutionResultMessage):
             yield from (Message(role="tool", content=each.content, call_id=each.call_id) for each in message.content)
         elif isinstance(message, models.AssistantMessage):
-            calls = [_presentable(call) for call in self.latest.calls]
-            yield Message(role="assistant", content=self.latest.content, calls=calls)
+            yield self.latest.as_message()  # AutoGen's own copy has no reasoning
         elif isinstance(message, models.SystemMessage):
             yield Message(role="system", content=message.content)
         else:
             yield Message(role="user", content=str(message.content))
-
-
-def _presentable(call: ToolCall) -> ToolCall:
-    """Servers refuse a whole conversation for one call in it that is malformed."""
-    try:
-        arguments = json.dumps(call.parsed(), ensure_ascii=False)
-    except ValueError:
-        arguments = "{}"
-    return ToolCall(id=call.id, name=re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed", arguments=arguments)

@@ -1,6 +1,7 @@
 """A conversation, in terms that owe nothing to a provider or framework."""
 
 import json
+import re
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -25,12 +26,48 @@ class ToolCall(BaseModel):
         except RecursionError as error:
             raise ValueError("they are nested too deeply") from error
 
+    def as_kept(self) -> "ToolCall":
+        """The call as the history holds it. Servers refuse a whole conversation for one call that is malformed."""
+        try:
+            arguments = json.dumps(self.parsed(), ensure_ascii=False)
+        except ValueError:
+            arguments = "{}"
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", self.name)[:64] or "unnamed"
+        return ToolCall(id=self.id, name=name, arguments=arguments)
+
+    def is_well_formed(self) -> bool:
+        """Whether the history holds it as it was made."""
+        kept = self.as_kept()
+        try:
+            return bool(kept.name == self.name and json.loads(kept.arguments) == json.loads(self.arguments))
+        except (ValueError, RecursionError):
+            return False
+
+
+class Reasoning(BaseModel):
+    """What a model thought before it answered, in the form in which it wants it back."""
+
+    fields: dict[str, Any] = {}  # of its message, by litellm's names
+    of_calls: dict[str, dict[str, Any]] = {}  # fields of each call, by its id
+    bound_to: str = ""  # the fingerprint of the conversation, if it is signed together with that
+
+    @property
+    def text(self) -> str:
+        """As much of it as a person can read."""
+        items = self.fields.get("reasoning_items", [])
+        parts = [*self.fields.get("thinking_blocks", []), *self.fields.get("reasoning_details", [])]
+        parts += [summary for item in items for summary in item.get("summary") or []]
+        texts = [part.get("thinking") or part.get("text") or part.get("summary") for part in parts]
+        return "\n\n".join(str(text) for text in [self.fields.get("reasoning_content"), *texts] if text)
+
 
 class Message(BaseModel):
     role: Literal["system", "user", "assistant", "tool"]
     content: str = ""
     calls: list[ToolCall] = []
     call_id: str = ""
+    model: str = ""  # the identity of the endpoint that said it
+    reasoning: Reasoning | None = None
 
 
 class ToolSpec(BaseModel):
@@ -53,6 +90,17 @@ class Reply(BaseModel):
     cut_off: bool = False
     refused_tools: bool = False  # the model has no native tool calling; nothing was spent
     overflowed: bool = False  # the request did not fit the model's context; nothing was spent
+    refusal: str = ""  # why the model or its safety filter would not answer
+    model: str = ""  # the identity of the endpoint that gave it
+    reasoning: Reasoning | None = None
     read: int = 0  # tokens
+    cached: int = 0  # of those read, from the provider's cache
+    cache_written: int = 0  # of those read, into it
     written: int = 0
+    thought: int = 0  # of those written
     cost: float | None = None
+    cost_is_reported: bool = False  # by the provider itself
+
+    def as_message(self) -> Message:
+        calls = [call.as_kept() for call in self.calls]
+        return Message(role="assistant", content=self.content, calls=calls, model=self.model, reasoning=self.reasoning)

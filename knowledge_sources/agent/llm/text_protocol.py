@@ -86,7 +86,7 @@ def _as_text(message: Message) -> Iterator[Message]:
     if message.role == "tool":
         yield Message(role="user", content=message.content)
     elif not message.calls:
-        yield message
+        yield Message(role=message.role, content=message.content)
     for call in message.calls:
         arguments = json.loads(call.arguments)
         if isinstance(body := arguments.pop(_BODY, None), str):

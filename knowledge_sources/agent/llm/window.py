@@ -25,9 +25,8 @@ Turn = list[Message]  # a reply, and all that the model is told before its next
 
 class Window:
     def __init__(self, context_tokens: int | None, reply_tokens: int) -> None:
-        context = context_tokens or DEFAULT_CONTEXT_TOKENS
-        self.reply_tokens = min(reply_tokens, context // 3)
-        self._capacity = (context - self.reply_tokens) * _CHARACTERS_PER_TOKEN - _TOOLS
+        context = context_tokens or max(DEFAULT_CONTEXT_TOKENS, 2 * reply_tokens)
+        self._capacity = (context - reply_tokens) * _CHARACTERS_PER_TOKEN - _TOOLS
         self._opening: list[Message] = []
         self._turns: list[Turn] = []
         self._seen = self._shortened = self._dropped = self._overflows = 0
@@ -50,13 +49,11 @@ class Window:
             opening = [*opening[:-1], Message(role="user", content=f"{opening[-1].content}\n\n{notice}")]
         return [*opening, *(message for turn in self._turns for message in turn)]
 
-    def overflowed(self) -> None:
-        """The model's real context is smaller than what was last shown."""
+    def overflowed(self) -> int:
+        """Show less, as the model's real context is smaller. Returns how often in a row that has happened."""
         self._overflows += 1
         if self._overflows > _MOST_OVERFLOWS:
             raise AgentStopped("its task does not fit the model's context")
-        if self._overflows > 1:
-            self.reply_tokens = max(self.reply_tokens // 2, min(self.reply_tokens, 1024))
         if self._overflows == 3:
             task = self._opening[-1].content.split(render("briefing_end"), 1)[-1]
             self._opening[-1] = Message(role="user", content=task.strip())
@@ -64,12 +61,16 @@ class Window:
         room = max(size * 3 // 4, _LEAST_ROOM >> (self._overflows - 1))
         self._capacity = min(self._capacity, _size(self._opening) + room)
         self._compact(size // 2)
+        return self._overflows
 
     def _history_size(self) -> int:
         return sum(map(_size, self._turns))
 
     def _compact(self, target: int) -> None:
         turns = self._turns
+        for turn in turns:
+            if turn[0].reasoning and turn[0].reasoning.bound_to:  # It holds only for the history as it was.
+                turn[0] = turn[0].model_copy(update={"reasoning": None})
         excess = self._history_size() - target
         while excess > 0 and self._shortened < len(turns) - 1:
             excess -= _shorten(turns[self._shortened], _KEPT)
@@ -86,7 +87,12 @@ class Window:
 
 
 def _size(messages: Iterable[Message]) -> int:
-    return sum(40 + len(each.content) + sum(80 + len(call.arguments) for call in each.calls) for each in messages)
+    size = 0
+    for message in messages:
+        size += 40 + len(message.content) + sum(80 + len(call.arguments) for call in message.calls)
+        if message.reasoning:
+            size += len(str(message.reasoning.fields))
+    return size
 
 
 def _parts(message: Message) -> tuple[str, str]:
