@@ -1,6 +1,6 @@
 """A run's settings, as `.maestro/config.yaml` states them. They are stored with the run, so they hold no key."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -12,6 +12,7 @@ from harness.budget import Price
 from harness.policy.settings import Policy
 from harness.sandbox.settings import ProgramSettings, SandboxSettings
 from knowledge_sources.model_options import Options, inherited
+from knowledge_sources.presets import PresetName
 
 PLANNER = "planning_agent"
 REVIEWER = "review_agent"
@@ -28,7 +29,7 @@ MODEL_FREE_SOURCES = (PREFLIGHT, GATEKEEPER, VALIDATOR)
 ToolProtocol = Literal["auto", "native", "text"]
 WorkingTool = Literal["write_file", "edit_file", "delete_file", "move_file", "run", "write_note", "ask_user"]
 
-_INHERITED = ("model", "api_base", "protocol", "fallback_models", "context_tokens", "small_model")
+_INHERITED = ("preset", "model", "api_base", "protocol", "fallback_models", "context_tokens", "small_model")
 _LOCAL_PROVIDERS = ("ollama/", "ollama_chat/", "lm_studio/", "llamafile/")
 
 
@@ -52,6 +53,7 @@ class ModelEndpoint(Document):
 
 class AgentSettings(ProgramSettings):
     enabled: bool = True
+    preset: PresetName = ""  # a known outside program; `command` overrides it
     model: str = ""
     api_base: str = ""
     options: Options = {}
@@ -65,7 +67,12 @@ class AgentSettings(ProgramSettings):
 
     @property
     def is_program(self) -> bool:
-        return bool(self.command)
+        return bool(self.command or self.preset)
+
+    @property
+    def can_work(self) -> bool:
+        """Whether it is on, and has a model or a program."""
+        return self.enabled and (bool(self.model) or self.is_program)
 
     @property
     def is_small(self) -> bool:
@@ -93,6 +100,7 @@ class Notify(Document):
 
 
 class Settings(SandboxSettings):
+    preset: PresetName = ""  # the outside program in every role, as `--agent` sets it
     model: str = ""
     api_base: str = ""
     options: Options = {}  # passed to litellm
@@ -114,6 +122,16 @@ class Settings(SandboxSettings):
     agents: dict[Name, AgentSettings] = {}
     qa_gates: GateBlock = GateBlock()
     notify: Notify = Notify()
+
+    @model_validator(mode="after")
+    def _cap_can_be_kept(self) -> Self:
+        used = [self.preset, *(agent.preset for agent in self.agents.values() if agent.enabled)]
+        if self.max_cost is not None and (program := next(filter(None, used), "")):
+            raise ValueError(
+                f"--max-cost cannot be enforced with --agent {program}, which makes its own model calls. "
+                "Leave out --max-cost and `max_cost`, and set a spend limit with the program's provider"
+            )
+        return self
 
     def agent(self, name: str) -> AgentSettings:
         """With the run's defaults filled in."""

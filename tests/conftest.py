@@ -19,6 +19,8 @@ from blackboard.store.board import Blackboard, create_run
 from controller.demo.scripted_model import MODEL, ScriptedModel, by_opening
 from tests.kit import Maestro, Project, wait_until
 
+_PROVIDER_VARIABLES = ("_API_KEY", "AUTH_TOKEN", "_ACCESS_TOKEN", "_BASE_URL", "_API_BASE")
+
 signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in a background job, and so by what tests start
 signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the same under nohup
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -43,7 +45,7 @@ def shared_home(tmp_path_factory):
     home = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "home"
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("MAESTRO_") or name.endswith(("_API_KEY", "_AUTH_TOKEN")):
+            if name.startswith("MAESTRO_") or name.endswith(_PROVIDER_VARIABLES):
                 patch.delenv(name)
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Otherwise each new process compiles Maestro again.
         patch.setenv("MAESTRO_HOME", str(home))

@@ -27,6 +27,8 @@ Repo = Annotated[Path, Option(metavar="DIR", help="The git repository.")]
 ConfigFile = Annotated[Path | None, Option(metavar="FILE", help="Default: .maestro/config.yaml in the repository.")]
 RedisUrl = Annotated[str | None, Option(metavar="URL", envvar="MAESTRO_REDIS_URL", help="Default: a private server.")]
 ModelName = Annotated[str | None, Option(metavar="NAME", help="Any litellm name, such as anthropic/NAME.")]
+_AGENT = "A coding program for every role, in place of a model: claude, codex, gemini, opencode, aider or mini."
+AgentName = Annotated[str | None, Option("--agent", metavar="NAME", help=_AGENT)]
 ApiBase = Annotated[str | None, Option(metavar="URL", help="The model server's address.")]
 Workers = Annotated[int | None, Option(metavar="N", min=1, help="How many agents work at once. Default: 8.")]
 SandboxKind = Annotated[str | None, Option(metavar="auto|bwrap|docker|none", help="What confines commands.")]

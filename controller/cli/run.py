@@ -29,6 +29,7 @@ def run(
     config: o.ConfigFile = None,
     policy: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: .maestro/policy.yaml.")] = None,
     model: o.ModelName = None,
+    agent: o.AgentName = None,
     api_base: o.ApiBase = None,
     workers: o.Workers = None,
     redis_url: o.RedisUrl = None,
@@ -48,7 +49,7 @@ def run(
         raise UsageError("Give the requirement as TEXT or as -f FILE, not both.")
     with ExitStack() as stack:
         # First of all, so that it loads its libraries while this process loads its own.
-        named = bool(model or os.environ.get("MAESTRO_MODEL"))
+        named = bool(model or os.environ.get("MAESTRO_MODEL")) and not agent
         worker = None if context.command.name == "submit" else stack.enter_context(LocalWorker(redis_url, warm=named))
 
         from blackboard.documents import read_text
@@ -64,7 +65,7 @@ def run(
 
         repository = Repository(repo)
         flags = {"model": model, "api_base": api_base, "workers": workers, "sandbox": sandbox, "max_cost": max_cost}
-        settings = load_settings(repository.root, config, **flags)
+        settings = load_settings(repository.root, config, preset=agent, **flags)
         rules = load_policy(repository.root, policy)
         tree, contracts = read_plan(plan, repository.root, settings.executors(rules))
         roots = "\n\n".join(root.description for root in tree if not root.parent)

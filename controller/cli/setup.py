@@ -39,6 +39,7 @@ def doctor(
     repo: o.Repo = Path(),
     config: o.ConfigFile = None,
     model: o.ModelName = None,
+    agent: o.AgentName = None,
     api_base: o.ApiBase = None,
     sandbox: o.SandboxKind = None,
     tests: Annotated[bool, typer.Option("--tests", help="Bring the environment up, and run the tests.")] = False,
@@ -56,7 +57,7 @@ def doctor(
 
     examiner = Doctor(redis_url, offline, tests)
     checks = []
-    for check in examiner.examine(repo, config, model=model, api_base=api_base, sandbox=sandbox):
+    for check in examiner.examine(repo, config, model=model, preset=agent, api_base=api_base, sandbox=sandbox):
         checks.append(check)
         if not as_json:
             print(check, flush=True)

@@ -62,7 +62,8 @@ class Submission:
                 other = f", or turn it off with `agents: {{{agent}: {{enabled: false}}}}`" if agent == REVIEWER else ""
                 raise UsageError(
                     f"No model is set for {agent}. Give --model any litellm name, such as anthropic/NAME or "
-                    f"ollama_chat/NAME, or set MAESTRO_MODEL, or `model` in {FOLDER}/config.yaml{other}."
+                    f"ollama_chat/NAME, or set MAESTRO_MODEL, or `model` in {FOLDER}/config.yaml{other}. "
+                    "With a coding subscription and no key, give --agent claude or another program."
                 )
 
     def agents_with_models(self) -> list[str]:

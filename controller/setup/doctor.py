@@ -1,5 +1,6 @@
 """Tries each thing that a run needs, in the way that a run would use it."""
 
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -23,7 +24,9 @@ from harness.git.repository import Repository
 from harness.policy.settings import Policy
 from harness.sandbox.registry import open_sandbox
 from knowledge_sources.agent.llm.model import check_model
-from knowledge_sources.roles.preflight import agents_with_models
+from knowledge_sources.agent.program_launch import launch_of
+from knowledge_sources.presets import presets
+from knowledge_sources.roles.preflight import agents_at_work, agents_with_models
 from knowledge_sources.settings import Settings
 from knowledge_sources.setup_agent.proposal import kept_proposal
 
@@ -85,6 +88,7 @@ class Doctor:
             yield from _toolchains(repository, settings, self.description)
             yield from _environment(self.description)
         if readable:
+            yield from _programs(settings, policy)
             yield from _models(settings, policy, self._offline, "warning" if self._with_tests else "failed")
         if self._with_tests and repository and readable and sandbox.status != "failed":
             yield from self._tests(repository, settings, policy)
@@ -168,6 +172,20 @@ def _toolchains(repository: Repository, settings: Settings, description: Descrip
             blocks = tool.gate in settings.qa_gates.required
             detail = f"{name}: without {tool.program}, {tool.gate} {'fails' if blocks else 'is skipped'}. {tool.fix}"
             yield Check("toolchain", "failed" if blocks else "warning", detail)
+
+
+def _programs(settings: Settings, policy: Policy) -> Iterator[Check]:
+    agents = {name: settings.agent(name) for name in agents_at_work(settings, policy, None)}
+    users = {own.preset: name for name, own in agents.items() if own.preset and not own.command}
+    for program, agent in users.items():
+        if not shutil.which(program):
+            yield Check("agent", "failed", f"{program} is not installed. Install it: {presets()[program].install}")
+            continue
+        try:
+            login = launch_of(settings, agent).login or "its own settings"
+            yield Check("agent", "ok", f"{program} is installed and signs in with {login}. It was not called")
+        except UsageError as error:
+            yield Check("agent", "failed", str(error))
 
 
 def _models(settings: Settings, policy: Policy, offline: bool, if_unset: Status) -> Iterator[Check]:

@@ -83,7 +83,7 @@ def _agents(settings: Settings, jobs: list[Job], spends: list[Spend], memories: 
         agents.append(
             {
                 "id": name,
-                "model": "an outside program" if own.command else own.model,
+                "model": "an outside program" if own.command else own.preset or own.model,
                 "notes": notes.get(name, {}),
                 "jobs": [job.model_dump(include={"id", "status"}) for job in jobs if job.source == name],
                 "tokens": sum(each.tokens for each in spent),

@@ -34,7 +34,11 @@ def _turns(kind: str, step: Any) -> Iterator[tuple[str, str, str]]:
             if step["text"]:
                 yield "result", step["tool"], step["text"]
         case "Handover":
+            if step.get("transcript", "").strip() not in ("", step["summary"]):
+                yield "result", "Transcript", step["transcript"]
             yield "said", "Output", step["summary"]
+            if step.get("answer"):
+                yield "call", "Answer", _arguments(step["answer"])
         case _:
             yield "step", kind, json.dumps(step, indent=2, ensure_ascii=False)
 

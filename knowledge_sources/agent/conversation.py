@@ -9,6 +9,7 @@ from blackboard.model.events import digest
 from harness.budget import AgentStopped, BudgetTracker
 from knowledge_sources.agent.llm.messages import Message, Reply
 from knowledge_sources.agent.llm.model import Model
+from knowledge_sources.agent.program_answers import answer_by_program
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
@@ -29,9 +30,12 @@ def converse(
     work: Work, budget_tracker: BudgetTracker, toolbox: Toolbox, open_with: Callable[[], Opening]
 ) -> dict[str, Any]:
     """Returns what the ending tool was given. Raises AgentStopped if the agent must be stopped first."""
+    opening = work.journal.step(Opening, open_with)
+    if work.settings.agent(work.job.source).is_program:
+        return answer_by_program(work, budget_tracker, toolbox, f"{opening.system}\n\n{opening.task}")
+
     from knowledge_sources.agent.llm.autogen import Assistant
 
-    opening = work.journal.step(Opening, open_with)
     files = None if opening.all_files is None else opening.all_files + opening.named_files
     model = Model(work, budget_tracker, files, opening.scope)
     toolbox.told.update(map(digest, opening.told))

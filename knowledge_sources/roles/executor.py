@@ -77,7 +77,7 @@ class Executor:
             try:
                 if agent_workspace.refusal:
                     raise AgentStopped(agent_workspace.refusal)
-                handover = session.by_program() if work.settings.agent(self.name).command else session.by_model()
+                handover = session.by_program() if work.settings.agent(self.name).is_program else session.by_model()
             except ModelRefused as cause:  # Only another plan could change that.
                 handover = Handover.given_up(self.name, str(cause))
             except AgentStopped as cause:

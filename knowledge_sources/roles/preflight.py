@@ -17,6 +17,7 @@ from harness.policy.settings import Policy
 from harness.sandbox.registry import open_sandbox
 from knowledge_sources.agent.llm.model import check_model
 from knowledge_sources.agent.outside_program import Program
+from knowledge_sources.agent.program_launch import launch_of
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import PLANNER, PREFLIGHT, REVIEWER, Settings
 from knowledge_sources.setup_agent import agent as setup_agent
@@ -41,7 +42,7 @@ def agents_at_work(settings: Settings, policy: Policy, tasks: list[Requirement] 
 
 
 def agents_with_models(settings: Settings, policy: Policy, tasks: list[Requirement] | None) -> list[str]:
-    return [name for name in agents_at_work(settings, policy, tasks) if not settings.agent(name).command]
+    return [name for name in agents_at_work(settings, policy, tasks) if not settings.agent(name).is_program]
 
 
 class Preflight:
@@ -60,8 +61,9 @@ class Preflight:
             return lambda tx: None
         open_sandbox(work.settings.sandbox, work.settings.limits)
         for agent in _agents(work):
-            if not work.settings.agent(agent).command:
-                check_model(work.settings, agent)
+            check_model(work.settings, agent)
+            if work.settings.agent(agent).is_program:
+                launch_of(work.settings, agent)
         kept = None if work.run.replays else kept_proposal(work.run.repo)
         if kept and not kept.objection(work.settings) and not _Start(work, kept).attempt():
             return lambda tx: None
@@ -107,7 +109,7 @@ class _Start:
         except UsageError as error:
             return error
         for agent in _agents(work):
-            if work.settings.agent(agent).command:
+            if work.settings.agent(agent).is_program:
                 Program(work, agent)
         if not work.settings.qa_gates.test_runner or work.run.plan_only or work.run.replays:
             self._release()

@@ -28,8 +28,7 @@ MAX_TRIALS = 5
 
 
 def is_available(work: Work) -> bool:
-    agent = work.settings.agent(SETUP)
-    return agent.enabled and bool(agent.model) and not work.run.replays
+    return work.settings.agent(SETUP).can_work and not work.run.replays
 
 
 def find_settings(preflight: Work, cause: str) -> SetupProposal:

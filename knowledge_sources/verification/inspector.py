@@ -73,6 +73,7 @@ class Inspector:
         self.work.transport.obtain(commit, base)
         tasks = tasks or [self.tree[attempt.task] for attempt in self.attempts] or self.tree.tasks
         listed = {test for task in tasks for each in self.tree.lineage(task) for test in each.changes_tests}
+        calls_models = self.work.settings.model and not self.work.settings.preset
         with self.work.gate_environment.context(
             commit,
             base,
@@ -82,7 +83,7 @@ class Inspector:
             contracts=[each.terms(before=each if each.saved else None) for each in self.contracts],
             test_everywhere=everywhere,
             proving=self.work.settings.qa_gates.test_runner,
-            judge=partial(is_equivalent, self.work) if self.work.settings.model else None,
+            judge=partial(is_equivalent, self.work) if calls_models else None,
         ) as ctx:
             if ctx.base and base == self.work.run.base:
                 ctx.base.wait_for_suite = partial(wait_for_base_tests, self.work)

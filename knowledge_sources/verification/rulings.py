@@ -91,5 +91,4 @@ class AwaitsCritic(NeedsPerson):
 
 def has_critic(settings: Settings) -> bool:
     """No run needs one, so a critic with no model is no error."""
-    critic = settings.agent(CRITIC)
-    return critic.enabled and bool(critic.model)
+    return settings.agent(CRITIC).can_work

@@ -58,7 +58,7 @@ class Toolbox:
     ) -> None:
         """`news` gives, once, what the agent must know before it ends; `notes`, all notes that concern it."""
         self._journal = journal
-        self._harness = harness
+        self.harness = harness
         self._news = news
         self._notes = notes
         self.ending = Tool(ending)
@@ -82,7 +82,7 @@ class Toolbox:
         replayed = self._journal.replaying
         outcome = self._journal.step(Outcome, lambda: self._outcome(call, cut_off))
         if replayed:
-            self._harness.redo(outcome.files)
+            self.harness.redo(outcome.files)
         self.result = outcome.result
         self.told.update(outcome.told)
         if outcome.whole:
@@ -107,7 +107,7 @@ class Toolbox:
     def _outcome(self, call: ToolCall, cut_off: bool) -> Outcome:
         # A server may close the JSON of a call that it cut off, and half a file would then be written.
         answer = "Not run. " + render("nudge", cut_off=True) if cut_off else self._answer(call)
-        outcome = Outcome(tool=call.name[:100], text="", files=self._harness.take_changes())
+        outcome = Outcome(tool=call.name[:100], text="", files=self.harness.take_changes())
         news = self._news()
         if not isinstance(answer, str) and not news:
             outcome.result = answer

@@ -9,19 +9,15 @@ import venv
 from pathlib import Path
 
 import pytest
-import yaml
 
 from controller.demo.scripted_model import call
 from harness.environment.default_python import site_packages
 from harness.environment.host_programs import programs_of
-from harness.sandbox.settings import ProgramSettings
+from knowledge_sources.presets import presets
 from tests.harness.sandbox.test_engines import nap, running
 from tests.kit import CALC, RIGHT, needs, task, writes
 
 MINI = Path(sys.executable).with_name("mini")
-RECIPES = re.findall(
-    r"```yaml\n(command:.*?)```", (Path(__file__).parents[3] / "docs/outside-agents.md").read_text(), re.S
-)
 
 PROBE = """
 import glob, os, socket
@@ -142,27 +138,20 @@ def test_what_an_outside_agent_lacks_stops_the_run_at_its_start(project, maestro
     assert ran.code == 2 and error in ran.out + ran.err and not maestro.events("COMMAND_RUN")
 
 
-def test_each_recipe_loads_and_its_program_is_lent_and_no_argument_is():
-    lent = [programs_of(ProgramSettings(**yaml.safe_load(recipe)).command)[1] for recipe in RECIPES]
-    assert lent == ["mini", "claude", "codex", "gemini", "aider"]
+def test_each_preset_s_program_is_lent_and_no_argument_is():
+    assert all(name in programs_of(["sh", "-c", preset.script]) for name, preset in presets().items())
     assert programs_of(["cat", "/bin/ls"]) == ["cat"]
     assert programs_of(["sh", "-c", "A=1 one two | /three && exec four"]) == ["sh", "one", "four"]
 
 
 @needs(str(MINI))
 @pytest.mark.extended
-def test_mini_swe_agent_does_a_task_by_its_recipe(project, maestro, scripted):
+def test_mini_swe_agent_does_a_task_by_its_preset(project, maestro, scripted):
     commands = ["sed -i 's/raise NotImplementedError/return n * 2/' calc.py", "python -m pytest -q"]
     commands.append("echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
     model = scripted({"Do T1": [call("bash", command=command) for command in commands]})
     maestro.env["PATH"] = f"{MINI.parent}:{os.environ['PATH']}"
-    agent = yaml.safe_load(RECIPES[0]) | {"hosts": [model.url.split("/")[2]]}
-    agent["env"] += [
-        f"OPENAI_API_BASE={model.url}",
-        "MSWEA_MODEL_NAME=openai/scripted",
-        "MSWEA_COST_TRACKING=ignore_errors",
-    ]
-    ran = maestro.run(project.commit(CALC), [task()], agents={"backend_agent": agent})
-    assert (ran.code, ran.attempts) == (0, {"T1": 1}), ran
+    ran = maestro.run(project.commit(CALC), [task()], agents={"backend_agent": {"preset": "mini"}})
+    assert (ran.code, ran.attempts) == (0, {"T1": 1}) and ran.json["usage"]["tokens"] > 1000, ran
     assert project.on(ran.json["branch"], "calc.py") == RIGHT
     assert len(model.requests) == 3 and "2 passed" in str(model.requests[-1]["messages"][-1])

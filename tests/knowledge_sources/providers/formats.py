@@ -108,6 +108,14 @@ class Chat(Format):
         yield event(head | {"choices": [], "usage": usage | self.own_usage})
         yield b"data: [DONE]\n\n"
 
+    def whole(self, say, number):
+        """Not streamed."""
+        function = {"name": say.tool, "arguments": say.written_arguments}
+        calls = [{"id": f"call_{number}", "type": "function", "function": function}] if say.tool else None
+        message = {"role": "assistant", "content": say.text, "tool_calls": calls}
+        usage = {"prompt_tokens": say.read, "completion_tokens": say.written, "total_tokens": say.read + say.written}
+        return {"choices": [{"index": 0, "finish_reason": "stop", "message": message}], "usage": usage}
+
 
 class Azure(Chat):
     model = "azure/my-deployment"

@@ -95,8 +95,13 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(answer.status, "application/json", mock.format.error(answer).encode())
         if isinstance(answer, Stall):
             return self._stall(answer.drip)
+        if not seen.body.get("stream") and hasattr(mock.format, "whole"):
+            return self._send(200, "application/json", json.dumps(mock.format.whole(answer, len(mock.seen))).encode())
         events = list(mock.format.events(answer, seen, len(mock.seen)))
         return self._send(200, mock.format.content_type, b"".join(events[answer.events]))
+
+    def do_GET(self):
+        self._send(426, "text/plain", b"")  # which tells Codex that there is no WebSocket here
 
     def _send(self, status, content_type, data):
         self.send_response(status)

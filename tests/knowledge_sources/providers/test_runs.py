@@ -1,7 +1,12 @@
 """Whole runs through the real command, against a strict mock of each provider."""
 
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
 import pytest
 
+from blackboard.model.jobs import Job
 from tests.kit import CALC, NO_TOOLS, RIGHT, task, wait_until
 from tests.knowledge_sources.providers.formats import FORMATS, Anthropic, Chat, Gemini, name_of
 from tests.knowledge_sources.providers.server import KEY, Rejected, Say, Stall
@@ -19,15 +24,28 @@ def flags(maestro, project, server, tasks=TASKS, **config):
     return maestro.flags(project.commit(CALC), tasks, qa_gates=NO_TOOLS, **config)
 
 
+def crash(maestro):
+    """Kill the command and its worker."""
+    with maestro.board() as board:
+        worker = psutil.Process(int(board.get(Job, "T1-a1").worker.rpartition(":")[2]))
+    worker.parent().kill()
+    worker.kill()
+
+
 @pytest.mark.parametrize("format", FORMATS, ids=name_of)
 def test_reasoning_lasts_through_a_crash_and_a_compaction(maestro, project, mock, format):
     long = [Say("run", {"command": f"seq {start} {start + 2500}"}) for start in (10_000, 20_000)]
     overflow = Rejected("The input exceeds the context window of this model.")
-    server = mock(format, [*long, Stall(), Say("list_files"), overflow, WRITE, FINISH])
-    process = maestro.start("run", *flags(maestro, project, server, max_cost=50))
-    wait_until(lambda: len(server.seen) == 3 or process.poll() is not None)
-    process.kill()
-    assert server.hung_up.wait(60), maestro.finish(process)
+    answers = [*long, Stall(), Say("list_files"), overflow, WRITE, FINISH]
+
+    def script(seen):
+        if len(server.seen) == 3:
+            crash(maestro)
+        return answers[len(server.seen) - 1]
+
+    server = mock(format, script)
+    ran = maestro("run", *flags(maestro, project, server, max_cost=50))
+    assert ran.code == -signal.SIGKILL and server.hung_up.wait(60), ran
     ran = maestro("resume", "--json")
     assert (ran.code, ran.attempts, server.violations) == (0, {"T1": 1}, []), ran
     assert project.on(ran.json["branch"], "calc.py") == RIGHT
@@ -77,10 +95,11 @@ def test_calls_that_time_out_count_against_the_cap(maestro, project, mock):
 def test_a_dripping_reply_shows_as_work_and_ends_with_the_task_s_time(maestro, project, mock):
     server = mock(Chat(), [Stall(drip=b": wait\n\n")])
     policy = {"backend_agent": {"budget": {"max_wall_time_minutes": 0.25}}}
-    process = maestro.start("run", *flags(maestro, project, server, policy=policy, max_retries=0))
-    wait_until(lambda: server.seen)
-    wait_until(lambda: f"{Chat.model} is at work" in maestro("status").out)
-    ran = maestro.finish(process)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(maestro, "run", *flags(maestro, project, server, policy=policy, max_retries=0))
+        wait_until(lambda: server.seen and maestro.events("MODEL_WAIT"))
+        assert f"{Chat.model} is at work" in maestro("status").out
+    ran = running.result()
     assert "0.25 minutes is spent" in ran.out and len(server.seen) == 1 and server.hung_up.wait(60), ran
 
 
@@ -91,5 +110,5 @@ def test_a_refusal_goes_to_the_fallback_and_without_one_is_not_asked_again(maest
     fallback = [{"model": Chat.model, "api_base": spare.url}]
     ran = maestro("run", *flags(maestro, project, server, fallback_models=fallback))
     assert (ran.code, len(server.seen), len(spare.seen), spare.violations) == (0, 2, 2, []), ran
-    ran = maestro("run", *flags(maestro, project, server))
+    ran = maestro("run", *flags(maestro, project, server, max_retries=0))
     assert ran.code == 1 and "safety filter" in ran.json["reason"] and len(server.seen) == 3, ran
