@@ -129,7 +129,8 @@ class Client:
 
     def _defaults(self, request: Request) -> dict[str, Any]:
         defaults: dict[str, Any] = {"stream": True, "stream_options": {"include_usage": True}}
-        own = {*self.endpoint.options, *self.endpoint.options.get("extra_body", {})}
+        options: dict[str, Any] = self.endpoint.options
+        own = {*options, *options.get("extra_body", {})}
         sets_effort = bool(own & {"reasoning_effort", "reasoning", "thinking", "output_config"})
         if self.listing.reasons and not sets_effort:
             defaults["reasoning_effort"] = DEFAULT_EFFORT
