@@ -50,6 +50,10 @@ class NeedsPerson(MaestroError):
     exit_code = 4
 
 
+class CapReached(NeedsPerson):
+    """The run's money cap leaves no room for another model call."""
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest choice, or lists them all."""
     known = sorted(choices)

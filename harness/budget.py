@@ -10,7 +10,7 @@ from pydantic import Field
 
 from blackboard.coordination.subscription import Subscription
 from blackboard.documents import Document
-from blackboard.errors import NeedsPerson, UsageError
+from blackboard.errors import CapReached, UsageError
 from blackboard.model.entity import Entity
 from blackboard.model.jobs import Job, JobStatus
 from blackboard.store.board import Blackboard
@@ -201,7 +201,7 @@ class BudgetTracker:
             return None  # they will settle for less than they hold
         if room < price.of(0, min(_SHORTEST_REPLY, longest_reply)):
             lost = f", and ${usage.forfeited_usd:.4f} is set aside for calls that were cut off"
-            raise NeedsPerson(
+            raise CapReached(
                 f"The cap of ${cap:g} leaves no room for another model call (${usage.cost_usd:.4f} is spent"
                 f"{lost if usage.forfeited_usd else ''}). Resume with a higher --max-cost."
             )

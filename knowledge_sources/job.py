@@ -9,7 +9,7 @@ from rq import get_current_job
 
 from blackboard.coordination.leases import lease
 from blackboard.coordination.presence import process_id
-from blackboard.errors import InfrastructureError, LeaseLost, MaestroError, NeedsPerson, UsageError
+from blackboard.errors import CapReached, InfrastructureError, LeaseLost, MaestroError, NeedsPerson, UsageError
 from blackboard.home import home_folder, need_room
 from blackboard.model.jobs import Approval, Decision, Job, JobStatus, job_lease
 from blackboard.store.board import Blackboard
@@ -110,6 +110,7 @@ def _end(tx: Transaction, job_id: str, error: MaestroError | None) -> None:
     job.ended = time.time()
     job.error = ""
     job.activity = ""
+    job.at_cap = isinstance(error, CapReached)
     if error:
         release(tx, job_id)
         job.status = JobStatus.WAITING if isinstance(error, NeedsPerson) else JobStatus.FAILED

@@ -11,7 +11,7 @@ from redis import RedisError
 
 from blackboard.errors import InfrastructureError
 from blackboard.store.board import Blackboard
-from blackboard.store.transaction import Fence, Transaction
+from blackboard.store.transaction import Fence, Reader, Transaction
 
 LEASE_SECONDS = 8.0
 CONTROLLER = "controller"  # the lease of whoever drives a run
@@ -67,11 +67,11 @@ def heartbeat(beat: Callable[[], object], seconds: float) -> Iterator[None]:
         thread.join(1)  # wait, as a late beat would renew what is about to be released
 
 
-def is_held(board: Blackboard, name: str) -> bool:
+def is_held(board: Reader, name: str) -> bool:
     return are_held(board, [name])[0]
 
 
-def are_held(board: Blackboard, names: Sequence[str]) -> list[bool]:
+def are_held(board: Reader, names: Sequence[str]) -> list[bool]:
     leases = [f"lease:{name}" for name in names]
     return list(map(bool, board.read(leases, ["MGET", *map(board.key, leases)])[0])) if names else []
 

@@ -1,6 +1,9 @@
 """Work that the controller has given out, and questions that wait for a person."""
 
+from typing import Self
+
 from blackboard.model.entity import Entity, Word
+from blackboard.model.migrations import migrate_job
 
 
 class JobStatus(Word):
@@ -29,6 +32,11 @@ class Job(Entity):
     activity: str = ""  # what it is waiting for while it runs, such as a model's reply
     error: str = ""
     exit_code: int = 0
+    at_cap: bool = False  # it last stopped at the run's money cap
+
+    @classmethod
+    def decode(cls, fields: dict[str, str]) -> Self:
+        return super().decode(migrate_job(fields))
 
 
 def job_lease(job_id: str) -> str:

@@ -2,16 +2,22 @@
 
 import json
 
-# Format 1 marked these two facts only by a sentence in a message.
+# Format 1 marked these facts only by a sentence in a message.
 _UNDELIVERED = "\nThe branch could not be updated: "
+_CANCELLED = "Cancelled."
 _BUDGET_REFUSED = "and a person granted no more."
+_AT_CAP = "The cap of $"
 
 
 def migrate_run(fields: dict[str, str]) -> dict[str, str]:
-    if "delivery_error" in fields:
+    reason, sentence, cause = fields.get("reason", "").partition(_UNDELIVERED)
+    return {"delivery_error": sentence + cause, "cancelled": json.dumps(reason == _CANCELLED)} | fields
+
+
+def migrate_job(fields: dict[str, str]) -> dict[str, str]:
+    if "at_cap" in fields:
         return fields
-    _, sentence, cause = fields.get("reason", "").partition(_UNDELIVERED)
-    return fields | {"delivery_error": sentence + cause}
+    return fields | {"at_cap": json.dumps(fields.get("error", "").startswith(_AT_CAP))}
 
 
 def migrate_attempt(fields: dict[str, str]) -> dict[str, str]:

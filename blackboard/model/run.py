@@ -131,12 +131,14 @@ class Run(Entity):
     plan_only: bool = False  # stop once there is a plan
     created: float = Field(default_factory=time.time)
     ended: float = 0
+    idle_seconds: float = 0  # between stopping and going on again
 
     state: State = State.PLAN
     reason: str = ""
     exit_code: int = 0
     delivery_error: str = ""  # why the branch could not be updated; `reason` ends with it
     resumes_at: State | None = None  # set while it is stopped for a cause that a person can remove
+    cancelled: bool = False  # its state is then FAIL
     prepared: bool = False
     user_planned: bool = False
     plan_wanted: bool = False
@@ -167,6 +169,16 @@ class Run(Entity):
     @property
     def branch(self) -> str:
         return f"maestro/{self.id}"
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether it has stopped for good."""
+        return self.state.stopped and not self.resumes_at
+
+    @property
+    def seconds(self) -> float:
+        """How long it has been at work."""
+        return (self.ended or time.time()) - self.created - self.idle_seconds
 
     def branch_commit(self, verdicts: "list[Verdict]") -> str:
         """The latest committed epoch, unless CHECK's last word on it was that nothing vouches for it."""

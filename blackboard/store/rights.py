@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from blackboard.errors import Forbidden
 
 _RULINGS = {"approval", "scope", "appeal", "dispute", "verdict"}
-GUARDED = frozenset({"run", "req", "contract", "memory", "epoch", "attempt", "job", "snapshot", *_RULINGS})
+GUARDED = frozenset({"run", "req", "contract", "memory", "epoch", "attempt", "job", "snapshot", "wish", *_RULINGS})
 """The kinds that decide a run. All others, such as spending and a plugin's own, are open to every source."""
 
 

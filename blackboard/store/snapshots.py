@@ -9,7 +9,7 @@ from blackboard.store.transaction import Transaction
 START = "start"
 """The id of the snapshot of a run as it was submitted."""
 
-_PASSING = ("snapshot", "job", "agenda")
+_PASSING = ("snapshot", "job", "agenda", "wish")
 
 
 class Snapshot(Entity):

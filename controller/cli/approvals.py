@@ -19,10 +19,11 @@ def approvals(run: o.RunId = None, redis_url: o.RedisUrl = None, as_json: o.AsJs
 
     Example: maestro approvals
     """
-    from controller.local.approval_prompt import as_text, pending
+    from controller.local.approval_prompt import as_text
+    from controller.views.summary import waiting_approvals
 
     with o.opened(run, redis_url) as board:
-        waiting = pending(board)
+        waiting = waiting_approvals(board, board.run())
     if as_json:
         shown = {"id", "agent", "job", "question", "detail"}
         o.print_json({"run_id": board.run_id, "approvals": [each.model_dump(include=shown) for each in waiting]})
@@ -50,7 +51,6 @@ def reject(id: Id, note: Note = "", redis_url: o.RedisUrl = None) -> None:
 
 def _decide(id: str, word: str, note: str, redis_url: str | None) -> None:
     from blackboard.model.jobs import Approval, Decision
-    from blackboard.model.run import State
     from blackboard.server.connection import connect
     from blackboard.store.board import Blackboard, run_ids
     from controller.engine.stopping import decide
@@ -63,6 +63,6 @@ def _decide(id: str, word: str, note: str, redis_url: str | None) -> None:
             raise UsageError(f"{cause} with {id!r}. `maestro approvals` shows those that wait.")
         board, full = found[0]
         board.write(lambda tx: decide(tx, full, Decision(word), note))
-        waiting = board.run().state is State.WAITING
+        waiting = board.run().resumes_at
         next_step = f" Go on with: maestro resume {board.run_id}" if waiting else ""
         print(f"{word.capitalize()} {full}.{next_step}")

@@ -87,7 +87,9 @@ def resume(
     run: o.RunId = None,
     max_cost: o.MaxCost = None,
     workers: o.Workers = None,
+    repo: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the repository is, if it has moved.")] = None,
     redis_url: o.RedisUrl = None,
+    wish: Annotated[int | None, typer.Option(hidden=True)] = None,  # from `start_in_background`
     as_json: o.AsJson = False,
 ) -> None:
     """Go on with a run that crashed, was interrupted or waits. No stored model reply is paid for again.
@@ -100,10 +102,15 @@ def resume(
 
     with LocalWorker(redis_url) as worker, o.opened(run, redis_url) as board:
         from controller.config import changes_on_resume
-        from controller.local.foreground import run_in_foreground
-        from controller.runs.cancel_and_resume import resume_run
+        from controller.local.foreground import run_in_background, run_in_foreground
+        from controller.runs.cancel_and_resume import follow_repository, resume_run
         from knowledge_sources.settings import settings_of
 
+        if wish is not None:
+            run_in_background(board, worker, wish)
+            return
+        if repo:
+            follow_repository(board, repo)
         if not resume_run(board, changes_on_resume(board.run(), max_cost=max_cost, workers=workers)):
             worker.end()
             raise typer.Exit(run_in_foreground(board, None, as_json))

@@ -16,19 +16,23 @@ app = typer.Typer()
 @app.command()
 def runs(
     limit: Annotated[int, typer.Option("--limit", "-n", metavar="N", min=1, help="How many to list.")] = 20,
+    grep: Annotated[str, typer.Option(metavar="TEXT", help="Only those whose requirement or id has these words.")] = "",
+    state: Annotated[str, typer.Option(metavar="NAME", help="Only these, such as done, failed or cancelled.")] = "",
+    repo: Annotated[Path | None, typer.Option(metavar="DIR", help="Only those on this repository.")] = None,
     redis_url: o.RedisUrl = None,
     as_json: o.AsJson = False,
 ) -> None:
     """List the runs, newest first.
 
-    Example: maestro runs -n 5
+    Example: maestro runs --state failed --grep totals
     """
     from blackboard.server.connection import connect
-    from controller.views.summary import recent_runs, runs_table
+    from controller.views.run_list import Search, recent_runs, runs_table
 
+    search = Search(grep, state, str(repo.resolve()) if repo else "")
     with connect(redis_url) as redis:
-        rows = recent_runs(redis, limit)
-    o.print_json({"runs": rows}) if as_json else print(runs_table(rows))
+        rows = recent_runs(redis, limit, search)
+    o.print_json({"runs": rows}) if as_json else print(runs_table(rows, search))
 
 
 @app.command()
@@ -117,7 +121,7 @@ def diff(
     redis_url: o.RedisUrl = None,
     as_json: o.AsJson = False,
 ) -> None:
-    """Show the code that a run has changed.
+    """Show the code that a run has changed, and then what is held for your approval.
 
     Example: maestro diff --task T2-a1
     """
@@ -129,8 +133,8 @@ def diff(
         changed = changes(board, epoch, task and attempt_named(board, task))
     if as_json:
         o.print_json(changed)
-    elif changed["files"]:
-        print(as_text(changed["files"], stat))
+    elif text := as_text(changed, stat):
+        print(text)
     else:
         print("Nothing has changed.", file=sys.stderr)
 

@@ -15,13 +15,15 @@ from blackboard.coordination.presence import present
 from blackboard.documents import faults
 from blackboard.errors import MaestroError, UsageError
 from blackboard.store.board import Blackboard
-from controller.dashboard.steering import Answer, Cap, Steering, Wish
+from controller.dashboard.steering import Answer, NewRun, Resumption, Steering
+from controller.dashboard.wording import for_the_page, reworded
 from controller.runs.cancel_and_resume import cancel_run
 from controller.views import report
-from controller.views.changes import changes
+from controller.views.changes import changes, delivery, held_files
 from controller.views.log import Filter, backwards, is_problem, latest_cursor
 from controller.views.overview import overview
-from controller.views.summary import is_stalled, recent_runs
+from controller.views.run_list import Search, recent_runs, repositories
+from controller.views.summary import liveness, standing
 from controller.views.text import inert_data
 from controller.views.transcript import transcript
 
@@ -34,7 +36,13 @@ _MAX_SEARCHED = 10_000  # log entries for one request
 class _Choice(BaseModel):
     epoch: int | None = None
     attempt: str = ""
+
+
+class _RunsPage(BaseModel):
     limit: int = Field(default=50, ge=1, le=5000)
+    text: str = ""
+    state: str = ""
+    repo: str = ""
 
 
 class _LogPage(BaseModel):
@@ -53,7 +61,15 @@ def routes(steering: Steering) -> list[Route]:
         return Blackboard.open(steering.redis, given["run"])
 
     def runs(given: Given) -> dict[str, Any]:
-        return {"runs": recent_runs(steering.redis, _Choice.model_validate(given).limit), "repo": str(steering.repo)}
+        page = _RunsPage.model_validate(given)
+        return {
+            "runs": recent_runs(steering.redis, page.limit, Search(page.text, page.state, page.repo)),
+            "repo": str(steering.repo),
+            "repositories": repositories(steering.redis),
+        }
+
+    def resume(given: Given) -> None:
+        steering.resume(board(given), Resumption.model_validate(given))
 
     def changed(given: Given) -> dict[str, Any]:
         choice = _Choice.model_validate(given)
@@ -63,16 +79,16 @@ def routes(steering: Steering) -> list[Route]:
     return [
         _route("GET", "/api/runs", runs),
         _route("GET", "/api/workers", lambda _: [each.model_dump() for each in present(steering.redis)]),
-        _route("GET", run, lambda given: overview(board(given), _Choice.model_validate(given).epoch)),
+        _route("GET", run, lambda given: _overview(board(given), _Choice.model_validate(given).epoch)),
         _route("GET", f"{run}/pulse", lambda given: _pulse(board(given))),
         _route("GET", f"{run}/log", lambda given: _log(board(given), _LogPage.model_validate(given))),
         _route("GET", f"{run}/changes", changed),
         _route("GET", f"{run}/transcripts/{{job}}", lambda given: transcript(board(given), given["job"])),
         _route("GET", f"{run}/report", lambda given: _reports(board(given))),
-        _route("POST", "/api/runs", lambda given: {"run_id": steering.submit(Wish.model_validate(given))}),
+        _route("POST", "/api/runs", lambda given: {"run_id": steering.submit(NewRun.model_validate(given))}),
         _route("POST", f"{run}/decide", lambda given: steering.decide(board(given), Answer.model_validate(given))),
         _route("POST", f"{run}/cancel", lambda given: cancel_run(board(given))),
-        _route("POST", f"{run}/resume", lambda given: steering.resume(board(given), Cap.model_validate(given))),
+        _route("POST", f"{run}/resume", resume),
     ]
 
 
@@ -96,9 +112,20 @@ class _Posted(BaseModel, extra="allow"):
     """Any JSON object."""
 
 
+def _overview(board: Blackboard, epoch: int | None) -> dict[str, Any]:
+    run = reworded(overview(board, epoch))
+    for approval in run["approvals"]:
+        approval["files"] = held_files(approval["detail"])
+    if epoch is None:
+        delivered = delivery(board)
+        run["delivery"] = delivered | {"problem": for_the_page(delivered["problem"])}
+        run["standing"] = standing(run | {"delivery_error": delivered["problem"]})
+    return run
+
+
 def _pulse(board: Blackboard) -> list[object]:
     """Differs whenever there is something new to show."""
-    return [latest_cursor(board), is_stalled(board, board.run())]
+    return [latest_cursor(board), liveness(board, board.run())]
 
 
 def _log(board: Blackboard, page: _LogPage) -> dict[str, Any]:
@@ -121,8 +148,8 @@ def _reports(board: Blackboard) -> dict[str, str]:
 def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, ValidationError):
         error = UsageError(next(faults(error))[1])
-    text = f"Redis failed: {error}" if isinstance(error, RedisError) else str(error)
+    text = f"Redis failed: {error}" if isinstance(error, RedisError) else for_the_page(str(error))
     return JSONResponse(inert_data({"error": text}), 400 if isinstance(error, UsageError) else 503)
 
 
-ERRORS: dict[Any, Any] = dict.fromkeys([MaestroError, RedisError, ValidationError], _explain)
+ERRORS: dict[Any, Any] = dict.fromkeys([MaestroError, OSError, RedisError, ValidationError], _explain)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from blackboard.errors import InfrastructureError, UsageError
 from blackboard.home import is_open_folder
-from blackboard.model.run import Run, Verdict
+from blackboard.model.run import SHARED_POOL, Run, Verdict
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
 from controller.engine.stopping import EXIT_CODES
@@ -47,15 +47,18 @@ def write_and_deliver(board: Blackboard, change: Callable[[Transaction], T]) -> 
 
 
 def deliver(board: Blackboard) -> None:
-    """Bring a stopped run's branch up to date, if its repository is in reach from this machine."""
+    """Bring a stopped run's branch up to date, or record why that cannot be done."""
     write_and_deliver(board, lambda tx: None)
 
 
 def _commit_to_deliver(tx: Transaction) -> str:
     run = tx.run()
-    if not run.state.stopped or not is_open_folder(run.repo):
+    if not run.state.stopped:
         return ""
     commit = run.branch_commit(tx.all(Verdict))
+    # A server need not have the repository: whoever submitted the run fetches its branch.
+    if not is_open_folder(run.repo) and (run.pool == SHARED_POOL or commit == run.base):
+        return ""
     never_started = commit == run.base and not run.rewinds and run.exit_code != EXIT_CODES[run.state]
     return "" if never_started else commit
 
@@ -70,8 +73,9 @@ def _update_branch(board: Blackboard, commit: str) -> str:
         if earlier and transport.has_published(earlier):
             transport.obtain(earlier)  # Another host delivered it. The store must know it as the run's own commit.
         repository.deliver(transport.obtain(commit), run.branch, commit)
-    except (InfrastructureError, UsageError) as error:
-        return f"\nThe branch could not be updated: {error}. Fix that, then `maestro resume {run.id}` updates it."
+    except (InfrastructureError, UsageError, OSError) as error:
+        cause = str(error).rstrip(".")
+        return f"\nThe branch could not be updated: {cause}. Fix that, then `maestro resume {run.id}` updates it."
     return ""
 
 

@@ -18,7 +18,7 @@ from controller.engine.merge import merge_if_due
 from controller.engine.notify import notify
 from controller.engine.phases import PHASES, PhaseContext
 from controller.engine.snapshot_archive import archive
-from controller.engine.stopping import enter, suspend
+from controller.engine.stopping import enter, suspend, waiting_reason
 from harness.git.transport import CommitTransport
 from knowledge_sources.settings import policy_of, settings_of
 
@@ -30,22 +30,23 @@ log = structlog.get_logger()
 
 def drive(board: Blackboard, stop: threading.Event) -> bool:
     """Returns when the run stops or `stop` is set. False if another controller has the run, or took it over."""
-    with (
-        lease(board.acting_as(CONTROLLER), CONTROLLER) as fenced,
-        structlog.contextvars.bound_contextvars(run=board.run_id),
-    ):
-        if not fenced:
-            return False
-        run = fenced.run()
+    with lease(board.acting_as(CONTROLLER), CONTROLLER) as fenced:
+        return fenced is not None and drive_under_lease(fenced, stop)
+
+
+def drive_under_lease(board: Blackboard, stop: threading.Event) -> bool:
+    """As `drive`, for a caller that holds the controller's lease."""
+    with structlog.contextvars.bound_contextvars(run=board.run_id):
+        run = board.run()
         context = PhaseContext(settings_of(run), policy_of(run))
         try:
-            _loop(fenced, context, stop)
+            _loop(board, context, stop)
         except LeaseLost:
             return False
         except MaestroError as error:
-            _suspend(fenced, State.FAIL, str(error), error.exit_code)
-        if not run.state.stopped and fenced.run().state.stopped:
-            notify(fenced)
+            _suspend(board, State.FAIL, str(error), error.exit_code)
+        if not run.state.stopped and board.run().state.stopped:
+            notify(board)
     return True
 
 
@@ -98,10 +99,15 @@ def advance(tx: Transaction, context: PhaseContext) -> State | None:
 
 
 def _stop_if_stuck(board: Blackboard, jobs: list[Job]) -> bool:
+    def wait(tx: Transaction) -> None:
+        # A person may have answered since the jobs were read.
+        if all(job.status is JobStatus.WAITING for job in tx.many(Job, [job.id for job in jobs])):
+            suspend(tx, State.WAITING, waiting_reason(jobs), NeedsPerson.exit_code)
+
     if failed := next((job for job in jobs if job.status is JobStatus.FAILED), None):
         _suspend(board, State.FAIL, failed.error, failed.exit_code)
     elif jobs and all(job.status is JobStatus.WAITING for job in jobs):
-        _suspend(board, State.WAITING, "\n".join(dict.fromkeys(job.error for job in jobs)), NeedsPerson.exit_code)
+        write_and_deliver(board, wait)
     else:
         return False
     return True

@@ -19,7 +19,7 @@ from controller.views.text import one_line
 from knowledge_sources.settings import settings_of
 
 _SECONDS = 10
-_TOLD = ("run_id", "state", "reason", "branch", "commit", "epochs", "usage")
+_TOLD = ("run_id", "state", "cancelled", "reason", "branch", "commit", "epochs", "usage")
 
 log = structlog.get_logger()
 
@@ -53,6 +53,8 @@ def _message(summary: dict[str, Any]) -> dict[str, Any]:
     asks = [{name: each[name] for name in ("id", "agent", "question")} for each in summary["approvals"]]
     event = {State.DONE: "done", State.FAIL: "failed"}.get(summary["state"], "needs_person")
     said = {"done": "is done", "failed": "failed", "needs_person": "needs you"}[event]
+    if summary["cancelled"]:
+        said = "was cancelled"
     cause = summary["reason"] or f"{asks[0]['agent']} asks: {asks[0]['question']}" if asks else summary["reason"]
     text = f"Maestro run {summary['run_id']} {said} ({one_line(summary['requirement'], 80)}). {one_line(cause, 300)}"
     return {"event": event, "text": text, "approvals": asks} | {name: summary[name] for name in _TOLD}

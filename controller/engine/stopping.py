@@ -3,9 +3,10 @@
 import time
 
 from blackboard.coordination.leases import fence_out
+from blackboard.coordination.wishes import Action, latest_wish, make_wish, pending_wish
 from blackboard.errors import UsageError
 from blackboard.model.jobs import Approval, Decision, Job, JobStatus, job_lease
-from blackboard.model.run import FORMAT, SHARED_POOL, State
+from blackboard.model.run import FORMAT, SHARED_POOL, Run, State
 from blackboard.store.board import call_servers
 from blackboard.store.transaction import Transaction
 
@@ -17,12 +18,18 @@ def enter(tx: Transaction, state: State, exit_code: int | None = None) -> None:
     run.state = state
     if state.stopped:
         run.exit_code = EXIT_CODES[state] if exit_code is None else exit_code
+        _book_idle_time(run)
         run.ended = time.time()
         _stop_jobs(tx)
     failed = state is State.FAIL
     tx.log(
         "PHASE", state, status="failed" if failed else "ok", note=run.reason if state.stopped else f"epoch {run.epoch}"
     )
+
+
+def _book_idle_time(run: Run) -> None:
+    if run.ended:
+        run.idle_seconds += time.time() - run.ended
 
 
 def _stop_jobs(tx: Transaction) -> None:
@@ -41,6 +48,8 @@ def suspend(tx: Transaction, state: State, reason: str, exit_code: int) -> None:
     if not run.state.stopped:
         run.resumes_at = run.state
         run.reason = reason
+        run.delivery_error = ""
+        run.cancelled = False
         enter(tx, state, exit_code)
 
 
@@ -53,24 +62,37 @@ def reopen(tx: Transaction) -> None:
         run.state = run.resumes_at
         run.resumes_at = None
         run.reason = ""
+        run.delivery_error = ""
+        run.cancelled = False
         run.exit_code = 0
+        _book_idle_time(run)
         run.ended = 0
     for job in tx.all(Job):
         if job.status in (JobStatus.WAITING, JobStatus.FAILED):
             job.status = JobStatus.QUEUED
             job.claims = 0
+    if wish := latest_wish(tx):
+        wish.settle()
     tx.log("RUN_RESUME", run.id)
     call_servers(tx)
 
 
 def cancel(tx: Transaction) -> None:
-    """Stop the run. It can be resumed."""
+    """Stop the run, and withdraw any wish to go on. It can be resumed."""
     run = tx.run()
-    if run.state is State.WAITING and run.resumes_at:
+    if run.resumes_at and (run.state is State.WAITING or pending_wish(tx)):
         run.state = run.resumes_at
     if run.state.stopped:
-        raise UsageError(f"Run {run.id} has stopped already ({run.state}), so there is nothing to cancel.")
+        how = "cancelled" if run.cancelled else run.state
+        raise UsageError(f"Run {run.id} has stopped already ({how}), so there is nothing to cancel.")
+    make_wish(tx, Action.CANCEL).settle()
     suspend(tx, State.FAIL, "Cancelled.", EXIT_CODES[State.FAIL])
+    run.cancelled = True
+
+
+def waiting_reason(jobs: list[Job]) -> str:
+    """What the jobs wait for, with each cause once."""
+    return "\n".join(dict.fromkeys(job.error for job in jobs if job.status is JobStatus.WAITING))
 
 
 def decide(tx: Transaction, id: str, decision: Decision, answer: str = "") -> None:
@@ -84,5 +106,7 @@ def decide(tx: Transaction, id: str, decision: Decision, answer: str = "") -> No
     run = tx.run()
     if job.status is JobStatus.WAITING:
         job.status = JobStatus.QUEUED
+        if run.state is State.WAITING:
+            run.reason = (waiting_reason(tx.all(Job)) or "Every question is answered.") + run.delivery_error
     if run.state is State.WAITING and run.pool == SHARED_POOL:  # a server goes on by itself
         reopen(tx)

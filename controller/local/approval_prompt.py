@@ -8,17 +8,13 @@ from blackboard.errors import UsageError
 from blackboard.model.jobs import Approval, Decision
 from blackboard.model.run import State
 from blackboard.store.board import Blackboard
-from blackboard.store.transaction import Reader
+from blackboard.store.transaction import Transaction
 from controller.engine.stopping import decide, reopen
+from controller.views.summary import waiting_approvals
 from controller.views.text import inert
 from knowledge_sources.settings import PLANNER
 
 _ANSWERS = {"y": Decision.APPROVED, "yes": Decision.APPROVED, "n": Decision.REJECTED, "no": Decision.REJECTED}
-
-
-def pending(reader: Reader) -> list[Approval]:
-    """What waits for a person, oldest first."""
-    return [approval for approval in reader.all(Approval) if approval.decision is Decision.PENDING]
 
 
 def as_text(approval: Approval) -> str:
@@ -27,16 +23,24 @@ def as_text(approval: Approval) -> str:
 
 def prompt_for_approvals(board: Blackboard) -> bool:
     """Show what waits, and return whether the run can go on. False at once where nobody is at a terminal."""
-    if board.run().state is not State.WAITING or not (waiting := pending(board)):
+    if board.run().state is not State.WAITING or not (waiting := waiting_approvals(board, board.run())):
         return False
     at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
     answered = False
     for approval in waiting:
+        if board.run().state is not State.WAITING:
+            break
         print(f"\n{as_text(approval)}", file=sys.stderr)
         answered |= at_terminal and _ask(board, approval)
-    if answered:
-        board.write(reopen)
-    return answered
+    return answered and board.write(_go_on)
+
+
+def _go_on(tx: Transaction) -> bool:
+    """Reopen the run, unless somebody has cancelled it or taken it up since the question was put."""
+    if tx.run().state is not State.WAITING:
+        return False
+    reopen(tx)
+    return True
 
 
 def _ask(board: Blackboard, approval: Approval) -> bool:
@@ -50,6 +54,9 @@ def _ask(board: Blackboard, approval: Approval) -> bool:
             if (given := board.get(Approval, approval.id).decision) is not Decision.PENDING:
                 print(f"{given.lower()} elsewhere.", file=sys.stderr)
                 return True
+            if board.run().state is not State.WAITING:
+                print(file=sys.stderr)
+                return False
         line = (sys.stdin.readline() or "later").strip()
         if line.lower() in ("l", "later"):
             return False

@@ -8,13 +8,14 @@ from io import TextIOWrapper
 
 from redis import RedisError
 
-from blackboard.coordination.leases import revoke
+from blackboard.coordination.leases import CONTROLLER, revoke
 from blackboard.errors import InfrastructureError
 from blackboard.model.jobs import Job, JobStatus, job_lease
 from blackboard.store.board import Blackboard
-from controller.engine.loop import drive
+from controller.engine.loop import drive_under_lease
 from controller.local.worker_process import LocalWorker
 from controller.logs import log_to
+from controller.runs.cancel_and_resume import undriven
 from harness.git.transport import store_of
 from knowledge_sources.runtime.queues import remove_queues
 
@@ -23,16 +24,22 @@ Watch = Callable[[float], object]
 
 
 def drive_with_worker(board: Blackboard, worker: LocalWorker, watch: Watch) -> None:
-    """Drive the run until it stops."""
+    """Drive the run until it stops. The lease is kept until all is cleared away, so the next process waits for that."""
     stop = threading.Event()
-    with worker.log.open("ab", buffering=0) as output, ThreadPoolExecutor(1) as pool:
+    with (
+        undriven(board.acting_as(CONTROLLER)) as fenced,
+        worker.log.open("ab", buffering=0) as output,
+        ThreadPoolExecutor(1) as pool,
+    ):
         log_to(TextIOWrapper(output, write_through=True))
-        driving = pool.submit(drive, board, stop)
+        driving = pool.submit(drive_under_lease, fenced, stop)
         try:
             while not driving.done() and not board.run().state.stopped:
                 if worker.revive():
                     _free_jobs(board)
                 watch(0.5)
+            if board.run().cancelled:
+                worker.end()  # at once, as the controller may still have a notice to send
             wait([driving])
         finally:
             stop.set()

@@ -38,12 +38,12 @@ class Commands:
                 if text:
                     flags[name] = path = Path(folder, name)
                     path.write_text(text, encoding="utf-8", errors="replace")
-            self.detach("run", flags, started=started)
+            self._detach("run", flags, started)
 
-    def detach(self, command: str, flags: Flags, *arguments: str, started: Callable[[], object]) -> None:
+    def _detach(self, command: str, flags: Flags, started: Callable[[], object]) -> None:
         """Returns once it has `started`, or has ended. Raises what it was refused for."""
         with tempfile.TemporaryFile() as output:
-            process = self._spawn(command, flags, arguments, output)
+            process = self._spawn(command, flags, (), output)
             threading.Thread(target=process.wait, daemon=True).start()
             while not started():
                 if process.returncode is not None:

@@ -18,7 +18,9 @@ from blackboard.errors import MaestroError
 from blackboard.model.contracts import Contract
 from blackboard.model.memory import Memory
 from blackboard.store.board import Blackboard, run_ids
+from controller.engine.delivery import deliver
 from controller.mcp.commands import Commands
+from controller.runs.cancel_and_resume import is_going_on, start_in_background, wish_to_resume
 from controller.views.summary import summarise
 from harness.git.transport import CommitTransport
 from knowledge_sources.prompting import cut
@@ -88,8 +90,15 @@ class _Tools:
     def resume_run(self, run: RunId = "") -> Json:
         """Go on with a run that was interrupted, or that waited for an answer which the user has now given."""
         board = self._open(run)
-        self.commands.detach("resume", {}, board.run_id, started=lambda: not board.run().state.stopped)
-        return summarise(board)
+        if board.run().has_ended:
+            deliver(board)
+        elif not is_going_on(board) and (wish := board.write(wish_to_resume)):
+            start_in_background(board, wish, self.commands.redis_url)
+        while (summary := summarise(board))["starting"]:
+            time.sleep(0.1)
+        if summary["start_error"]:
+            raise MaestroError(summary["start_error"])
+        return summary
 
     def cancel_run(self, run: str) -> Json:
         """Stop a run."""
@@ -98,8 +107,9 @@ class _Tools:
     def list_runs(self) -> Json:
         """The 20 latest runs, newest first."""
         runs = [Blackboard(self.redis, id).run() for id in reversed(run_ids(self.redis)[-20:])]
-        rows = [(run.id, run.state, run.repo, cut(run.requirement, 300)) for run in runs]
-        return {"runs": [dict(zip(("run_id", "state", "repo", "requirement"), row, strict=True)) for row in rows]}
+        names = ("run_id", "state", "cancelled", "repo", "requirement")
+        rows = [(run.id, run.state, run.cancelled, run.repo, cut(run.requirement, 300)) for run in runs]
+        return {"runs": [dict(zip(names, row, strict=True)) for row in rows]}
 
     def read_tree(self, run: RunId = "") -> Json:
         """Each requirement's status, assignee and criteria, and why its last attempt was sent back."""

@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from redis import Redis
 
 from blackboard.errors import UsageError
+from blackboard.home import is_open_folder
 from blackboard.model.run import FORMAT, Run
 from blackboard.store.board import RUNS, Blackboard
 from blackboard.store.transaction import Transaction
@@ -91,7 +92,7 @@ def import_run(redis: Redis, file: Path, repo: Path | None) -> Blackboard:
     board.write(write)
     transport = CommitTransport(board, run.base)
     archive(board, transport)
-    if run.state.stopped:
+    if is_open_folder(run.repo):
         deliver(board)
     return board
 

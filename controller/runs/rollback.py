@@ -2,6 +2,7 @@
 
 from blackboard.coordination.agenda import Entry
 from blackboard.coordination.leases import fence_out
+from blackboard.coordination.wishes import Action, make_wish
 from blackboard.errors import UsageError, suggestion
 from blackboard.model.contracts import Contract
 from blackboard.model.entity import Entity
@@ -63,6 +64,7 @@ def _rewind(tx: Transaction, snapshot: Snapshot) -> None:
     run.rewinds = run.rewinds + 1
     run.epochs_undone = run.epoch - then.epoch + then.epochs_undone
     run.state = State.CHECK  # which finds what there is to do, or judges the head afresh
+    make_wish(tx, Action.ROLLBACK).settle()
     tx.log("RUN_ROLLBACK", f"epoch {snapshot.id}", output_hash=snapshot.commit)
     suspend(tx, State.WAITING, f"Rolled back to epoch {snapshot.id}.", 0)
 

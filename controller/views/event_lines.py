@@ -45,6 +45,7 @@ _SENTENCES = {
     "SETUP_TRIAL": "set-up trial: {status} {error}",
     "DISPUTE": "asks for a ruling: {note}",
     "DISPUTE_RULING": "{status} the case of {target}: {note}{error}",
+    "RUN_WISH": "asked to {target}",
     "RUN_RESUME": "resumed the run",
 }
 
@@ -75,6 +76,8 @@ def told(event: Event) -> str | None:
 def _sentence(event: Event) -> str:
     fields = event.model_dump()
     kind = event.action_type
+    if kind == "RUN_WISH" and event.error:
+        return f"could not {event.target}: {event.error}"
     if kind in _SENTENCES:
         return _SENTENCES[kind].format(**fields)
     if kind in ("DEPENDENCIES", "PROGRAM"):

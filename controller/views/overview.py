@@ -10,8 +10,9 @@ from blackboard.store.board import Blackboard
 from controller.views.contracts import contract_histories
 from controller.views.earlier_epoch import Past
 from controller.views.evidence import blame_on, criteria, final_verdict, review_notes
-from controller.views.summary import summarise
-from controller.views.text import spending, title_of
+from controller.views.excerpts import title_of
+from controller.views.summary import standing, summarise
+from controller.views.text import spending
 from controller.views.timeline import spans
 from harness.budget import Spend
 from knowledge_sources.settings import MODEL_FREE_SOURCES, Settings, policy_of, settings_of
@@ -33,9 +34,11 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
     verdict = final_verdict(run, verdicts)
     spends = then.all(Spend)
     return summary | {
+        "standing": standing(summary),
         "pool": run.pool,
         "title": title_of(run.requirement),
         "ended": run.ended,
+        "idle_seconds": run.idle_seconds,
         "phase": _phase(then, run),
         "spending": spending(summary["usage"]),
         "rollbacks": run.rollbacks,

@@ -12,7 +12,7 @@ from rich.text import Text
 from blackboard.store.board import Blackboard
 from controller.views.event_lines import SENTENCE_AT, told
 from controller.views.log import latest_cursor
-from controller.views.summary import headline, summarise, task_table
+from controller.views.summary import headline, is_at_rest, summarise, task_table
 from controller.views.text import one_line, paint, spending
 from harness.budget import usage_of
 
@@ -54,10 +54,10 @@ def progress(board: Blackboard, stream: TextIO) -> Iterator[Callable[[float], No
 
 def follow(board: Blackboard, stream: TextIO) -> None:
     """Show progress until the run stops."""
-    if board.run().state.stopped:
+    if is_at_rest(board):
         return
     with progress(board, stream) as watch:
-        while not board.run().state.stopped:
+        while not is_at_rest(board):
             watch(0.5)
         watch(0)
 

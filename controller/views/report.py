@@ -12,9 +12,10 @@ from blackboard.model.events import Event
 from blackboard.model.run import Epoch, Failure
 from blackboard.store.board import Blackboard
 from controller.views.changes import changes
+from controller.views.excerpts import title_of
 from controller.views.log import forwards
 from controller.views.overview import overview
-from controller.views.text import colour_of, counted, duration, inert, one_line, title_of
+from controller.views.text import colour_of, counted, duration, inert, one_line
 
 Json = dict[str, Any]
 
@@ -167,10 +168,11 @@ def _changelog(contract: Json) -> str:
 
 def _page(run: Json) -> Json:
     facts = [counted(run["epochs"], "epoch"), counted(run["rollbacks"], "rollback"), duration(run["seconds"])]
+    reason = run["reason"].partition("\n")[0] or "The run has not ended."
     return {
         "run": run,
         "title": title_of(run["requirement"]),
-        "reason": one_line(run["reason"].partition("\n")[0], _MAX_CELL) or "The run has not ended.",
+        "reason": one_line(f"{reason} {run['delivery_error']}", _MAX_CELL),
         "facts": ", ".join([*facts, run["spending"]]),
         "sections": [section for section in _sections(run) if section.rows or section.empty],
     }
@@ -192,7 +194,7 @@ def as_html(run: Json) -> str:
 
 def as_markdown(run: Json) -> str:
     page = _page(run)
-    lines = [f"# {_cell(page['title'])}", "", f"**{run['state']}.** {_cell(page['reason'])}", ""]
+    lines = [f"# {_cell(page['title'])}", "", f"**{run['standing']}.** {_cell(page['reason'])}", ""]
     if page["title"] != run["requirement"].strip():
         lines += [*(f"> {_escaped(line.strip())}  " for line in inert(run["requirement"][:4000]).split("\n")), ""]
     lines += [f"Branch `{run['branch']}` at `{run['commit'][:12]}`, from `{run['base'][:12]}`. {_cell(page['facts'])}."]

@@ -5,15 +5,13 @@ import time
 from textwrap import indent
 from typing import Any
 
-from redis import Redis
-
 from blackboard.coordination.leases import CONTROLLER, is_held
-from blackboard.errors import UsageError
-from blackboard.model.jobs import Approval, Decision, Job
+from blackboard.coordination.wishes import latest_wish
+from blackboard.model.jobs import Approval, Decision, Job, JobStatus
 from blackboard.model.run import Run, State, Verdict
-from blackboard.store.board import Blackboard, run_ids
+from blackboard.store.board import Blackboard
 from controller.views.evidence import final_verdict, not_checked
-from controller.views.text import colour_of, counted, duration, inert, one_line, paint, some, spending, table, title_of
+from controller.views.text import colour_of, counted, duration, inert, one_line, paint, some, spending, table
 from harness.budget import usage_of
 
 _MAX_TASKS = 40
@@ -30,6 +28,7 @@ def summarise(board: Blackboard) -> dict[str, Any]:
     return {
         "run_id": run.id,
         "state": run.state,
+        "cancelled": run.cancelled,
         "reason": run.reason,
         "requirement": run.requirement,
         "repo": run.repo,
@@ -38,7 +37,7 @@ def summarise(board: Blackboard) -> dict[str, Any]:
         "commit": run.branch_commit(verdicts),
         "epochs": run.epoch,
         "created": run.created,
-        "seconds": round((run.ended or time.time()) - run.created, 1),
+        "seconds": round(run.seconds, 1),
         "tasks": [task.model_dump(include=shown) | {"title": task.title} for task in board.tree().tasks],
         "usage": usage.model_dump(exclude={"id", "reserved", "overrun"}),
         "activity": [] if run.state.stopped else [job.activity for job in board.all(Job) if job.activity],
@@ -56,61 +55,60 @@ def summarise(board: Blackboard) -> dict[str, Any]:
         "not_checked": not_checked(run, verdict),
         "assumptions": run.assumptions,
         "left_out": run.left_out,
-        "stalled": is_stalled(board, run),
-        "resumable": bool(run.resumes_at) or not run.state.stopped,
+        **liveness(board, run),
+        "cap_reached": _cap_reached(board, run),
+        "delivery_error": run.delivery_error.strip(),
+        "resumable": not run.has_ended,
         "exit_code": run.exit_code,
     }
 
 
 def waiting_approvals(board: Blackboard, run: Run) -> list[Approval]:
-    over = run.state.stopped and not run.resumes_at
-    return [] if over else [each for each in board.all(Approval) if each.decision is Decision.PENDING]
+    """What waits for a person, oldest first. A cancelled run asks nothing until it is resumed."""
+    if run.has_ended or run.cancelled:
+        return []
+    return [each for each in board.all(Approval) if each.decision is Decision.PENDING]
 
 
-def is_stalled(board: Blackboard, run: Run) -> bool:
-    """Whether it has work left and no controller, as after a crash or Ctrl-C."""
-    return not run.ended and time.time() - run.created > _START_SECONDS and not is_held(board, CONTROLLER)
+def _cap_reached(board: Blackboard, run: Run) -> str:
+    """What a job of a waiting run said as it met the money cap; empty if none did."""
+    if run.state is not State.WAITING:
+        return ""
+    return next((job.error for job in board.all(Job) if job.at_cap and job.status is JobStatus.WAITING), "")
 
 
-def recent_runs(redis: Redis, limit: int) -> list[dict[str, Any]]:
-    """Newest first. One that cannot be read, such as a later format's, does not hide the others."""
-    rows: list[dict[str, Any]] = []
-    for id in reversed(run_ids(redis)[-limit:]):
-        try:
-            summary = summarise(Blackboard(redis, id))
-        except UsageError as error:
-            rows.append({"run_id": id, "error": str(error)})
-            continue
-        tasks = summary.pop("tasks")
-        rows.append(
-            {name: summary[name] for name in ("run_id", "state", "stalled", "repo", "created", "seconds", "usage")}
-            | {
-                "title": title_of(summary["requirement"]),
-                "tasks_done": sum(task["status"] == "DONE" for task in tasks),
-                "tasks_total": len(tasks),
-                "approvals": len(summary["approvals"]),
-            }
-        )
-    return rows
+def liveness(board: Blackboard, run: Run) -> dict[str, Any]:
+    """For a run that no controller is at work on: whether one is starting, why none started, and whether it is stalled.
+
+    A stalled run has work left and nobody to do it, as after a crash or Ctrl-C.
+    """
+    if run.has_ended or (not run.ended and is_held(board, CONTROLLER)):
+        return {"starting": False, "start_error": "", "stalled": False}
+    wish = latest_wish(board)
+    starting = bool(wish and wish.is_starting)
+    error = wish.failure if wish else ""
+    overdue = time.time() - (wish.since if wish else run.created) > _START_SECONDS
+    stalled = not run.ended and not starting and (overdue or bool(error))
+    return {"starting": starting, "start_error": error, "stalled": stalled}
 
 
-def runs_table(runs: list[dict[str, Any]]) -> str:
-    if not runs:
-        return 'There are no runs yet. Start one with: maestro run "your requirement", or try: maestro demo'
-    rows = [
-        [run["run_id"], "ERROR", "", "", "", run["error"]]
-        if "error" in run
-        else [
-            run["run_id"],
-            "STALLED" if run["stalled"] else run["state"],
-            f"{run['tasks_done']}/{run['tasks_total']}",
-            duration(run["seconds"]),
-            spending(run["usage"]),
-            ("(needs you) " if run["approvals"] else "") + one_line(run["title"], 60),
-        ]
-        for run in runs
-    ]
-    return "\n".join(table([["run", "state", "tasks", "time", "spent", "requirement"], *rows], status=1))
+def is_at_rest(board: Blackboard) -> bool:
+    """Whether the run has stopped, and no process is about to take it up."""
+    run = board.run()
+    return run.state.stopped and not liveness(board, run)["starting"]
+
+
+def standing(summary: dict[str, Any]) -> str:
+    """The run's state in one word for a person, which may say more than `state` does."""
+    if summary["starting"]:
+        return "STARTING"
+    if summary["stalled"]:
+        return "STALLED"
+    if summary["cancelled"]:
+        return "CANCELLED"
+    if summary["state"] is State.DONE and summary["delivery_error"]:
+        return "UNDELIVERED"
+    return str(summary["state"])
 
 
 def left_out_notice(paths: list[str]) -> str:
@@ -118,7 +116,7 @@ def left_out_notice(paths: list[str]) -> str:
 
 
 def headline(summary: dict[str, Any]) -> str:
-    state = summary["state"]
+    state = standing(summary)
     facts = [f"epoch {summary['epochs']}", duration(summary["seconds"]), spending(summary["usage"])]
     if activity := summary["activity"]:
         facts.append(one_line(min(activity)) + (f" (and {len(activity) - 1} more)" if len(activity) > 1 else ""))
@@ -138,14 +136,19 @@ def task_table(tasks: list[dict[str, Any]], limit: int = _MAX_TASKS) -> list[str
 def as_message(summary: dict[str, Any]) -> str:
     opening = [headline(summary)]
     listed_below = any(each["question"] in summary["reason"] for each in summary["approvals"])
-    if summary["reason"] and not listed_below:
+    if summary["reason"] and not listed_below and not summary["starting"]:
         opening.append(inert(summary["reason"]))
     if summary["stalled"] and not summary["reason"]:
         opening.append("No controller is driving this run.")
+    if summary["start_error"]:
+        opening.append(inert(f"It could not be started: {summary['start_error']}"))
+    needs = [f"{each['id']}  {each['agent']}: {each['question']}" for each in summary["approvals"]]
+    if listed_below:
+        needs += filter(None, [summary["cap_reached"], summary["delivery_error"]])
     blocks = [
         opening,
         task_table(summary["tasks"]),
-        _listed("Needs you", [f"{each['id']}  {each['agent']}: {each['question']}" for each in summary["approvals"]]),
+        _listed("Needs you", needs),
         _listed("Stuck", _stuck(summary), "red"),
         _listed("Unproven, as no test could have told", summary["unproven"]),
         _listed("Changed expectations", [f"{each['id']} {each['what']}" for each in summary["changed_expectations"]]),
@@ -186,16 +189,20 @@ def _next_steps(summary: dict[str, Any]) -> list[str]:
     if summary["approvals"]:
         first = summary["approvals"][0]["id"]
         steps |= {"See it": f"maestro show {first} --run {id}", "Decide": f"maestro approve {first}  (or reject)"}
-    if state.stopped and summary["commit"] != summary["base"]:
+    if summary["delivery_error"]:
+        steps["Review it"] = f"maestro diff {id}"
+        if not summary["resumable"]:
+            steps["Deliver it"] = f"maestro resume {id}"
+    elif state.stopped and summary["commit"] != summary["base"]:
         if state is not State.DONE:
             notes.append(f"The branch {branch} holds only the epochs that passed.")
         steps["Review it"] = f"{git} diff {summary['base'][:12]} {branch}"
     elif state is State.FAIL:
         notes += ["No code was delivered."]
-    if state is State.DONE:
+    if state is State.DONE and not summary["delivery_error"]:
         steps |= {"Merge it": f"{git} merge {branch}", "Report": f"maestro report {id}"}
-    if state is State.FAIL:
+    if state is State.FAIL and not summary["cancelled"]:
         steps["See why"] = f"maestro log {id} --problems"
-    if summary["stalled"] or (state.stopped and summary["resumable"]):
+    if summary["stalled"] or (state.stopped and summary["resumable"] and not summary["starting"]):
         steps["Go on"] = f"maestro resume {id}"
     return notes + [f"{paint(f'{name}:'.ljust(11), dim=True)} {command}" for name, command in steps.items()]

@@ -13,8 +13,8 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 _TONES = {
     "green": "done passed met committed stable approved ok",
     "red": "fail failed blocked broken rejected blamed stopped error refused undone rolled_back",
-    "yellow": "waiting review skipped unchecked warning stalled",
-    "cyan": "plan assign exec valid commit check in_progress working submitted running",
+    "yellow": "waiting review skipped unchecked warning stalled cancelled undelivered",
+    "cyan": "plan assign exec valid commit check in_progress working submitted running starting",
 }
 _COLOURS = {word: colour for colour, words in _TONES.items() for word in words.split()}
 
@@ -36,11 +36,6 @@ def inert_data(data: Any) -> Any:
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(inert(text[: limit * 10]).split())
     return line if len(line) <= limit else line[: limit - 3] + "..."
-
-
-def title_of(requirement: str) -> str:
-    """Its first sentence."""
-    return one_line(re.split(r"\n|(?<=\w{3})\. (?=[A-Z])", requirement.lstrip("# \r\n\t"), maxsplit=1)[0], 120)
 
 
 def paint(text: str, colour: str | None = None, **style: Any) -> str:

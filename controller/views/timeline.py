@@ -36,7 +36,7 @@ def spans(
             row |= {"outcome": _UNFINISHED.get(job.status, "waiting"), "cause": job.error}
         ended = 0 if job.status is JobStatus.RUNNING else job.ended
         times = {"started": job.started, "pauses": job.pauses, "ended": ended}
-        rows.append({"cause": "", "worker": job.worker} | row | times)
+        rows.append({"cause": "", "worker": job.worker, "finished": job.status is JobStatus.DONE} | row | times)
     return rows
 
 

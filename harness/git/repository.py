@@ -20,8 +20,8 @@ HOOK_INDEX = "MAESTRO_HOOK_INDEX"
 
 class Repository:
     def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
-            raise UsageError(f"There is no folder {folder}. Give --repo the folder of a git repository.")
+        if not os.path.isdir(folder):  # noqa: PTH112 (Path raises for a name that is too long)
+            raise UsageError(f"There is no folder {str(folder)[:1000]}. Give --repo the folder of a git repository.")
         try:
             self.root = Path(os.fsdecode(Git(folder).raw("rev-parse", "--show-toplevel")).removesuffix("\n"))
         except GitError as error:
@@ -135,12 +135,12 @@ class Repository:
         current = self.resolve(f"refs/heads/{branch}")
         if current == commit:
             return
-        if current and not store.has(current):
-            raise GitError(f"{branch} has commits that Maestro did not make")
-        if not self.resolve(commit):
+        if not self.resolve(commit):  # first, so that the commit can be merged even if the branch cannot move
             if not self.resolve(store.oldest):
                 raise GitError(f"{self.root} lacks the commit {store.oldest[:12]}, from which the run started")
             self.git.unpack(store.git.pack(commit, since=store.oldest))
+        if current and not store.has(current):
+            raise GitError(f"{branch} has commits that Maestro did not make")
         self.git("branch", "--force", "--no-track", branch, commit)
 
 

@@ -141,6 +141,7 @@ class Model:
         sent = request.model_dump_json().encode()
         price = price_of(work.settings, endpoint)
         longest = self._budget_tracker.reserve(len(sent), self._limit.of(request), price)
+        work.board.write(lambda _: None)  # This raises once the run is cancelled.
         try:
             reply = self._clients[endpoint.identity].complete(request, longest, lambda after: self._watch(model, after))
         except (Unavailable, AgentStopped) as error:
