@@ -1,12 +1,12 @@
 """The contract registry: interfaces agreed before the code on either side is written."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
 from blackboard.documents import Document
 from blackboard.model.entity import Entity, Word
-from blackboard.model.events import now
+from blackboard.model.events import digest, now
 
 
 class ContractStatus(Word):
@@ -53,9 +53,29 @@ class Contract(Entity):
         self.saved = False
         self.changelog.append(Revision(version=self.version, change=change, timestamp=now(), breaking=breaking))
 
+    def revision_of(self, version: int) -> Revision | None:
+        return next((revision for revision in self.changelog if revision.version == version), None)
+
+    def version_id(self, version: int) -> str:
+        """Names this version or an earlier one. Its number cannot, as a rollback frees that for another."""
+        revision = self.revision_of(version)
+        return f"{self.id}-{version}-{digest(revision.model_dump_json() if revision else '')[:8]}"
+
     def breaks(self, version: int) -> list[Revision]:
         """The revisions that code written for `version` does not survive."""
         return [revision for revision in self.changelog if revision.version > version and revision.breaking]
+
+
+class ContractVersion(Entity):
+    """A contract as one version had it. It outlives a rollback, so that views can show what each version changed."""
+
+    kind = "contract_version"
+
+    contract: Contract
+
+    @classmethod
+    def of(cls, contract: Contract) -> Self:
+        return cls(id=contract.version_id(contract.version), contract=contract)
 
 
 class ChangeRequest(Entity):

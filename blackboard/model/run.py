@@ -146,7 +146,7 @@ class Run(Entity):
     last_chance: bool = False  # the one replan after an unmet CHECK is used
     assumptions: list[str] = []
     epoch: int = 0
-    rollbacks: int = 0
+    rollbacks: int = 0  # that count towards max_retries
     rewinds: int = 0  # by `maestro rollback`
     productive_epochs: int = 0  # that landed a task for the first time; they do not count towards max_epochs
     epochs_undone: int = 0  # by those; they do not count towards max_epochs
@@ -204,6 +204,14 @@ class AttemptStatus(Word):
     UNDONE = "UNDONE"  # by `maestro rollback`
 
 
+class Standing(BaseModel):
+    """How an attempt fared in one epoch."""
+
+    epoch: int
+    status: AttemptStatus
+    inspection: Inspection
+
+
 class Attempt(Entity):
     kind = "attempt"
 
@@ -225,6 +233,11 @@ class Attempt(Entity):
     uses: dict[str, int] = {}  # the version of each contract that its agent was last shown
     published: list[Contract] = []
     inspection: Inspection = Inspection()
+    earlier: list[Standing] = []  # in the epochs after which it was gated again
+
+    def standing_in(self, epoch: int) -> Standing | None:
+        latest = Standing(epoch=self.epoch, status=self.status, inspection=self.inspection)
+        return next((each for each in (*self.earlier, latest) if each.epoch == epoch), None)
 
     @classmethod
     def decode(cls, fields: dict[str, str]) -> Self:
@@ -235,6 +248,7 @@ class EpochOutcome(Word):
     OPEN = "OPEN"
     COMMITTED = "COMMITTED"
     ROLLED_BACK = "ROLLED_BACK"
+    UNDONE = "UNDONE"  # by `maestro rollback`
 
 
 class Epoch(Entity):

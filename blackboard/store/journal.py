@@ -16,7 +16,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def recorded_steps(board: Blackboard, job: str) -> list[dict[str, Any]]:
-    """Each step as `{"kind": the result's class, "value": its fields, "at": when it was stored}`."""
+    """Each step, with its result's class as `kind`, its `value`, the time `at`, and what was `told` before it."""
     return [json.loads(step) for step in cast(list[bytes], board.redis.lrange(board.key(f"journal:{job}"), 0, -1))]
 
 
@@ -26,6 +26,7 @@ class Journal:
         self._job = job
         self._recorded = recorded_steps(board, job)
         self._deferred: list[Change] = []
+        self._told: list[tuple[str, str]] = []
         self.position = 0
 
     @property
@@ -44,10 +45,17 @@ class Journal:
             value = kind.model_validate(recorded["value"])
         else:
             value = produce()
-            entry = to_json({"kind": kind.__name__, "value": value.model_dump(mode="json"), "at": time.time()})
+            fields = value.model_dump(mode="json")
+            entry = to_json({"kind": kind.__name__, "value": fields, "at": time.time(), "told": self._told})
             self.flush(lambda tx: tx.also("RPUSH", tx.key(f"journal:{self._job}"), entry))
         self.position += 1
+        self._told.clear()
         return value
+
+    def tell(self, title: str, text: str) -> None:
+        """Keep, with the next step, a text that the model is shown and that no step holds. It is for transcripts."""
+        if text:
+            self._told.append((title, text))
 
     def defer(self, change: Change) -> None:
         """Make `change` part of the write that records the current step, so that it happens exactly once."""

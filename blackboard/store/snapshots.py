@@ -15,14 +15,15 @@ _PASSING = ("snapshot", "job", "agenda", "wish")
 class Snapshot(Entity):
     """A copy of a run's entities, and the commit that goes with them.
 
-    Its id is the number of a committed epoch, and 0 for the first plan. The log is not copied: the part of it that
-    belongs to a snapshot ends at the SNAPSHOT event.
+    Its id is the number of a committed epoch, 0 for the first plan, or else an `unlanded_id`. The log is not copied:
+    the part of it that belongs to a snapshot ends at the SNAPSHOT event.
     """
 
     kind = "snapshot"
 
     commit: str
     entities: dict[str, list[dict[str, str]]]  # by kind, each as its hash
+    after: str = "0"  # a cursor of the log from just before it was taken
 
     def all(self, kind: type[E]) -> list[E]:
         return [kind.decode(fields) for fields in self.entities.get(kind.kind, [])]
@@ -34,6 +35,11 @@ class Snapshot(Entity):
         return RequirementTree(self.all(Requirement))
 
 
+def unlanded_id(epoch: int) -> str:
+    """The id of the snapshot that ends an epoch which was not committed. It is for views: no run returns to it."""
+    return f"{epoch}-unlanded"
+
+
 def lasting_kinds(tx: Transaction) -> list[type[Entity]]:
     """The kinds of entity that a snapshot holds."""
     return [kind for kind in tx.kinds() if kind.kind not in _PASSING]
@@ -42,5 +48,7 @@ def lasting_kinds(tx: Transaction) -> list[type[Entity]]:
 def take_snapshot(tx: Transaction, id: str) -> None:
     """Store a snapshot of the run, including the changes that this transaction has made so far."""
     entities = {kind.kind: [entity.encode() for entity in tx.all(kind)] for kind in lasting_kinds(tx)}
-    tx.put(Snapshot(id=id, commit=tx.run().head, entities=entities))
+    (latest,) = tx.read([], ["XREVRANGE", tx.key("log"), "+", "-", "COUNT", 1])
+    after = latest[0][0].decode() if latest else "0"
+    tx.put(Snapshot(id=id, commit=tx.run().head, entities=entities, after=after))
     tx.log("SNAPSHOT", id, output_hash=tx.run().head)

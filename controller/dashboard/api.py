@@ -14,18 +14,21 @@ from starlette.routing import Route
 from blackboard.coordination.presence import present
 from blackboard.documents import faults
 from blackboard.errors import MaestroError, UsageError
+from blackboard.model.run import Attempt
 from blackboard.store.board import Blackboard
 from controller.dashboard.steering import Answer, NewRun, Resumption, Steering
 from controller.dashboard.wording import for_the_page, reworded
 from controller.runs.cancel_and_resume import cancel_run
 from controller.views import report
 from controller.views.changes import changes, delivery, held_files
+from controller.views.excerpts import assertion_first
+from controller.views.history.earlier_epoch import as_of
+from controller.views.history.transcript import transcript
 from controller.views.log import Filter, backwards, is_problem, latest_cursor
 from controller.views.overview import overview
 from controller.views.run_list import Search, recent_runs, repositories
 from controller.views.summary import liveness, standing
 from controller.views.text import inert_data
-from controller.views.transcript import transcript
 
 Given = Mapping[str, Any]  # a request's query, or the JSON that it posts, and the parts of its path
 
@@ -46,6 +49,7 @@ class _RunsPage(BaseModel):
 
 
 class _LogPage(BaseModel):
+    epoch: int | None = None
     before: str = Field(default="", pattern=r"^(\d{1,18}-\d{1,18})?$")
     limit: int = Field(default=100, ge=1, le=5000)
     agent: str = ""
@@ -73,7 +77,10 @@ def routes(steering: Steering) -> list[Route]:
 
     def changed(given: Given) -> dict[str, Any]:
         choice = _Choice.model_validate(given)
-        return changes(board(given), choice.epoch, choice.attempt)
+        attempt = choice.attempt
+        if attempt and choice.epoch is not None and not as_of(board(given), choice.epoch).find(Attempt, attempt):
+            attempt = ""  # It was made after that epoch.
+        return changes(board(given), choice.epoch, attempt)
 
     run = "/api/runs/{run}"
     return [
@@ -132,9 +139,9 @@ def _log(board: Blackboard, page: _LogPage) -> dict[str, Any]:
     """Newest first. `before` is where to go on, or empty at the start of the log."""
     wanted = Filter(page.agent, page.type.split(), page.task, page.text, page.problems, page.brief)
     found = []
-    for searched, event in enumerate(islice(backwards(board, page.before), _MAX_SEARCHED), 1):
-        if wanted(event):
-            found.append(event.model_dump() | {"problem": is_problem(event)})
+    for searched, event in enumerate(islice(backwards(as_of(board, page.epoch), page.before), _MAX_SEARCHED), 1):
+        if wanted.keeps(board, event):
+            found.append(event.model_dump() | {"problem": is_problem(event), "error": assertion_first(event.error)})
         if len(found) == page.limit or searched == _MAX_SEARCHED:
             return {"events": found, "before": event.cursor}
     return {"events": found, "before": ""}

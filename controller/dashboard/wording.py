@@ -22,7 +22,9 @@ def for_the_page(message: str) -> str:
 
 def reworded(run: dict[str, Any]) -> dict[str, Any]:
     """An overview with Maestro's own advice in the page's terms. What a project's commands said stays as it is."""
-    advice = ["start_error", "cap_reached"]
+    if run["delivery_error"]:  # The page gives it a card of its own.
+        run["reason"] = run["reason"].removesuffix(f"\n{run['delivery_error']}")
+    advice = ["delivery_error", "start_error", "cap_reached"]
     if run["resumable"]:
         advice.append("reason")
     for span in run["spans"]:

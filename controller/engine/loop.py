@@ -10,7 +10,7 @@ from blackboard.errors import LeaseLost, MaestroError, NeedsPerson
 from blackboard.model.jobs import Job, JobStatus
 from blackboard.model.run import State
 from blackboard.store.board import Blackboard
-from blackboard.store.snapshots import Snapshot, take_snapshot
+from blackboard.store.snapshots import Snapshot, take_snapshot, unlanded_id
 from blackboard.store.transaction import Transaction
 from controller.engine.delivery import write_and_deliver
 from controller.engine.dispatch import Dispatcher
@@ -92,6 +92,8 @@ def advance(tx: Transaction, context: PhaseContext) -> State | None:
     enter(tx, state)
     if left is State.COMMIT or (state is State.ASSIGN and not run.epoch and not run.rewinds):
         take_snapshot(tx, str(run.epoch))
+    if left is State.VALID and state is not State.COMMIT:
+        take_snapshot(tx, unlanded_id(run.epoch))
     if state is State.ASSIGN and run.plan_only:
         run.plan_only = False
         suspend(tx, State.WAITING, "The plan is ready, and no task has been started.", 0)

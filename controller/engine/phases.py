@@ -19,6 +19,7 @@ from blackboard.store.transaction import Transaction
 from controller.engine import epochs
 from controller.engine.escalation import escalate, is_stalled, what_was_tried
 from controller.engine.scheduler import schedule
+from controller.views.excerpts import assertion_first
 from harness.policy.settings import Policy
 from knowledge_sources.settings import Settings
 from knowledge_sources.source import Bid
@@ -143,7 +144,7 @@ def _replan(tx: Transaction) -> State:
 def _fail(tx: Transaction, why: str) -> State:
     run = tx.run()
     lines = [f"{', '.join(each.blamed)} {each}".strip() for each in run.setback[: epochs.MAX_FEEDBACK]]
-    run.reason = "\n".join([why, *lines])
+    run.reason = "\n".join([why, *map(assertion_first, lines)])
     return State.FAIL
 
 

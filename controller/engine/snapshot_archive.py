@@ -9,14 +9,14 @@ from blackboard.model.entity import Entity
 from blackboard.model.memory import Memory
 from blackboard.model.requirements import Requirement
 from blackboard.store.board import Blackboard
-from blackboard.store.snapshots import START, Snapshot
+from blackboard.store.snapshots import Snapshot
 from controller.runs.plan_output import as_yaml
 from harness.git.transport import CommitTransport
 
 
 def archive(board: Blackboard, transport: CommitTransport) -> None:
     """Those that this machine lacks. The blackboard has them all, so any controller can catch up."""
-    missing = [id for id in board.ids(Snapshot) if id != START and not transport.store.tagged(f"epoch-{id}")]
+    missing = [id for id in board.ids(Snapshot) if id.isdigit() and not transport.store.tagged(f"epoch-{id}")]
     for snapshot in board.many(Snapshot, missing):
         store = transport.obtain(snapshot.commit)
         documents = _documents(board, snapshot)

@@ -11,7 +11,7 @@ from blackboard.model.memory import Memory
 from blackboard.model.requirements import Requirement
 from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, State
 from blackboard.store.board import Blackboard
-from blackboard.store.snapshots import START, Snapshot
+from blackboard.store.snapshots import Snapshot, take_snapshot, unlanded_id
 from blackboard.store.transaction import Transaction
 from controller.engine.delivery import write_and_deliver
 from controller.engine.stopping import suspend
@@ -35,12 +35,14 @@ def _chosen(tx: Transaction, epoch: int | None) -> Snapshot:
             raise UsageError(f"Run {tx.run_id} has no committed epoch to undo.")
         epoch = int(["0", *committed][-2])
     if not (snapshot := tx.find(Snapshot, str(epoch))):
-        choices = suggestion("", set(tx.ids(Snapshot)) - {START})
+        choices = suggestion("", filter(str.isdigit, tx.ids(Snapshot)))
         raise UsageError(f"Run {tx.run_id} has no snapshot of epoch {epoch}: only committed epochs do. {choices}")
     return snapshot
 
 
 def _rewind(tx: Transaction, snapshot: Snapshot) -> None:
+    if any(epoch.outcome is EpochOutcome.OPEN for epoch in tx.all(Epoch)):
+        take_snapshot(tx, unlanded_id(tx.run().epoch))
     for kind in _RESTORED:
         kept = {entity.id for entity in snapshot.all(kind)}
         for entity in tx.all(kind):
@@ -48,7 +50,8 @@ def _rewind(tx: Transaction, snapshot: Snapshot) -> None:
                 tx.remove(entity)
         tx.put_all(snapshot.all(kind))
     for epoch in tx.all(Epoch):
-        epoch.outcome = EpochOutcome.ROLLED_BACK
+        if epoch.outcome is not EpochOutcome.ROLLED_BACK:
+            epoch.outcome = EpochOutcome.UNDONE
     for attempt in tx.all(Attempt):
         attempt.status = AttemptStatus.UNDONE
         if task := tx.find(Requirement, attempt.task):  # an attempt's id, and so its record, is never used twice

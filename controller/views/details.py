@@ -7,9 +7,10 @@ from typing import Any
 from blackboard.errors import UsageError, suggestion
 from blackboard.model.run import Failure
 from blackboard.store.board import Blackboard
+from controller.views.history.contracts import remarks
+from controller.views.history.transcript import transcript
 from controller.views.overview import overview
 from controller.views.text import colour_of, inert, one_line, paint, painted_diff, some, table
-from controller.views.transcript import transcript
 
 Json = dict[str, Any]
 
@@ -104,6 +105,7 @@ def _attempt(attempt: Json) -> Iterator[str]:
     failures = [Failure.model_validate(failure) for failure in attempt["inspection"]["failures"]]
     yield _block("Findings", (inert(f"{'' if each.blocks else '(not blocking) '}{each}") for each in failures))
     yield _block("On the merged tree", map(inert, attempt["blame"]))
+    yield _block("Earlier", (f"{each['status'].lower()} in epoch {each['epoch']}" for each in attempt["earlier"]))
 
 
 def _contract(contract: Json) -> Iterator[str]:
@@ -111,8 +113,10 @@ def _contract(contract: Json) -> Iterator[str]:
     yield _facts(name=contract["name"], owner=contract["owner"], consumers=consumers, version=contract["version"])
     yield _block("Schema", [inert(contract["yaml"])])
     for each in reversed(contract["versions"]):
-        title = f"Version {each['version']}{' (breaking)' if each['breaking'] else ''}"
-        yield _block(title, filter(None, [inert(each["change"]), painted_diff(each["diff"])]))
+        yield _block(
+            f"Version {each['version']}{remarks(each)}",
+            filter(None, [inert(each["change"]), painted_diff(each["diff"])]),
+        )
 
 
 def _agent(agent: Json) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from blackboard.model.events import Event
+from controller.views.excerpts import assertion_first
 from controller.views.log import BOOKKEEPING, clock, is_problem
 from controller.views.text import colour_of, counted, one_line, paint
 from harness.environment.progress import sentence
@@ -69,8 +70,8 @@ def told(event: Event) -> str | None:
     colour = "red" if is_problem(event) else "yellow" if event.action_type == "APPROVAL_REQUEST" else None
     if event.action_type in _JUDGED:
         colour = colour_of(event.status)
-    longest = 1000 if event.action_type == "NOTICE" else 240
-    return f"{when}  {one_line(event.agent_id):<18}  {paint(one_line(_sentence(event), longest), colour)}"
+    said = one_line(assertion_first(_sentence(event)), 1000 if event.action_type == "NOTICE" else 240)
+    return f"{when}  {one_line(event.agent_id):<18}  {paint(said, colour)}"
 
 
 def _sentence(event: Event) -> str:

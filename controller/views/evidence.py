@@ -1,14 +1,23 @@
 """What speaks for a run's result, and what nobody checked."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from blackboard.model.requirements import RequirementTree
+from blackboard.model.requirements import Criterion, RequirementTree
 from blackboard.model.run import PROOF_RULE, Attempt, AttemptStatus, Epoch, EpochOutcome, Evidence, Run, Verdict
 
 EARLIER_RULE = (
     "This run was judged by an earlier rule, which took any new test for proof. "
     "It did not record unproven files or changed expectations."
 )
+
+
+_FATES = {
+    EpochOutcome.COMMITTED: "",
+    EpochOutcome.OPEN: ", which has not landed",
+    EpochOutcome.ROLLED_BACK: ", which was rolled back",
+    EpochOutcome.UNDONE: ", which was rolled back by hand",
+}
 
 
 def final_verdict(run: Run, verdicts: list[Verdict]) -> Verdict | None:
@@ -59,41 +68,43 @@ def review_notes(epochs: list[Epoch]) -> dict[str, Any]:
     }
 
 
+@dataclass(frozen=True)
+class _Judgement:
+    evidence: Evidence
+    where: str
+    stands: bool  # whether the code that was judged is on the branch
+
+
 def criteria(tree: RequirementTree, epochs: list[Epoch], verdict: Verdict | None) -> list[dict[str, Any]]:
-    """Each acceptance criterion with the latest word on it. Being met in an epoch that did not land is nothing."""
-    judged: dict[tuple[str, str], tuple[Evidence, str]] = {}
+    """Each acceptance criterion with the latest word on it. One that was met only by unlanded code is pending."""
+    judged: dict[tuple[str, str], _Judgement] = {}
     for epoch in epochs:
         landed = epoch.outcome is EpochOutcome.COMMITTED
-        for inspection in epoch.inspections.values():
-            for evidence in inspection.evidence:
-                if landed or evidence.met is False:
-                    judged[evidence.node, evidence.criterion] = evidence, f"in epoch {epoch.id}"
+        for evidence in (each for inspection in epoch.inspections.values() for each in inspection.evidence):
+            earlier = judged.get((evidence.node, evidence.criterion))
+            if landed or evidence.met is False or not (earlier and earlier.stands and earlier.evidence.met):
+                where = f"in epoch {epoch.id}{_FATES[epoch.outcome]}"
+                judged[evidence.node, evidence.criterion] = _Judgement(evidence, where, landed)
+    commands = {(requirement.id, command) for requirement in tree for command in requirement.commands}
     for evidence in verdict.inspection.evidence if verdict else []:
-        earlier = judged.get((evidence.node, evidence.criterion))
-        is_prose = all(
-            evidence.criterion not in requirement.commands for requirement in tree if requirement.id == evidence.node
-        )
-        judged[evidence.node, evidence.criterion] = (
-            evidence,
-            earlier[1] if is_prose and earlier else "on the final commit",
-        )
-    rows = []
-    for requirement in tree:
-        for criterion in requirement.acceptance_criteria:
-            text = criterion.run or criterion.text
-            evidence, where = judged.get(
-                (requirement.id, text), (Evidence(node=requirement.id, criterion=text, met=None), "")
-            )
-            how = f"{'Run' if criterion.run else 'Judged by the review agent'} {where}"
-            rows.append(
-                {
-                    "node": requirement.id,
-                    "criterion": text,
-                    "runnable": bool(criterion.run),
-                    "status": {True: "met", False: "failed", None: "unchecked"}[evidence.met],
-                    "evidence": evidence.detail or "Nothing has judged it."
-                    if evidence.met is None
-                    else ": ".join(filter(None, [how, evidence.detail])),
-                }
-            )
-    return rows
+        key = evidence.node, evidence.criterion
+        # The final check runs commands again, and takes the reviewer's word on prose from the epoch that landed it.
+        is_carried = key not in commands and key in judged and judged[key].stands
+        judged[key] = _Judgement(evidence, judged[key].where if is_carried else "on the final commit", stands=True)
+    return [
+        {"node": requirement.id, "criterion": each.run or each.text, "runnable": bool(each.run)}
+        | _outcome(each, judged.get((requirement.id, each.run or each.text)))
+        for requirement in tree
+        for each in requirement.acceptance_criteria
+    ]
+
+
+def _outcome(criterion: Criterion, judgement: _Judgement | None) -> dict[str, str]:
+    if not judgement or judgement.evidence.met is None:
+        detail = judgement.evidence.detail if judgement else ""
+        return {"status": "unchecked", "evidence": detail or "Nothing has judged it."}
+    evidence = judgement.evidence
+    if evidence.met and not judgement.stands:
+        return {"status": "pending", "evidence": f"It passed {judgement.where}. It counts once that work lands."}
+    how = f"{'Run' if criterion.run else 'Judged by the review agent'} {judgement.where}"
+    return {"status": "met" if evidence.met else "failed", "evidence": ": ".join(filter(None, [how, evidence.detail]))}

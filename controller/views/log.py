@@ -1,6 +1,5 @@
 """The execution log: filtered, paged, and put into lines."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +7,8 @@ from itertools import chain, islice
 
 from blackboard.model.events import Event
 from blackboard.store.board import Blackboard
+from controller.views.excerpts import assertion_first
+from controller.views.history.task_events import concerns
 from controller.views.text import colour_of, one_line, paint
 
 BOOKKEEPING = {"UPDATE", "BID", "JOB_QUEUE", "JOB_START", "JOB_END", "BUDGET_RESERVE", "SNAPSHOT", "LOCK", "UNLOCK"}
@@ -26,20 +27,16 @@ class Filter:
     problems: bool = False
     brief: bool = False  # without the controller's bookkeeping
 
-    def __call__(self, event: Event) -> bool:
+    def keeps(self, board: Blackboard, event: Event) -> bool:
         said = f"{event.agent_id} {event.action_type} {event.target} {event.status} {event.note} {event.error}"
         return (
             event.agent_id.lower().startswith(self.agent.lower())
             and (not self.types or event.action_type.startswith(tuple(name.upper() for name in self.types)))
-            and (not self.task or self._concerns_task(event))
             and self.text.lower() in said.lower()
             and (not self.problems or is_problem(event))
             and (not self.brief or event.action_type not in BOOKKEEPING or is_problem(event))
+            and (not self.task or concerns(board, event, self.task))
         )
-
-    def _concerns_task(self, event: Event) -> bool:
-        task = re.escape(self.task)
-        return any(re.fullmatch(rf"{task}|(.+-)?{task}-a\d+", name, re.I) for name in (event.target, event.job))
 
 
 def is_problem(event: Event) -> bool:
@@ -64,12 +61,13 @@ def entries(board: Blackboard, wanted: Filter, tail: int | None = None, follow: 
     if tail is not None:
         newest = board.latest_events(1)
         cursor = newest[0].cursor if newest else cursor
-        yield from reversed(list(islice(filter(wanted, chain(newest, backwards(board, cursor))), tail)))
+        found = (event for event in chain(newest, backwards(board, cursor)) if wanted.keeps(board, event))
+        yield from reversed(list(islice(found, tail)))
     while True:
         last_round = not follow or board.run().state.stopped
         for event in forwards(board, cursor):
             cursor = event.cursor
-            if wanted(event):
+            if wanted.keeps(board, event):
                 yield event
         if last_round:
             return
@@ -87,6 +85,6 @@ def clock(event: Event) -> str:
 def event_line(event: Event) -> str:
     status = "" if event.status == "ok" else paint(one_line(event.status), colour_of(event.status))
     subject = " ".join(filter(None, [one_line(event.target, 100), status]))
-    said = ": ".join(filter(None, [subject, one_line(event.error or event.note)]))
+    said = ": ".join(filter(None, [subject, one_line(assertion_first(event.error) or event.note)]))
     head = f"{one_line(event.agent_id):<18} {one_line(event.action_type):<16}"
     return f"{paint(clock(event), dim=True)} {head} {said}".rstrip()

@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from blackboard.model.contracts import Contract
 from blackboard.model.jobs import Approval, Job, JobStatus
 from blackboard.model.memory import Memory
-from blackboard.model.run import Attempt, Epoch, Run, State, Verdict
+from blackboard.model.run import Attempt, Epoch, EpochOutcome, Failure, Run, State, Verdict
 from blackboard.store.board import Blackboard
-from controller.views.contracts import contract_histories
-from controller.views.earlier_epoch import Past
 from controller.views.evidence import blame_on, criteria, final_verdict, review_notes
-from controller.views.excerpts import title_of
+from controller.views.excerpts import assertion_first, title_of
+from controller.views.history.contracts import contract_histories
+from controller.views.history.earlier_epoch import NOT_RECORDED, Past, as_of
+from controller.views.history.timeline import spans
 from controller.views.summary import standing, summarise
 from controller.views.text import spending
-from controller.views.timeline import spans
 from harness.budget import Spend
 from knowledge_sources.settings import MODEL_FREE_SOURCES, Settings, policy_of, settings_of
 
@@ -22,7 +21,7 @@ _RECENT = 500  # log entries
 
 def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
     """With `epoch`, the run as that epoch left it."""
-    then = board if epoch is None else Past(board, epoch)
+    then = as_of(board, epoch)
     summary = summarise(then)
     run = then.run()
     settings = settings_of(run)
@@ -33,6 +32,10 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
     verdicts = then.all(Verdict)
     verdict = final_verdict(run, verdicts)
     spends = then.all(Spend)
+    for failure in _failures(run, attempts, epochs, verdicts):
+        failure.message = assertion_first(failure.message)
+    for requirement in tree:
+        requirement.feedback = list(map(assertion_first, requirement.feedback))
     return summary | {
         "standing": standing(summary),
         "pool": run.pool,
@@ -41,7 +44,10 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
         "idle_seconds": run.idle_seconds,
         "phase": _phase(then, run),
         "spending": spending(summary["usage"]),
-        "rollbacks": run.rollbacks,
+        "not_recorded": NOT_RECORDED if isinstance(then, Past) and not then.is_recorded else "",
+        "rollbacks": sum(each.outcome is EpochOutcome.ROLLED_BACK for each in epochs),
+        "rewinds": run.rewinds,
+        "used": {"max_epochs": run.epoch - run.epochs_undone - run.productive_epochs, "max_retries": run.rollbacks},
         "limits": settings.model_dump(include={"max_cost", "max_epochs", "max_retries", "workers"}),
         "sandbox": settings.sandbox,
         "setback": [failure.model_dump() for failure in run.setback],
@@ -59,13 +65,25 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
         ],
         "history": [epoch.model_dump(mode="json", exclude={"contracts_before"}) for epoch in epochs],
         "verdict": verdict and verdict.model_dump(mode="json"),
-        "contracts": contract_histories(then.all(Contract), epochs, attempts),
+        "verdicts": [each.model_dump(mode="json", include={"id", "commit", "inspection"}) for each in verdicts],
+        "contracts": contract_histories(then, epochs, attempts),
         "decisions": [approval.model_dump(mode="json") for approval in then.all(Approval)],
         "spans": spans(jobs, attempts, epochs, verdicts),
         "queued": sum(job.status is JobStatus.QUEUED for job in jobs),
         "agents": _agents(settings, jobs, spends, then.all(Memory)),
         "accounts": _accounts(run, spends),
     }
+
+
+def _failures(run: Run, attempts: list[Attempt], epochs: list[Epoch], verdicts: list[Verdict]) -> list[Failure]:
+    """All that the overview shows."""
+    inspections = [
+        *(attempt.inspection for attempt in attempts),
+        *(each.inspection for attempt in attempts for each in attempt.earlier),
+        *(each for epoch in epochs for each in epoch.inspections.values()),
+        *(verdict.inspection for verdict in verdicts),
+    ]
+    return [*run.setback, *run.owed, *(failure for inspection in inspections for failure in inspection.failures)]
 
 
 def _phase(board: Blackboard, run: Run) -> str:

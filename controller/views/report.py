@@ -13,6 +13,7 @@ from blackboard.model.run import Epoch, Failure
 from blackboard.store.board import Blackboard
 from controller.views.changes import changes
 from controller.views.excerpts import title_of
+from controller.views.history.contracts import remarks
 from controller.views.log import forwards
 from controller.views.overview import overview
 from controller.views.text import colour_of, counted, duration, inert, one_line
@@ -161,19 +162,20 @@ def _differing_lines(old: str, new: str) -> tuple[str, str]:
 
 def _changelog(contract: Json) -> str:
     return "; ".join(
-        f"v{each['version']}{' (breaking)' if each['breaking'] else ''}: {each['change'] or 'first written'}"
-        for each in contract["versions"]
+        f"v{each['version']}{remarks(each)}: {each['change'] or 'first written'}" for each in contract["versions"]
     )
 
 
 def _page(run: Json) -> Json:
-    facts = [counted(run["epochs"], "epoch"), counted(run["rollbacks"], "rollback"), duration(run["seconds"])]
+    facts = [counted(run["epochs"], "epoch"), counted(run["rollbacks"], "rollback")]
+    if run["rewinds"]:
+        facts.append(f"{counted(run['rewinds'], 'rollback')} by hand")
     reason = run["reason"].partition("\n")[0] or "The run has not ended."
     return {
         "run": run,
         "title": title_of(run["requirement"]),
         "reason": one_line(f"{reason} {run['delivery_error']}", _MAX_CELL),
-        "facts": ", ".join([*facts, run["spending"]]),
+        "facts": ", ".join([*facts, duration(run["seconds"]), run["spending"]]),
         "sections": [section for section in _sections(run) if section.rows or section.empty],
     }
 

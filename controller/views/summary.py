@@ -11,6 +11,7 @@ from blackboard.model.jobs import Approval, Decision, Job, JobStatus
 from blackboard.model.run import Run, State, Verdict
 from blackboard.store.board import Blackboard
 from controller.views.evidence import final_verdict, not_checked
+from controller.views.excerpts import assertion_first
 from controller.views.text import colour_of, counted, duration, inert, one_line, paint, some, spending, table
 from harness.budget import usage_of
 
@@ -24,7 +25,7 @@ def summarise(board: Blackboard) -> dict[str, Any]:
     usage = usage_of(board)
     verdicts = board.all(Verdict)
     verdict = final_verdict(run, verdicts)
-    shown = {"id", "status", "attempts", "assignee", "feedback"}
+    shown = {"id", "status", "attempts", "assignee"}
     return {
         "run_id": run.id,
         "state": run.state,
@@ -38,7 +39,11 @@ def summarise(board: Blackboard) -> dict[str, Any]:
         "epochs": run.epoch,
         "created": run.created,
         "seconds": round(run.seconds, 1),
-        "tasks": [task.model_dump(include=shown) | {"title": task.title} for task in board.tree().tasks],
+        "tasks": [
+            task.model_dump(include=shown)
+            | {"title": task.title, "feedback": list(map(assertion_first, task.feedback))}
+            for task in board.tree().tasks
+        ],
         "usage": usage.model_dump(exclude={"id", "reserved", "overrun"}),
         "activity": [] if run.state.stopped else [job.activity for job in board.all(Job) if job.activity],
         "approvals": [

@@ -41,6 +41,8 @@ def converse(
     toolbox.told.update(map(digest, opening.told))
     toolbox.withhold(work.settings.agent(work.job.source).without_tools)
 
+    work.journal.tell("Tools", "\n".join(spec.model_dump_json() for spec in toolbox.specs()))
+
     def respond(messages: list[Message]) -> Reply:
         return model.reply(messages, toolbox.specs(), toolbox.circling)
 
@@ -54,4 +56,5 @@ def converse(
             why = ", the last cut off at the length limit (`max_reply_tokens`)" if reply.cut_off else ""
             raise AgentStopped(f"it gave {idle} replies in a row with no usable tool call{why}")
         said = render("nudge", cut_off=reply.cut_off, ending=toolbox.ending.name) if idle else ""
+        work.journal.tell("Nudge", said)
     return toolbox.result

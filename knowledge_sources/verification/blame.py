@@ -13,17 +13,20 @@ def assign_blame(inspector: Inspector, epoch: Epoch, failures: list[Failure]) ->
     """The side that departs from the contract, else the attempt whose removal cures it, else all involved."""
     attempts = inspector.attempts
     everyone = [attempt.task for attempt in attempts]
-    seen_before = {failure.key for failure in inspector.work.run.setback if failure.blamed}
-    for failure in failures:
-        if not failure.blamed and (len(attempts) == 1 or failure.key in seen_before):
-            failure.blamed = everyone  # It is alone, or blaming fewer did not help last time.
-    if not (unexplained := [failure for failure in failures if not failure.blamed]):
+    unexplained = [failure for failure in failures if not failure.blamed]
+    if len(attempts) == 1 or not unexplained:
+        for failure in unexplained:
+            failure.blamed = everyone
         return
+    seen_before = {failure.key for failure in inspector.work.run.setback if failure.blamed}
     left_without = {attempt.task: _left_without(inspector, epoch, attempt, unexplained) for attempt in attempts}
     for failure in unexplained:
         blame_by_removal(failure, attempts, left_without)
-        failure.blamed = failure.blamed or _involved(inspector, failure) or everyone
-    spare_victims(attempts, unexplained)
+        if not failure.blamed or failure.key in seen_before:  # Blaming fewer did not help last time.
+            involved = {*failure.blamed, *failure.yields_to, *_involved(inspector, failure)}
+            failure.blamed = [task for task in everyone if task in involved] or everyone
+            failure.yields_to = []
+    spare_victims(attempts, [failure for failure in unexplained if failure.key not in seen_before])
 
 
 def blame_by_removal(failure: Failure, attempts: list[Attempt], left_without: dict[str, set[Key]]) -> None:

@@ -2,7 +2,7 @@
 
 import { h, patch } from "./dom.js";
 import { loaded, prose } from "./parts.js";
-import { ask, expire, need, place, state } from "./store.js";
+import { ask, expire, need, place, recover, state } from "./store.js";
 import { newRun } from "./views/new.js";
 import { runPage, VIEWS } from "./views/run.js";
 import { recentRuns, runsPage } from "./views/runs.js";
@@ -36,7 +36,7 @@ function notice() {
 
 function draw() {
   document.documentElement.style.colorScheme = localStorage.theme ?? "";
-  const waiting = need("runs").data?.runs.filter((run) => run.approvals || run.state === "WAITING").length;
+  const waiting = need("runs").data?.runs.filter((run) => run.approvals || run.standing === "WAITING").length;
   document.title = waiting ? `(${waiting}) Needs you · Maestro` : "Maestro";
   patch(document.getElementById("app"), [
     h("button.skip", { onclick: () => document.querySelector("main").focus() }, "Skip to the content"),
@@ -47,12 +47,22 @@ function draw() {
         h("button.quiet.theme", { onclick: switchTheme, "aria-label": "Switch between light and dark" })),
       h("a.button.primary", { href: "#/new" }, "New run"),
       recentRuns()),
-    h("main", { tabindex: -1, "aria-busy": String(state.busy) },
+    h("main", { tabindex: -1, "aria-busy": String(state.busy > 0) },
       state.trouble && h(".trouble", { role: "alert", "data-key": "trouble" }, prose(state.trouble)),
       h(".page", { "data-key": `page ${place().run}` }, page())),
     h(".notices", { role: "status" }, state.notice && notice()),
   ]);
   showTab();
+  showSought();
+}
+
+let shownSought = null;
+
+/** What a link has led to is brought into view, once. */
+function showSought() {
+  const sought = document.querySelector("[data-sought]");
+  if (sought && sought !== shownSought) sought.closest("details").scrollIntoView({ block: "nearest" });
+  shownSought = sought;
 }
 
 let shownTab = null;
@@ -75,13 +85,14 @@ async function pulse() {
     const listed = ++beats % PULSES_A_LIST === 0;
     const going = need("runs").data?.runs.some((each) => each.run_id === run && !hasStopped(each));
     const troubled = state.trouble;
-    state.trouble = "";
+    recover();
     if (now !== last || troubled) expire((path) => troubled || listed || path !== "runs");
-    else if (listed) expire((path) => !path.includes("/") || path === "workers");
+    else if (listed) expire((path) => !path.startsWith("runs/"));
     else if (going) draw(); // the clock and the timeline move on
     last = now;
   } catch (error) {
-    state.trouble = error.status === 400 ? "" : error.message; // the page itself says that there is no such run
+    if (error.status === 400) recover(); // the page itself says that there is no such run
+    else state.trouble = error.message;
     draw();
   }
   setTimeout(pulse, PULSE_MS);

@@ -14,12 +14,13 @@ export function h(selector, ...children) {
   }
   if (classes.some(Boolean)) element.className = classes.filter(Boolean).join(" ");
   for (const child of children.flat(Infinity)) if (child || child === 0) element.append(child);
+  if (tag === "textarea") element.value = attributes.value ?? "";
   return element;
 }
 
 const keyOf = (node) => node.dataset?.key;
 
-/** Changes only what differs, so that focus, scrolling, a selection and half-typed text all outlive an update. */
+/** Changes only what differs, so that focus, scrolling and a selection all outlive an update. */
 export function patch(parent, fresh) {
   const wanted = new Set(fresh.map(keyOf));
   for (const old of [...parent.childNodes]) if (keyOf(old) && !wanted.has(keyOf(old))) old.remove();
@@ -58,7 +59,10 @@ function update(old, node) {
   }
   for (const name in { ...old.handlers, ...node.handlers }) old[name] = node.handlers[name] ?? null;
   old.handlers = node.handlers;
-  const chosen = node.nodeName === "SELECT" && node.value;
+  const { value, checked } = node;
   patch(old, [...node.childNodes]);
-  if (chosen !== false && old.value !== chosen) old.value = chosen;
+  if (!node.matches("input, select, textarea")) return;
+  // A control shows what the address or its draft says, whatever was done to the element before.
+  if (old.value !== value) old.value = value;
+  if (old.checked !== checked) old.checked = checked;
 }

@@ -2,9 +2,11 @@
 
 import { h } from "./dom.js";
 import { act, link, place, state } from "./store.js";
-import { nameOf, number, toneOf } from "./words.js";
+import { counted, nameOf, toneOf } from "./words.js";
 
 const MAX_DIFF_LINES = 3000;
+const GIST_LINES = 6;
+const PATCH_HEADING = /^(diff --git |index |--- |\+\+\+ )/;
 const folds = new Map();
 
 export const pill = (status, text = nameOf(status)) => h("span.pill", { class: toneOf(status) }, text);
@@ -72,12 +74,14 @@ export function command(text) {
   return h(".command", h("code", text), navigator.clipboard && h("button.small", { onclick }, "Copy"));
 }
 
-/** A unified diff, from its first hunk on, with line numbers. */
-export function diff(patch) {
+/** A unified diff with line numbers. A long one is cut until the rest is asked for. */
+export function diff(name, patch) {
   const all = patch.replace(/\n$/, "").split("\n");
-  const lines = all.slice(Math.max(0, all.findIndex((line) => line.startsWith("@@"))));
+  const first = all.findIndex((line) => line.startsWith("@@"));
+  const lines = all.filter((line, index) => (first >= 0 && index >= first) || !PATCH_HEADING.test(line));
+  const key = `${place().run} whole ${name}`;
   let [old, now] = [0, 0];
-  const rows = lines.slice(0, MAX_DIFF_LINES).map((line) => {
+  const rows = (folds.get(key) ? lines : lines.slice(0, MAX_DIFF_LINES)).map((line) => {
     const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (hunk) [old, now] = [Number(hunk[1]), Number(hunk[2])];
     const kind = { "+": "added", "-": "removed", " ": "same" }[line[0]] ?? "hunk";
@@ -86,7 +90,33 @@ export function diff(patch) {
     return h(".line", { class: kind }, h("i", before), h("i", after), h("span", line));
   });
   const more = lines.length - rows.length;
-  return h(".diff", { tabindex: 0 }, rows, more > 0 && h(".line.hunk", h("span", `${number(more)} more lines: see maestro diff`)));
+  const onclick = () => {
+    folds.set(key, true);
+    state.redraw();
+  };
+  return [
+    rows.length > 0 && h(".diff", { tabindex: 0 }, rows),
+    more > 0 && h(".row", h("button", { onclick }, `Show ${counted(more, "more line")}`)),
+  ];
+}
+
+/** A changed file's path, with what happens to it beyond its lines. */
+export function fileHeading(file) {
+  return [h("code.grow", file.path), file.marks.map((mark) => pill(mark === "new" ? "new" : "waiting", nameOf(mark))), lineCounts(file)];
+}
+
+export function lineCounts({ added, removed, binary }) {
+  return binary ? soft("binary") : h("span.counts", h("span.good", `+${added}`), " ", h("span.bad", `−${removed}`));
+}
+
+/** The start of a failure's message, which the server has given the assertion. */
+export const gist = (message) => message.split("\n\n")[0].split("\n").slice(0, GIST_LINES).join("\n");
+
+/** A failure's gist, and the rest on demand. */
+export function output(name, message, selector = ".cause") {
+  const start = gist(message);
+  const rest = message.slice(start.length).replace(/^\n+/, "");
+  return [h(selector, start), rest.trim() && fold(`${name} ${start}`, soft("The rest of the output"), () => h("pre.block", rest))];
 }
 
 /** Something that a gate or a judge found. */
@@ -96,7 +126,7 @@ export function finding(failure) {
   return h(".finding",
     h(".row", pill(excuse ? "waiting" : "failed", failure.source), where, excuse && soft(excuse),
       failure.blamed.length > 0 && soft("blamed on ", spaced(failure.blamed.map(taskLink)))),
-    h("pre", failure.message));
+    output("finding", failure.message, "pre"));
 }
 
 export function criteria(rows) {

@@ -3,7 +3,9 @@
 const token = new URLSearchParams(location.search).get("token");
 const answers = new Map();
 
-export const state = { trouble: "", notice: null, busy: false, redraw: () => {} };
+const NO_ANSWER = "The dashboard's server does not answer. This page goes on once `maestro dashboard` runs again.";
+
+export const state = { trouble: "", notice: null, busy: 0, redraw: () => {} };
 
 /** The address is #/RUN/VIEW?CHOICES, so every view can be linked to, and Back works. */
 export function place() {
@@ -23,7 +25,29 @@ export function link(view, choices = {}) {
 }
 
 export function choose(choices) {
-  location.replace(link(place().view, { ...place().choices, ...choices }));
+  const { run, view, choices: before } = place();
+  location.replace(run === "runs" ? `#/runs${query({ ...before, ...choices })}` : link(view, { ...before, ...choices }));
+}
+
+const drafts = new Map(JSON.parse(sessionStorage.drafts ?? "[]"));
+
+/** The attributes of a field whose text is kept, across views and reloads, until `dropDrafts`. */
+export function draft(form, name, first = "") {
+  const key = `${form}/${name}`;
+  const oninput = (event) => {
+    drafts.set(key, event.target.value);
+    storeDrafts();
+  };
+  return { name, value: drafts.get(key) ?? first, oninput };
+}
+
+export function dropDrafts(form) {
+  for (const key of drafts.keys()) if (key.startsWith(`${form}/`)) drafts.delete(key);
+  storeDrafts();
+}
+
+function storeDrafts() {
+  sessionStorage.drafts = JSON.stringify([...drafts]);
 }
 
 export async function ask(path, body) {
@@ -35,7 +59,8 @@ export async function ask(path, body) {
       body: body && JSON.stringify(body),
     });
   } catch {
-    throw new Error("The dashboard's server does not answer. This page goes on once `maestro dashboard` runs again.");
+    state.trouble = NO_ANSWER;
+    throw new Error(NO_ANSWER);
   }
   const json = response.headers.get("content-type") === "application/json";
   if (response.ok) return response.json();
@@ -70,19 +95,29 @@ export function expire(matches = () => true) {
   state.redraw();
 }
 
-/** Does what a person asked for, and says how it went. */
-export async function act(work, done = "") {
-  if (state.busy) return;
-  Object.assign(state, { busy: true, notice: null });
+/** The server answers again, so what was said while it did not is no longer true. */
+export function recover() {
+  state.trouble = "";
+  if (state.notice?.text === NO_ANSWER) state.notice = null;
+}
+
+let lastAction = Promise.resolve();
+
+/** Does what a person asked for, and says how it went. Actions take turns, so the server hears the last one last. */
+export function act(work, done = "") {
+  state.busy += 1;
+  state.notice = null;
   state.redraw();
-  try {
-    await work();
-    if (done) say(done);
-  } catch (error) {
-    state.notice = { text: error.message, failed: true };
-  }
-  state.busy = false;
-  expire();
+  lastAction = lastAction.then(async () => {
+    try {
+      await work();
+      if (done) say(done);
+    } catch (error) {
+      state.notice = { text: error.message, failed: true };
+    }
+    state.busy -= 1;
+    expire();
+  });
 }
 
 export function say(text) {

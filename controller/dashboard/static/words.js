@@ -3,12 +3,13 @@
 const TONES = {
   good: "done passed met committed stable approved",
   bad: "fail failed blocked broken rejected blamed stopped error refused undone rolled_back",
-  warn: "waiting skipped unchecked stalled deprecated draining",
-  busy: "plan assign exec valid commit check in_progress review working submitted running open",
+  warn: "waiting skipped unchecked stalled deprecated draining cancelled undelivered",
+  busy: "plan assign exec valid commit check in_progress review working submitted running open starting",
 };
 const NAMES = {
   fail: "Failed", plan: "Planning", assign: "Assigning", exec: "Working", valid: "Validating",
   commit: "Committing", check: "Checking", review: "At the gates", unchecked: "Not checked", open: "Under way",
+  undelivered: "Not delivered",
 };
 
 export const toneOf = (status) => Object.keys(TONES).find((tone) => TONES[tone].split(" ").includes(status.toLowerCase()));
@@ -19,11 +20,16 @@ export function nameOf(status) {
 }
 
 export const hasStopped = (run) => ["DONE", "FAIL", "WAITING"].includes(run.state);
-export const stateOf = (run) => (run.stalled ? "stalled" : run.state);
 export const number = (value) => value.toLocaleString("en-US");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const money = (usd) => `$${usd.toFixed(usd >= 1 || !usd ? 2 : usd >= 0.01 ? 3 : 4)}`;
 export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
+
+export const outcomeOf = (epoch) => (epoch.outcome === "UNDONE" ? "undone by hand" : nameOf(epoch.outcome).toLowerCase());
+
+export function rollbacks(run) {
+  return counted(run.rollbacks, "rollback") + (run.rewinds ? `, ${counted(run.rewinds, "rollback")} by hand` : "");
+}
 
 /** A call with no known price never looks free. */
 export function cost(usd, usage) {

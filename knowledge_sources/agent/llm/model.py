@@ -91,8 +91,10 @@ class Model:
         self._refused_tools = False
         self._activity = ""
         self._logged: set[str] = set()
+        self._on_record: set[str] = set()  # the texts that a transcript has
 
     def reply(self, conversation: list[Message], tools: list[ToolSpec], circling: bool = False) -> Reply:
+        self._on_record.update(message.content for message in conversation)
         while True:
             try:
                 return self._reply(self._window.show(conversation), tools, circling)
@@ -120,6 +122,10 @@ class Model:
         def call() -> Reply:
             return self._backoff.call(self._endpoints, lambda endpoint: self._pay_for(endpoint, request))
 
+        for message in request.messages:  # The text protocol and the window add messages of their own.
+            if message.role in ("system", "user") and message.content not in self._on_record:
+                self._on_record.add(message.content)
+                self._work.journal.tell("From Maestro", message.content)
         while True:
             reply = self._work.journal.step(Reply, call)
             is_empty = not reply.content.strip() and not reply.calls

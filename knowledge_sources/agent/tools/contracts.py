@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from blackboard.errors import suggestion
-from blackboard.model.contracts import ChangeRequest, Contract, ContractStatus, Revision
+from blackboard.model.contracts import ChangeRequest, Contract, ContractStatus, ContractVersion, Revision
 from blackboard.model.entity import Name
 from blackboard.model.events import digest, now
 from blackboard.model.run import Attempt, Epoch
@@ -24,7 +24,9 @@ def revise(tx: Transaction, contract: Contract, interface: dict[str, Any], chang
     broken = breaking_changes(contract.interface, interface)
     if broken:
         change += f" (breaking: {'; '.join(broken[:10])})"
+    tx.ensure(ContractVersion.of(contract))
     contract.revise(interface, change, bool(broken))
+    tx.ensure(ContractVersion.of(contract))
     if contract.status is not ContractStatus.DEPRECATED:
         contract.status = ContractStatus.DRAFT
     tx.log("CONTRACT_WRITE", contract.id, note=f"version {contract.version}: {contract.changelog[-1].change}")

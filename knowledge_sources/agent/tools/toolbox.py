@@ -93,6 +93,7 @@ class Toolbox:
             raise AgentStopped("it kept repeating itself with nothing changing")
         self.circling = repeats >= _CIRCLING_AT
         nudge = "\n\n" + render("repeating", ending=self.ending.name) if repeats >= _NUDGE_AT else ""
+        self._journal.tell("Nudge", nudge.strip())
         return result + nudge + marker + news
 
     def read_output(self, number: int, offset: int) -> str:

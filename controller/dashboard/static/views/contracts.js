@@ -11,12 +11,14 @@ export function contracts(run) {
       facts({ Owner: agentLink(contract.owner), Consumers: spaced(Object.entries(contract.consumers).map(consumer)) }),
       h(".columns",
         h(".stack", h("h3", "Schema"), h("pre.block", contract.yaml)),
-        h(".stack", h("h3", "Versions"), h("div", contract.versions.toReversed().map((each, index) => version(contract, each, index === 0))))));
+        h(".stack", h("h3", "Versions"), h("div", contract.versions.toReversed().map((each, index) => version(each, index === 0))))));
   });
 }
 
-function version(contract, each, latest) {
-  const summary = [h("span.strong", `Version ${each.version}`), h("span.grow.soft", each.change), each.breaking && pill("broken", "Breaking")];
-  const body = () => (each.diff ? diff(each.diff) : h("p.soft", "No earlier schema is on record to compare it with."));
-  return fold(`${contract.id} ${each.version}`, summary, body, latest && Boolean(each.diff));
+function version(each, latest) {
+  const summary = [h("span.strong", `Version ${each.version}`), h("span.grow.soft", each.change),
+    each.breaking && pill("broken", "Breaking"), each.rolled_back && pill("skipped", "Rolled back")];
+  const gap = each.since > 0 && each.since < each.version - 1 && h("p.soft", `Compared with version ${each.since}: those between are not on record.`);
+  const body = () => (each.diff ? [gap, diff(each.id, each.diff)] : h("p.soft", "What it changed is not on record."));
+  return fold(each.id, summary, body, latest && each.since > 0);
 }

@@ -1,5 +1,5 @@
 import { h } from "../dom.js";
-import { card, empty, loaded, pill, select, soft } from "../parts.js";
+import { card, empty, loaded, output, pill, select, soft } from "../parts.js";
 import { choose, link, need, query } from "../store.js";
 import { clock } from "../words.js";
 
@@ -10,8 +10,7 @@ const TYPES = [
 ];
 
 export function log(run, choices) {
-  const { agent, type, task, text, problems, all } = choices;
-  const before = choices.before ?? (choices.epoch && `${Math.ceil(run.ended * 1000)}-0`);
+  const { agent, type, task, text, problems, all, epoch, before } = choices;
   const filter = (change) => choose({ before: "", ...change });
   const named = (names) => names.map((name) => [name, name]);
   const box = (name, label) => h("label.row.check",
@@ -23,7 +22,7 @@ export function log(run, choices) {
       select("Task", [["", "Every task"], ...named(run.tasks.map((each) => each.id))], task, (task) => filter({ task })),
       select("Action", TYPES, type, (type) => filter({ type })),
       box("problems", "Problems only"), box("all", "Bookkeeping too")),
-    card({ key: "entries" }, loaded(need(`runs/${run.run_id}/log${query({ agent, type, task, text, problems, before, brief: !all })}`), (page) => [
+    card({ key: "entries" }, loaded(need(`runs/${run.run_id}/log${query({ agent, type, task, text, problems, epoch, before, brief: !all })}`), (page) => [
       page.events.length ? h(".log", page.events.map(entry))
         : empty("No entry matches", page.before ? "None in this stretch of the log. Older entries may." : "Try fewer filters."),
       (choices.before || page.before) && h(".row",
@@ -37,5 +36,5 @@ function entry(event) {
   return h(".entry", { class: event.problem && "problem", "data-key": event.cursor },
     h("time.soft", { datetime: event.timestamp, title: `${event.timestamp}, version ${event.ssot_version}` }, clock(event.timestamp)),
     h("span.who", event.agent_id), h("code.soft", event.action_type),
-    h("span.what", event.target, " ", event.status !== "ok" && event.status && [pill(event.status), " "], event.error || soft(event.note)));
+    h(".what", event.target, " ", event.status !== "ok" && event.status && [pill(event.status), " "], event.error ? output(event.cursor, event.error, "span.said") : soft(event.note)));
 }

@@ -1,11 +1,15 @@
 import { h } from "../dom.js";
 import { card, loaded } from "../parts.js";
-import { act, ask, need, state } from "../store.js";
+import { act, ask, draft, dropDrafts, need, state } from "../store.js";
 
 function submit(event) {
   event.preventDefault();
   const given = Object.fromEntries([...new FormData(event.target)].filter(([, value]) => value));
-  act(async () => (location.hash = `#/${(await ask("runs", given)).run_id}`));
+  act(async () => {
+    const { run_id } = await ask("runs", given);
+    dropDrafts("new");
+    location.hash = `#/${run_id}`;
+  });
 }
 
 const field = (name, help, control) => h("label.field", h("span.strong", name), control, h("span.soft", help));
@@ -14,11 +18,11 @@ export function newRun() {
   return [h("header.head", h("h1", "New run")), h(".view.slim", loaded(need("runs"), ({ repo }) => card({},
     h("form.stack", { onsubmit: submit },
       field("Requirement", "Say what should be true afterwards. Examples and edge cases help.",
-        h("textarea", { name: "requirement", rows: 7, required: true, placeholder: "Add order totals to the API and show them on the order page." })),
+        h("textarea", { ...draft("new", "requirement"), rows: 7, required: true, placeholder: "Add order totals to the API and show them on the order page." })),
       field("Repository", "A folder on the dashboard's machine. The run starts from its HEAD, and only adds a branch.",
-        h("input", { name: "repo", value: repo, required: true, spellcheck: "false" })),
+        h("input", { ...draft("new", "repo", repo), required: true, spellcheck: "false" })),
       h(".columns",
-        field("Model", "Empty: the one in the config.", h("input", { name: "model", placeholder: "anthropic/NAME", spellcheck: "false" })),
-        field("Cap in US dollars", "Empty: the one in the config.", h("input", { name: "max_cost", type: "number", min: 0, step: "any" }))),
-      h(".row", h("button.primary", state.busy ? "Starting…" : "Start the run"))))))];
+        field("Model", "Empty: the one in the config.", h("input", { ...draft("new", "model"), placeholder: "anthropic/NAME", spellcheck: "false" })),
+        field("Cap in US dollars", "Empty: the one in the config.", h("input", { ...draft("new", "max_cost"), type: "number", min: 0, step: "any" }))),
+      h(".row", h("button.primary", { disabled: state.busy > 0 }, state.busy ? "Starting…" : "Start the run"))))))];
 }

@@ -1,7 +1,7 @@
 import { h } from "../dom.js";
-import { card, empty, fold, list, meter, pill, prose, soft, taskLink } from "../parts.js";
+import { card, empty, fold, gist, list, meter, pill, prose, soft, taskLink } from "../parts.js";
 import { link } from "../store.js";
-import { cost, counted, duration, hasStopped, money, number } from "../words.js";
+import { cost, counted, duration, hasStopped, money, number, rollbacks } from "../words.js";
 import { attention } from "./attention.js";
 import { chart } from "./timeline.js";
 
@@ -42,12 +42,12 @@ function tiles(run) {
   const cap = run.limits.max_cost;
   const tile = (name, view, value, ...under) => h("a.tile", { href: link(view) }, soft(name), h("b", value), under);
   const share = (name, view, part, whole) => tile(name, view, ...(whole ? [`${part} of ${whole}`, meter(part, whole, name, false)] : ["–", soft("None are written")]));
-  const seconds = hasStopped(run) || run.ended ? run.seconds : Date.now() / 1000 - run.created;
+  const seconds = hasStopped(run) || run.ended ? run.seconds : Date.now() / 1000 - run.created - run.idle_seconds;
   return h(".tiles", { "data-key": "tiles" },
     share("Tasks done", "tasks", done, run.tasks.length),
     share("Criteria met", "gates", met, run.criteria.length),
     tile("Cost", "spending", cost(run.usage.cost_usd, run.usage), soft(counted(run.usage.tokens, "token"), cap !== null && `, cap ${money(cap)}`)),
-    tile("Time", "timeline", duration(seconds), soft(`${counted(run.epochs, "epoch")}, ${counted(run.rollbacks, "rollback")}`)));
+    tile("Time", "timeline", duration(seconds), soft(`${counted(run.epochs, "epoch")}, ${rollbacks(run)}`)));
 }
 
 function tasks(run) {
@@ -58,7 +58,7 @@ function tasks(run) {
     h(".items", shown.map((task) => h(".item",
       h(".grow", taskLink(task.id), " ", task.title,
         h(".soft", task.assignee || "Not assigned yet", task.attempts > 1 && ` · ${counted(task.attempts, "attempt")}`),
-        task.status !== "DONE" && task.feedback[0] && h(".cause", task.feedback[0])),
+        task.status !== "DONE" && task.feedback[0] && h(".cause", gist(task.feedback[0]))),
       pill(task.status)))),
     run.tasks.length > shown.length && h("a", { href: link("tasks") }, `${number(run.tasks.length - shown.length)} more`),
   ];

@@ -1,9 +1,9 @@
 // One run: its heading, the loop's phase, and the tabs.
 
 import { h } from "../dom.js";
-import { empty, loaded, pill, select, soft } from "../parts.js";
-import { act, ask, choose, link, need, place, query } from "../store.js";
-import { ago, hasStopped, nameOf, stateOf, toneOf } from "../words.js";
+import { empty, loaded, pill, prose, select, soft } from "../parts.js";
+import { act, ask, choose, link, need, place, query, state } from "../store.js";
+import { ago, hasStopped, nameOf, outcomeOf, toneOf } from "../words.js";
 import { agents } from "./agents.js";
 import { changes } from "./changes.js";
 import { contracts } from "./contracts.js";
@@ -28,7 +28,7 @@ export function runPage() {
     h("header.head",
       h(".heading",
         h("div", h("h1", run.title),
-          h(".row.meta", h("span.state", { role: "status" }, pill(stateOf(run))),
+          h(".row.meta", h("span.state", { role: "status" }, pill(run.standing)),
             soft(run.repo.split("/").at(-1)), h("code.soft.wide", run.branch), soft(`started ${ago(run.created)}`))),
         actions(run)),
       h(".loop", phases(run), epochs(run, choices.epoch)),
@@ -36,7 +36,8 @@ export function runPage() {
         h("a", { href: link(name), "data-view": name, "aria-current": name === view && "page" }, nameOf(name),
           name === "overview" && run.approvals.length > 0 && h("b.count", run.approvals.length))))),
     h(".view", { "data-key": `view ${view}` },
-      choices.epoch && h(".past", { "data-key": "past" }, `This is the run as epoch ${choices.epoch} left it. `,
+      run.start_error && h(".past.bad", { role: "alert", "data-key": "start" }, "The run could not be started. ", prose(run.start_error)),
+      choices.epoch && h(".past", { "data-key": "past" }, `This is the run as epoch ${choices.epoch} left it. `, shown.data?.not_recorded, " ",
         h("a", { href: link(view, { epoch: "" }) }, "Back to the latest")),
       loaded(shown, (then) => draw(then, choices))),
   ]);
@@ -45,13 +46,15 @@ export function runPage() {
 function phases(run) {
   const reached = run.state === "DONE" ? PHASES.length : PHASES.indexOf(run.phase);
   return h("ol.phases", { class: run.state === "DONE" && "good", "aria-label": "The loop's phase" }, PHASES.map((phase, index) =>
-    h("li", { class: index < reached ? "passed" : index === reached && toneOf(stateOf(run)), "aria-current": index === reached && "step" }, phase)));
+    h("li", { class: index < reached ? "passed" : index === reached && toneOf(run.standing), "aria-current": index === reached && "step" }, phase)));
 }
 
 function epochs(run, chosen) {
   const ended = run.history.filter((epoch) => epoch.outcome !== "OPEN");
-  const options = ended.map((epoch) => [epoch.id, `Epoch ${epoch.id}, ${nameOf(epoch.outcome).toLowerCase()}`]);
-  return select("Epoch", [["", run.epochs ? `Epoch ${run.epochs} (latest)` : "No epoch yet"], ...options], chosen, (epoch) => choose({ epoch }));
+  const options = ended.map((epoch) => [epoch.id, `Epoch ${epoch.id}, ${outcomeOf(epoch)}`]);
+  // What was chosen within one epoch may not exist in another.
+  const change = (epoch) => choose({ epoch, attempt: "", job: "", before: "", at: "", by: "", verdict: "" });
+  return select("Epoch", [["", run.epochs ? `Epoch ${run.epochs} (latest)` : "No epoch yet"], ...options], chosen, change);
 }
 
 function actions(run) {
@@ -63,11 +66,13 @@ function actions(run) {
     const href = URL.createObjectURL(new Blob([(await report()).html], { type: "text/html" }));
     h("a", { href, download: `maestro-${run.run_id}.html` }).click();
   });
-  const resumable = run.stalled || (hasStopped(run) && run.resumable && !run.approvals.length);
+  const asks = run.state === "WAITING" && run.approvals.length > 0 && !run.start_error;
+  const resumable = run.stalled || (hasStopped(run) && run.resumable && !run.starting && !asks);
+  const stoppable = run.starting || !["DONE", "FAIL"].includes(run.state);
   return h(".row.actions",
     hasStopped(run) && [
       navigator.clipboard && h("button", { onclick: copy, "data-key": "copy" }, "Copy report"),
       h("button", { onclick: save, "data-key": "save" }, "Save report")],
-    !["DONE", "FAIL"].includes(run.state) && h("button", { onclick: cancel, "data-key": "cancel" }, "Cancel"),
-    resumable && h("button.primary", { onclick: () => post("resume", "Resuming."), "data-key": "resume" }, "Resume"));
+    stoppable && h("button", { onclick: cancel, "data-key": "cancel" }, "Cancel"),
+    resumable && h("button.primary", { onclick: () => post("resume"), disabled: state.busy > 0, "data-key": "resume" }, "Resume"));
 }

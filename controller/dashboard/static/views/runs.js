@@ -1,13 +1,18 @@
 import { h } from "../dom.js";
-import { card, command, empty, loaded, pill, soft, table } from "../parts.js";
-import { need, place } from "../store.js";
-import { ago, cost, duration, nameOf, stateOf, toneOf } from "../words.js";
+import { card, command, empty, loaded, pill, select, soft, table } from "../parts.js";
+import { choose, need, place, query } from "../store.js";
+import { ago, cost, duration, nameOf, toneOf } from "../words.js";
 
 const RECENT = 12;
 const PAGE = 50;
+const STATES = [
+  ["", "Every state"], ["working", "Under way"], ["waiting", "Needs you"], ["done", "Done"], ["undelivered", "Not delivered"],
+  ["failed", "Failed"], ["cancelled", "Cancelled"], ["stalled", "Stalled"],
+];
 
-const standing = (run) => (run.error ? "error" : run.approvals ? "waiting" : stateOf(run));
+const standing = (run) => (run.error ? "error" : run.approvals ? "waiting" : run.standing.toLowerCase());
 const label = (run) => (standing(run) === "waiting" ? "Needs you" : nameOf(standing(run)));
+const folderOf = (repo) => repo.split("/").at(-1);
 
 export function recentRuns() {
   const runs = need("runs").data?.runs ?? [];
@@ -21,17 +26,31 @@ export function recentRuns() {
 }
 
 export function runsPage() {
-  const limit = Number(place().choices.limit ?? PAGE);
-  return [h("header.head", h("h1", "Runs")), h(".view", loaded(need(limit === PAGE ? "runs" : `runs?limit=${limit}`), ({ runs }) => {
-    if (!runs.length) return welcome();
-    const rows = runs.map((run) => run.error ? [[run.run_id, h(".soft", run.error)], pill("error"), "", "", "", ""] : [
-      [h("a.strong", { href: `#/${run.run_id}` }, run.title), h(".soft", `${run.repo.split("/").at(-1)} · ${run.run_id}`)],
-      pill(standing(run), label(run)),
-      `${run.tasks_done} of ${run.tasks_total}`, cost(run.usage.cost_usd, run.usage), duration(run.seconds), ago(run.created),
-    ]);
-    return [card({}, table(["Requirement", "State", "#Tasks", "#Cost", "#Took", "#Started"], rows)),
-      runs.length === limit && h("a.button", { href: `#/runs?limit=${limit + PAGE}` }, "Show older runs")];
-  }))];
+  const { text, state, repo, limit } = place().choices;
+  const found = need(`runs${query({ text, state, repo, limit })}`);
+  return [h("header.head", h("h1", "Runs")), h(".view", loaded(need("runs"), ({ runs, repositories }) =>
+    (runs.length ? [filters(repositories), loaded(found, (page) => results(page.runs, Number(limit ?? PAGE)))] : welcome())))];
+}
+
+function filters(repositories) {
+  const { text, state, repo } = place().choices;
+  const isAmbiguous = (path) => repositories.some((other) => other !== path && folderOf(other) === folderOf(path));
+  const named = repositories.map((path) => [path, isAmbiguous(path) ? path : folderOf(path)]);
+  return h(".row.filters", { role: "search", "data-key": "filters" },
+    h("input.grow", { type: "search", placeholder: "Search the runs", "aria-label": "Search the runs", value: text, oninput: (event) => choose({ text: event.target.value }) }),
+    select("State", STATES, state, (state) => choose({ state })),
+    select("Repository", [["", "Every repository"], ...named], repo, (repo) => choose({ repo })));
+}
+
+function results(runs, limit) {
+  if (!runs.length) return card({}, empty("No run matches", "Try fewer words or filters."));
+  const rows = runs.map((run) => run.error ? [[run.run_id, h(".soft", run.error)], pill("error"), "", "", "", ""] : [
+    [h("a.strong", { href: `#/${run.run_id}` }, run.title), h(".soft", `${folderOf(run.repo)} · ${run.run_id}`)],
+    pill(standing(run), label(run)),
+    `${run.tasks_done} of ${run.tasks_total}`, cost(run.usage.cost_usd, run.usage), duration(run.seconds), ago(run.created),
+  ]);
+  return [card({}, table(["Requirement", "State", "#Tasks", "#Cost", "#Took", "#Started"], rows)),
+    runs.length === limit && h("a.button", { href: `#/runs${query({ ...place().choices, limit: limit + PAGE })}` }, "Show older runs")];
 }
 
 function welcome() {

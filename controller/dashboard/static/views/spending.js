@@ -3,7 +3,8 @@ import { agentLink, card, empty, meter, prose, soft, table } from "../parts.js";
 import { cost, counted, duration, money, number } from "../words.js";
 
 export function spending(run) {
-  const { usage, limits } = run;
+  if (run.not_recorded) return card({}, empty("Not on record", "What was spent by the end of this epoch was not recorded. The latest view has the total."));
+  const { usage, limits, used } = run;
   const tile = (name, value, ...under) => h(".tile", soft(name), h("b", value), under);
   const against = (used, limit, name, words) => h(".budget", h("span", words(used), soft(` of ${words(limit)}`)), meter(used, limit, name));
   return [
@@ -11,8 +12,9 @@ export function spending(run) {
       tile("Cost", cost(usage.cost_usd, usage), limits.max_cost === null ? soft("with no cap")
         : [meter(usage.cost_usd, limits.max_cost, "Cost"), soft(`of a cap of ${money(limits.max_cost)}`)]),
       tile("Tokens", number(usage.tokens), soft(`in ${counted(usage.calls, "model call")}`)),
-      tile("Epochs", run.epochs, meter(run.epochs, limits.max_epochs, "Epochs"), soft(`${limits.max_epochs} allowed`)),
-      tile("Rollbacks", run.rollbacks, meter(run.rollbacks, limits.max_retries, "Rollbacks"), soft(`${limits.max_retries} allowed`))),
+      tile("Epochs", run.epochs, meter(used.max_epochs, limits.max_epochs, "Epochs"), soft(`${used.max_epochs} of ${limits.max_epochs} allowed landed nothing new`)),
+      tile("Rollbacks", run.rollbacks, meter(used.max_retries, limits.max_retries, "Rollbacks"),
+        soft(`${used.max_retries} of ${limits.max_retries} retries used`, run.rewinds > 0 && `, ${counted(run.rewinds, "rollback")} by hand`))),
     usage.unpriced_calls > 0 && h("p.past", prose(`${counted(usage.unpriced_calls, "call")} went to a model with no known price. State it under \`prices\` in the config.`)),
     card({ title: "Against each budget" }, run.accounts.length
       ? table(["For", "Agent", "Tokens", "Epoch steps", "Time", "#Cost"], run.accounts.map((account) => [

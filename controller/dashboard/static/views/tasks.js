@@ -1,6 +1,7 @@
 import { h } from "../dom.js";
-import { agentLink, card, criteria, empty, facts, list, pill, soft, spaced, taskLink } from "../parts.js";
+import { agentLink, card, criteria, empty, facts, gist, list, output, pill, soft, spaced, taskLink } from "../parts.js";
 import { link } from "../store.js";
+import { nameOf } from "../words.js";
 
 export function tasks(run, choices) {
   if (!run.nodes.length) return card({}, empty("No plan yet", "The planner writes the requirements tree, and it appears here."));
@@ -32,13 +33,13 @@ function details(run, node) {
       Scope: paths([...node.scope, ...node.extended_scope]),
       "May change tests": paths(node.changes_tests),
     }),
-    node.feedback.length > 0 && [h("h3", "Sent back because"), list(node.feedback.map((text) => h(".cause", text)))],
+    node.feedback.length > 0 && [h("h3", "Sent back because"), list(node.feedback.map((text) => output(node.id, text)))],
     h("h3", "Criteria"),
     own.length ? criteria(own) : h("p.soft", "It has none of its own."),
     attempts.length > 0 && [h("h3", "Attempts"), h(".items", attempts.map((attempt) => h(".item",
       h(".grow", h("span.id", attempt.id), " ", attempt.summary,
-        attempt.blame.length > 0 && h(".cause", attempt.blame[0]),
-        h(".row", soft(`epoch ${attempt.epoch}`),
+        attempt.blame.length > 0 && h(".cause", gist(attempt.blame[0])),
+        h(".row", soft(attempt.earlier.map((each) => `${nameOf(each.status).toLowerCase()} in epoch ${each.epoch}, then `), `epoch ${attempt.epoch}`),
           attempt.commit && h("a", { href: link("changes", { attempt: attempt.id }) }, "Code"),
           h("a", { href: link("gates", { attempt: attempt.id }) }, "Gates"),
           h("a", { href: link("agents", { agent: attempt.agent, job: attempt.id }) }, "Transcript"))),

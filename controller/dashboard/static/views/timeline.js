@@ -1,8 +1,8 @@
 import { axis } from "../axis.js";
 import { h } from "../dom.js";
-import { card, empty, pill, table } from "../parts.js";
+import { card, empty, gist, pill, table } from "../parts.js";
 import { link } from "../store.js";
-import { clock, duration, hasStopped, nameOf, toneOf } from "../words.js";
+import { clock, duration, hasStopped, nameOf, outcomeOf, toneOf } from "../words.js";
 
 const JUDGES = ["gatekeeper", "contract_validator", "review_agent"]; // their lanes come last
 
@@ -13,15 +13,20 @@ export function timeline(run) {
       h(".row.legend", [["done", "Work"], ["passed"], ["failed", "Failed or sent back"], ["waiting", "Waiting"]].map(([outcome, name]) =>
         h("span", h("i.dot", { class: barTone(outcome) }), name ?? nameOf(outcome))))),
     setbacks.length > 0 && card({ title: "Setbacks" }, table(["At", "Agent", "Job", "Outcome", "Cause"], setbacks.map((span) => [
-      clock((span.ended || span.started) * 1000), span.agent, h("a.id", { href: target(run, span) }, span.label), pill(span.outcome), h(".cause", span.cause)]))),
+      clock((span.ended || span.started) * 1000), span.agent, h("a.id", { href: target(run, span) }, span.label), pill(span.outcome), h(".cause", gist(span.cause))]))),
   ];
 }
 
 const barTone = (outcome) => (outcome === "done" ? "busy" : toneOf(outcome));
 
+/** An agent's work leads to its transcript, a judgement to its findings, and all else to the log. */
 function target(run, span) {
   const talks = run.agents.some((agent) => agent.id === span.agent);
-  return talks ? link("agents", { agent: span.agent, job: span.job }) : link("gates", { attempt: span.attempt });
+  const judges = ["passed", "failed"].includes(span.outcome) && span.finished;
+  if (talks && !(judges && span.cause)) return link("agents", { agent: span.agent, job: span.job });
+  if (!judges) return link("log", { agent: span.agent });
+  if (span.verdict) return link("gates", { verdict: span.verdict });
+  return link("gates", { attempt: span.attempt, at: span.epoch, by: !span.attempt && span.agent });
 }
 
 export function chart(run) {
@@ -33,11 +38,11 @@ export function chart(run) {
   const bands = run.history.map((epoch) => {
     const own = spans.filter((span) => span.epoch === Number(epoch.id));
     const style = between(Math.min(...own.map((span) => span.started)), Math.max(...own.map((span) => span.ended)));
-    const name = `Epoch ${epoch.id}${epoch.outcome === "OPEN" ? "" : `, ${nameOf(epoch.outcome).toLowerCase()}`}`;
-    return own.length > 0 && h(".band", { class: epoch.outcome === "ROLLED_BACK" && "bad", style, title: name }, h("span", name));
+    const name = `Epoch ${epoch.id}${epoch.outcome === "OPEN" ? "" : `, ${outcomeOf(epoch)}`}`;
+    return own.length > 0 && h("a.band", { class: toneOf(epoch.outcome) === "bad" && "bad", style, title: name, href: link("gates", { at: epoch.id }) }, h("span", name));
   });
   const bar = (span) => {
-    const title = `${span.label}: ${nameOf(span.outcome).toLowerCase()}, ${duration(span.ended - span.started)}${span.cause && `\n${span.cause}`}`;
+    const title = `${span.label}: ${nameOf(span.outcome).toLowerCase()}, ${duration(span.ended - span.started)}${span.cause && `\n${gist(span.cause)}`}`;
     const marks = `${barTone(span.outcome)} ${span.outcome === "running" && !run.stalled && !hasStopped(run) ? "moving" : ""}`;
     return h("a.bar", { class: marks, style: between(span.started, span.ended), href: target(run, span), title, "aria-label": title },
       h("span", toneOf(span.outcome) === "bad" && "✕ ", h("b", span.label)));

@@ -17,27 +17,33 @@ def spans(
     subjects = {each.id: each for each in (*attempts, *epochs, *verdicts)}
     rows = []
     for job in (job for job in jobs if job.started):
-        row = {"job": job.id, "agent": job.source, "label": job.id, "epoch": 0, "attempt": "", "outcome": "done"}
+        row = {"job": job.id, "agent": job.source, "label": job.id, "epoch": 0, "outcome": "done"}
+        row |= {"attempt": "", "verdict": ""}
         match subject := subjects.get(job.subject):
-            case Attempt() if job.source == GATEKEEPER:
-                row |= {"label": subject.id, "attempt": subject.id, "epoch": job.epoch}
-                # One that was kept for a later epoch had passed in this one.
-                row |= _judged(subject.inspection if subject.epoch == job.epoch else Inspection())
             case Attempt():
-                row |= {"attempt": subject.id, "epoch": job.epoch}
-                if job.id == subject.id and subject.status in _OUTCOMES:
-                    row |= _judged(subject.inspection) | {"outcome": _OUTCOMES[subject.status]}
+                row |= {"attempt": subject.id, "epoch": job.epoch} | _of_attempt(job, subject)
             case Epoch():
                 row |= {"label": f"epoch {subject.id}", "epoch": int(subject.id)}
                 row |= _judged(subject.inspections.get(job.source, Inspection()))
             case Verdict():
-                row |= {"label": "final check"} | _judged(subject.inspection)
+                row |= {"label": "final check", "verdict": subject.id} | _judged(subject.inspection)
         if job.status is not JobStatus.DONE:
             row |= {"outcome": _UNFINISHED.get(job.status, "waiting"), "cause": job.error}
         ended = 0 if job.status is JobStatus.RUNNING else job.ended
         times = {"started": job.started, "pauses": job.pauses, "ended": ended}
         rows.append({"cause": "", "worker": job.worker, "finished": job.status is JobStatus.DONE} | row | times)
     return rows
+
+
+def _of_attempt(job: Job, attempt: Attempt) -> dict[str, Any]:
+    """How the attempt, or its turn at the gates, came out in the job's own epoch."""
+    then = attempt.standing_in(job.epoch)
+    if job.source == GATEKEEPER:
+        # An earlier release kept no standing for an attempt that passed and was gated again.
+        return {"label": attempt.id} | _judged(then.inspection if then else Inspection())
+    if job.id == attempt.id and then and then.status in _OUTCOMES:
+        return _judged(then.inspection) | {"outcome": _OUTCOMES[then.status]}
+    return {}
 
 
 def _judged(inspection: Inspection) -> dict[str, Any]:

@@ -11,11 +11,14 @@ from knowledge_sources.agent.llm.messages import Reasoning
 
 def transcript(board: Blackboard, job: str) -> list[dict[str, str]]:
     """Turns with a `role` (prompt, said, call, result or step), a `title` and a `text`."""
-    return [
-        {"role": role, "title": title, "text": text}
-        for step in recorded_steps(board, job)
-        for role, title, text in _turns(step["kind"], step["value"])
-    ]
+    steps = recorded_steps(board, job)
+    turns = []
+    if any(step["kind"] == "Reply" and "told" not in step for step in steps):
+        turns.append(("step", "Not on record", "An earlier release ran this job, and did not record its nudges."))
+    for step in steps:
+        turns += [("prompt", title, text) for title, text in step.get("told", [])]
+        turns += _turns(step["kind"], step["value"])
+    return [{"role": role, "title": title, "text": text} for role, title, text in turns]
 
 
 def _turns(kind: str, step: Any) -> Iterator[tuple[str, str, str]]:
