@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 from bench.screens import chromium
 from controller.cli import main
+from controller.runs.export_import import import_run
+from tests.controller.views.story import recorded
 
 PATIENCE = 180_000  # milliseconds; it only keeps a broken test from hanging
 
@@ -61,3 +63,17 @@ def cli(maestro, monkeypatch, capsys):
         return json.loads(out) if "--json" in arguments else out + err
 
     return run
+
+
+@pytest.fixture(scope="session")
+def story_folder(shared_home, redis_url):
+    return recorded(shared_home, redis_url)
+
+
+@pytest.fixture
+def story(story_folder, maestro, project, redis, redis_url, monkeypatch):
+    """The board of this test's own copy of the run in story.py, whose repository is `project`."""
+    maestro.env["MAESTRO_REDIS_URL"] = redis_url
+    monkeypatch.setenv("MAESTRO_HOME", str(maestro.home))
+    project.git("pull", "--quiet", story_folder / "project", "main")
+    return import_run(redis, story_folder / "run.zip", project.root)
