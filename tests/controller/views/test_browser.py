@@ -67,7 +67,7 @@ def test_a_run_is_submitted_steered_and_followed_to_done_across_a_restart(maestr
     open_tab(page, "Overview")
     page.once("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Cancel").click()
-    expect(page.locator(".card.bad")).to_contain_text("Cancelled.")
+    expect(state).to_have_text("Cancelled")
     page.get_by_role("button", name="Resume").click()
     expect(state).to_have_text("Working")
 
