@@ -58,7 +58,7 @@ def _title(sentences: list[str]) -> str:
     for sentence in sentences[1:]:
         if len(title) >= _SHORTEST_TITLE:
             break
-        title += f" {sentence}" if title.endswith((".", "!", "?", ":", ",")) else f": {sentence}"
+        title += f" {sentence}" if title.endswith((".", "!", "?", ":", ",")) else f". {sentence}"
     return one_line(title, _LONGEST_TITLE)
 
 

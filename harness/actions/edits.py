@@ -46,6 +46,7 @@ class Edit:
     before: bytes | None  # None where there is no file
     after: bytes | None
     kind: Kind = "file"  # what the path is after the edit
+    was_plain: bool = True  # False if the path is known to have held a program or a link
 
     @property
     def state(self) -> FileState:
@@ -55,7 +56,7 @@ class Edit:
         old = "/dev/null" if self.before is None else f"a/{self.path}"
         new = "/dev/null" if self.after is None else f"b/{self.path}"
         lines = [f"diff --git a/{self.path} b/{self.path}\n"]
-        if self.after is not None and (self.before in (None, self.after) or self.kind != "file"):
+        if self.after is not None and (self.before in (None, self.after) or self.kind != "file" or not self.was_plain):
             heading = "new file mode" if self.before is None else "new mode"
             lines.append(f"{heading} {_MODES[self.kind]}\n")
         before = self.before or b""

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from io import BytesIO
 
 from harness.actions.edits import Edit, FileState, read_entry
@@ -70,6 +71,12 @@ class Files:
 
     def checkpointed(self, paths: list[str]) -> dict[str, bytes]:
         return self._contents(":0", paths)
+
+    def with_earlier_kinds(self, edits: list[Edit]) -> list[Edit]:
+        """The edits, each knowing whether the checkpoint has a program or a link at its path."""
+        entries = self.workspace.git.paths("ls-files", "--stage")
+        special = {entry.partition("\t")[2] for entry in entries if not entry.startswith("100644")}
+        return [replace(edit, was_plain=edit.path not in special) for edit in edits]
 
     def _contents(self, revision: str, paths: list[str]) -> dict[str, bytes]:
         """The content of each of these files that the revision has, read with one git process."""

@@ -121,7 +121,7 @@ class Harness:
         if gated := self.validator.gated(edits, self._files.originals):
             files = {edit.path: edit.state for edit in edits}
             self._supervisor.hold(Effect(title=title, result=result, files=files, undone=reasons))
-            if objection := self._objection(gated, edits):
+            if objection := self._objection(gated, self._files.with_earlier_kinds(edits)):
                 rejected = {path: objection for paths in gated.values() for path in paths}
                 edits = self._undo(edits, rejected)
                 reasons = [*reasons, objection]

@@ -75,7 +75,8 @@ def test_a_branch_that_was_not_fetched_is_said_to_be_absent_and_the_controller_f
     id = maestro("submit", *maestro.flags(project.commit({"README": "x"}), MADE, **SIMPLE)).json["run_id"]
     project.root.rename(project.root.with_name("moved"))
     controller, _ = host("serve"), host("worker")
-    assert "The branch was not fetched" in maestro("resume").err and "made.txt" in maestro("diff").out
+    ran = maestro("resume")
+    assert ran.code == 3 and "The branch was not fetched" in ran.err and "made.txt" in maestro("diff").out
     assert (controller.home / "runs" / id).exists()
     wait_until(lambda: maestro("prune", id).code == 0)
     controller.close()

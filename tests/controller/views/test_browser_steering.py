@@ -7,14 +7,16 @@ from playwright.sync_api import expect
 
 from controller.demo.scripted_model import MODEL, call
 from controller.runs.rollback import rewind
+from harness.actions.edits import Edit
 from harness.budget import Usage
 from tests.controller.views.test_browser import open_tab
+from tests.controller.views.test_steering import wait_at_gates
 from tests.kit import FINISH, NO_TOOLS, needs, task, wait_until
 
 pytestmark = needs("chromium")
 
 GATED = {"human_gate": [{"action_pattern": "MODIFY gated/*"}, {"action_pattern": "DELETE gated/*"}]}
-HELD = "cd gated; chmod +x run.sh; ln -s run.sh link; rm old.txt; seq 3500 > long.txt"
+HELD = "cd gated; chmod +x run.sh; ln -s run.sh link; rm old.txt; chmod -x tool.sh; echo false >> tool.sh"
 
 
 def press(page, name):
@@ -31,6 +33,7 @@ def test_two_gates_a_cancel_and_a_typo(maestro, project, dashboard, page):
         task(scope=["gated/*.sh", "gated/*.txt", "gated/link"], run="test -x gated/run.sh"),
         task("T2", "frontend_agent", scope=["gated/two.md"], run="test -s gated/two.md"),
     ]
+    (project.write({"gated/tool.sh": "true\n"}).root / "gated/tool.sh").chmod(0o755)
     project.commit({"gated/run.sh": "true\n", "gated/old.txt": "old\n"})
     ran = maestro.run(project, tasks, agents=agents, policy=dict.fromkeys(agents, GATED), qa_gates=NO_TOOLS)
     assert (ran.code, len(ran.json["approvals"])) == (4, 2), ran
@@ -40,9 +43,9 @@ def test_two_gates_a_cancel_and_a_typo(maestro, project, dashboard, page):
     state = page.locator(".state")
 
     held = page.locator(".card", has_text="run.sh")
-    expect(held.locator(".file .pill")).to_have_text(["New", "Symbolic link", "New", "Deleted", "Executable"])
-    press(page, "Show 502 more lines")
-    expect(held.locator(".line.added", has_text="+3500")).to_be_visible()
+    expect(held.locator(".file .pill")).to_have_text(
+        ["New", "Symbolic link", "Deleted", "Executable", "Not executable"]
+    )
     held.get_by_label("A note for the agent").fill("Mind the link")
     expect(open_tab(page, "Changes")).to_contain_text("Held for your approval, from T1-a1")
     open_tab(page, "Overview")
@@ -82,6 +85,13 @@ def test_two_gates_a_cancel_and_a_typo(maestro, project, dashboard, page):
     press(page, "Approve")
     expect(page.get_by_text("Ready to merge")).to_be_visible()
     assert project.on(ran.json["branch"], "gated/link") == "run.sh"
+
+
+def test_a_long_held_change_can_be_read_to_its_end(board, dashboard, page):
+    board.write(lambda tx: wait_at_gates(tx, "one", detail=Edit("long", None, b"line\n" * 3100 + b"end\n").diff()))
+    page.goto(dashboard().address)
+    page.locator("button", has_text="Show 103 more lines").click()
+    expect(page.locator(".line.added").last).to_contain_text("+end")
 
 
 @pytest.mark.private_redis

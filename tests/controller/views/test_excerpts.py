@@ -16,7 +16,7 @@ from controller.views.run_list import Search, recent_runs, repositories
         ("<!-- Thanks!\nBe brief. -->\n**Describe the bug**\nThe page hangs", "The page hangs"),
         ("Description: the export drops its last row", "the export drops its last row"),
         ("Fix the bug. Refunds are counted twice. Add a test.", "Fix the bug. Refunds are counted twice."),
-        ("# CSV export\n\n- [ ] Add a button to the order page", "CSV export: Add a button to the order page"),
+        ("# CSV export\n\n- [ ] Add a button to the order page", "CSV export. Add a button to the order page"),
         ("Summary pages load slowly", "Summary pages load slowly"),
         ("## Summary", "## Summary"),
     ],

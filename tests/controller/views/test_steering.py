@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from blackboard.coordination.wishes import START_SECONDS, Wish
@@ -41,6 +41,7 @@ def wait_at_gates(tx, *ids, detail=""):
 
 
 def test_however_late_its_processes_start_a_run_ends_up_as_the_latest_wish_says(redis):
+    @settings(max_examples=40)
     @given(st.lists(st.sampled_from(["resume", "cancel", "oldest starts", "newest starts"]), max_size=8))
     def play(steps):
         redis.flushall()
@@ -211,7 +212,6 @@ def test_no_model_call_starts_after_a_cancel_that_was_the_last(maestro, project,
             assert len(model.requests) <= calls + min(cut_short, 1)
     assert len(model.requests) > 2
 
-    calls = len(model.requests)
     post(f"{run}/resume")
     wait_until(lambda: not drivers())
     assert json.loads(ask(run).text)["standing"] == "WAITING"

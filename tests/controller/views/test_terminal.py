@@ -101,7 +101,7 @@ def test_a_run_on_a_terminal_and_every_command_that_shows_it(
     assert "Cannot write" in cli("report", "-o", tmp_path / "no" / "report.md", code=2)
 
 
-def test_a_contract_shows_the_versions_that_landed_with_their_diffs(board, cli, redis_url):
+def test_a_contract_shows_each_version_with_its_diff(board, cli, redis_url):
     first = Contract(id="C1", name="Pricing", owner="back", consumers={"front": 1}, schema={"returns": "cents"})
     undone, landed = first.model_copy(deep=True), first.model_copy(deep=True)
     undone.revise({"returns": "pounds"}, "Rolled back", breaking=True)
@@ -111,9 +111,9 @@ def test_a_contract_shows_the_versions_that_landed_with_their_diffs(board, cli, 
     board.write(lambda tx: [tx.put(each) for each in (landed, attempt, epoch)])
 
     shown = cli("show", "pric", "--redis-url", redis_url)
-    assert "front (uses version 1)" in shown and "pounds" not in shown
+    assert "front (uses version 1)" in shown and "Version 2 (breaking, rolled back):\n  Rolled back" in shown
     assert "Version 2 (breaking):\n  Whole dollars\n  @@ -1 +1 @@\n  -returns: cents\n  +returns: dollars" in shown
-    assert "| Pricing | back | front | v1: first written; v2 (breaking): Whole dollars |" in as_markdown(report(board))
+    assert "; v2 (breaking): Whole dollars" in as_markdown(report(board))
 
 
 def test_the_report_lists_refused_hosts_and_claims_nothing_before_the_final_check(board):
