@@ -7,6 +7,7 @@ import pytest
 
 from blackboard.model.contracts import ContractVersion
 from blackboard.model.run import Attempt
+from blackboard.store.board import Blackboard
 from blackboard.store.snapshots import Snapshot
 from controller.runs.rollback import rewind
 from controller.views.changes import changes
@@ -152,7 +153,7 @@ def test_every_epoch_agrees_with_the_log_the_diff_and_git(story, project, cli):
 
 @pytest.mark.extended
 @pytest.mark.parametrize("seed", range(5))
-def test_the_same_for_generated_runs(maestro, project, cli, monkeypatch, seed):
+def test_the_same_for_generated_runs(maestro, project, cli, redis, monkeypatch, seed):
     """Each task fails its gates or its criterion a few times. Some runs spend their retries, and fail."""
     chance = random.Random(seed)
     tasks = []
@@ -168,5 +169,4 @@ def test_the_same_for_generated_runs(maestro, project, cli, monkeypatch, seed):
     ran = maestro.run(project.commit({"README": "x"}), tasks, agents=agents, qa_gates=NO_TOOLS, **limits)
     assert ran.code in (0, 1), ran
     monkeypatch.setenv("MAESTRO_HOME", str(maestro.home))
-    with maestro.board() as board:
-        check_every_epoch(board, project, cli)
+    check_every_epoch(Blackboard.open(redis), project, cli)
