@@ -34,7 +34,7 @@ def list_tasks(names: Names = None, suite: Suite = None, as_json: o.AsJson = Fal
     Example: maestro bench list hard
     """
     from bench.contract_bench.task import load_tasks
-    from controller.views.text import inert
+    from controller.views.formatting import inert
 
     shown = {"difficulty", "title", "languages", "changes_interface"}
     tasks = [{"id": task.id, **task.manifest.model_dump(include=shown)} for task in load_tasks(suite, names or [])]
@@ -59,7 +59,7 @@ def verify(names: Names = None, suite: Suite = None, sandbox: o.SandboxKind = No
 
     from bench.contract_bench import verification
     from bench.contract_bench.task import load_tasks
-    from controller.views.text import inert
+    from controller.views.formatting import inert
 
     tasks = load_tasks(suite, names or [])
     checked = []
@@ -109,7 +109,7 @@ def run(
     from bench.contract_bench.task import BUNDLED, load_tasks
     from controller.config import load_settings
     from controller.demo.scripted_model import MODEL
-    from controller.views.text import inert
+    from controller.views.formatting import inert
 
     if scripted and (model or api_base):
         raise UsageError("Give --scripted or --model, not both.")
@@ -146,7 +146,7 @@ def report(results: Results = _RESULTS, as_json: o.AsJson = False) -> None:
     from bench.contract_bench.reporting.plots import plot
     from bench.contract_bench.reporting.report import compare
     from bench.contract_bench.results import load_results
-    from controller.views.text import inert
+    from controller.views.formatting import inert
 
     if not (comparisons := compare(load_results(results))):
         raise UsageError(f"There are no finished trials in {results}. Make some with `maestro bench run`.")
@@ -209,7 +209,7 @@ def predictions(results: Results = _RESULTS) -> None:
 
 
 def _tell(candidates: Iterable[tuple[str, str]], suite: Path, enough: int = 0) -> None:
-    from controller.views.text import inert
+    from controller.views.formatting import inert
 
     kept = 0
     for id, why in candidates:

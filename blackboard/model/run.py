@@ -204,7 +204,7 @@ class AttemptStatus(Word):
     UNDONE = "UNDONE"  # by `maestro rollback`
 
 
-class Standing(BaseModel):
+class AttemptInEpoch(BaseModel):
     """How an attempt fared in one epoch."""
 
     epoch: int
@@ -233,10 +233,10 @@ class Attempt(Entity):
     uses: dict[str, int] = {}  # the version of each contract that its agent was last shown
     published: list[Contract] = []
     inspection: Inspection = Inspection()
-    earlier: list[Standing] = []  # in the epochs after which it was gated again
+    earlier: list[AttemptInEpoch] = []  # in the epochs after which it was gated again
 
-    def standing_in(self, epoch: int) -> Standing | None:
-        latest = Standing(epoch=self.epoch, status=self.status, inspection=self.inspection)
+    def standing_in(self, epoch: int) -> AttemptInEpoch | None:
+        latest = AttemptInEpoch(epoch=self.epoch, status=self.status, inspection=self.inspection)
         return next((each for each in (*self.earlier, latest) if each.epoch == epoch), None)
 
     @classmethod

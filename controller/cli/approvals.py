@@ -20,7 +20,7 @@ def approvals(run: o.RunId = None, redis_url: o.RedisUrl = None, as_json: o.AsJs
     Example: maestro approvals
     """
     from controller.local.approval_prompt import as_text
-    from controller.views.summary import waiting_approvals
+    from controller.views.run_status import waiting_approvals
 
     with o.opened(run, redis_url) as board:
         waiting = waiting_approvals(board, board.run())
@@ -53,7 +53,7 @@ def _decide(id: str, word: str, note: str, redis_url: str | None) -> None:
     from blackboard.model.jobs import Approval, Decision
     from blackboard.server.connection import connect
     from blackboard.store.board import Blackboard, run_ids
-    from controller.engine.stopping import decide
+    from controller.engine.stop_and_reopen import decide
 
     with connect(redis_url) as redis:
         boards = [Blackboard(redis, run_id) for run_id in run_ids(redis)]

@@ -30,8 +30,8 @@ def dashboard(
     """
     from blackboard.server.connection import connect
     from controller.dashboard.access import load_token
+    from controller.dashboard.run_actions import Steering
     from controller.dashboard.server import serve
-    from controller.dashboard.steering import Steering
 
     with connect(redis_url) as redis:
         steering = Steering(redis, redis_url, repo.resolve(), shared)

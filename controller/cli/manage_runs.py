@@ -96,7 +96,7 @@ def import_(
     """
     from blackboard.server.connection import connect
     from controller.runs.export_import import borrowings, import_run
-    from controller.views.text import inert
+    from controller.views.formatting import inert
     from harness.git.repository import Repository
 
     root = Repository(repo).root if repo else None
@@ -137,7 +137,7 @@ def prune(
 
 
 def _show(board: "Blackboard", as_json: bool) -> None:
-    from controller.views.summary import as_message, summarise
+    from controller.views.run_status import as_message, summarise
 
     summary = summarise(board)
     o.print_json(summary) if as_json else print(as_message(summary))

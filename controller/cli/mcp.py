@@ -25,7 +25,7 @@ def mcp(
     Example: maestro mcp --repo shop --max-cost 5
     """
     from blackboard.server.connection import connect
-    from controller.mcp.commands import Commands, Flags
+    from controller.mcp.cli_calls import Commands, Flags
     from controller.mcp.server import build_server
 
     exit_on_signal()  # the library reads standard input in a thread, and would wait for its end

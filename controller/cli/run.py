@@ -59,7 +59,7 @@ def run(
         from controller.local.foreground import announce, run_in_foreground
         from controller.runs.plan_input import read_plan
         from controller.runs.submission import MAX_REQUIREMENT, Submission, new_run_id
-        from controller.views.summary import summarise
+        from controller.views.run_status import summarise
         from harness.git.repository import Repository
         from harness.sandbox.registry import open_sandbox
 

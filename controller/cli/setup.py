@@ -23,8 +23,8 @@ def init(repo: o.Repo = Path(), model: o.ModelName = None, as_json: o.AsJson = F
 
     Example: maestro init --model anthropic/NAME
     """
-    from controller.setup.starter import write_starters
-    from controller.views.text import inert
+    from controller.setup.first_config import write_starters
+    from controller.views.formatting import inert
     from harness.git.repository import Repository
 
     files = write_starters(Repository(repo), model)
@@ -87,8 +87,8 @@ def get_setting(
     Example: maestro config get qa_gates.lint
     """
     from controller.config import load_settings
-    from controller.setup.editing import value_at
-    from controller.views.text import as_yaml, inert
+    from controller.setup.config_editing import value_at
+    from controller.views.formatting import as_yaml, inert
     from harness.git.repository import Repository
 
     value = value_at(load_settings(Path() if config else Repository(repo).root, config), key)
@@ -112,8 +112,8 @@ def set_setting(
     Example: maestro config set qa_gates.lint false
     """
     from controller.config import FOLDER
-    from controller.setup.editing import set_value
-    from controller.views.text import inert
+    from controller.setup.config_editing import set_value
+    from controller.views.formatting import inert
     from harness.git.repository import Repository
 
     file = config or Repository(repo).root / FOLDER / "config.yaml"

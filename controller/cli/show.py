@@ -46,11 +46,11 @@ def status(
 
     Example: maestro status --watch
     """
-    from controller.views.summary import as_message, summarise
+    from controller.views.run_status import as_message, summarise
 
     with o.opened(run, redis_url) as board:
         if watch:
-            from controller.views.progress import follow
+            from controller.views.live_progress import follow
 
             follow(board, sys.stderr if as_json else sys.stdout)
         summary = summarise(board)
@@ -75,7 +75,7 @@ def log(
 
     Example: maestro log --follow --agent backend --type code,command
     """
-    from controller.views.log import Filter, entries, event_line
+    from controller.views.log_pages import Filter, entries, event_line
 
     wanted = Filter(agent, [name.strip() for name in types.split(",") if name.strip()], task, grep, problems)
     with o.opened(run, redis_url) as board:
@@ -105,7 +105,7 @@ def show(
 
     Example: maestro show T2 --transcript
     """
-    from controller.views.details import as_text, details
+    from controller.views.one_entity import as_text, details
 
     with o.opened(run, redis_url) as board:
         found = details(board, name, transcript)

@@ -13,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 from blackboard.errors import UsageError
 from controller.dashboard.access import STATIC, AccessGuard
 from controller.dashboard.api import ERRORS, routes
-from controller.dashboard.steering import Steering
+from controller.dashboard.run_actions import Steering
 
 _FILES = Path(__file__).with_name("static")
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")

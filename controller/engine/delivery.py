@@ -9,7 +9,7 @@ from blackboard.home import is_open_folder
 from blackboard.model.run import SHARED_POOL, Run, Verdict
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
-from controller.engine.stopping import EXIT_CODES
+from controller.engine.stop_and_reopen import EXIT_CODES
 from harness.git.repository import Repository
 from harness.git.transport import CommitTransport
 

@@ -3,7 +3,7 @@
 from blackboard.model.contracts import ChangeRequest, Contract, ContractStatus
 from blackboard.model.events import digest
 from blackboard.model.requirements import Requirement, Status
-from blackboard.model.run import GAVE_UP, Attempt, AttemptStatus, Epoch, EpochOutcome, Failure, Standing
+from blackboard.model.run import GAVE_UP, Attempt, AttemptInEpoch, AttemptStatus, Epoch, EpochOutcome, Failure
 from blackboard.store.transaction import Reader, Transaction
 from harness.policy.settings import Policy
 from knowledge_sources.prompting import render
@@ -48,7 +48,7 @@ def _gate_again(tx: Transaction, epoch: Epoch, task: Requirement, attempt: Attem
         attempt.terms = _terms(tx, task)
         if "contracts" in _causes(tx, attempt):  # The contracts gate will hold its code to the new versions.
             attempt.uses = {each.id: each.version for each in tx.many(Contract, list(attempt.uses))}
-    attempt.earlier.append(Standing(epoch=attempt.epoch, status=attempt.status, inspection=attempt.inspection))
+    attempt.earlier.append(AttemptInEpoch(epoch=attempt.epoch, status=attempt.status, inspection=attempt.inspection))
     attempt.status = AttemptStatus.SUBMITTED
     attempt.epoch = int(epoch.id)
     epoch.attempts[task.id] = attempt.id

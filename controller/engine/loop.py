@@ -18,7 +18,7 @@ from controller.engine.merge import merge_if_due
 from controller.engine.notify import notify
 from controller.engine.phases import PHASES, PhaseContext
 from controller.engine.snapshot_archive import archive
-from controller.engine.stopping import enter, suspend, waiting_reason
+from controller.engine.stop_and_reopen import enter, suspend, waiting_reason
 from harness.git.transport import CommitTransport
 from knowledge_sources.settings import policy_of, settings_of
 

@@ -9,9 +9,9 @@ from blackboard.model.jobs import Approval, Decision
 from blackboard.model.run import State
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
-from controller.engine.stopping import decide, reopen
-from controller.views.summary import waiting_approvals
-from controller.views.text import inert
+from controller.engine.stop_and_reopen import decide, reopen
+from controller.views.formatting import inert
+from controller.views.run_status import waiting_approvals
 from knowledge_sources.settings import PLANNER
 
 _ANSWERS = {"y": Decision.APPROVED, "yes": Decision.APPROVED, "n": Decision.REJECTED, "no": Decision.REJECTED}

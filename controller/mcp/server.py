@@ -19,9 +19,9 @@ from blackboard.model.contracts import Contract
 from blackboard.model.memory import Memory
 from blackboard.store.board import Blackboard, run_ids
 from controller.engine.delivery import deliver
-from controller.mcp.commands import Commands
+from controller.mcp.cli_calls import Commands
 from controller.runs.cancel_and_resume import is_going_on, start_in_background, wish_to_resume
-from controller.views.summary import summarise
+from controller.views.run_status import summarise
 from harness.git.transport import CommitTransport
 from knowledge_sources.prompting import cut
 

@@ -26,7 +26,7 @@ from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Reader, Transaction
 from controller.config import changes_on_resume
 from controller.engine.delivery import write_and_deliver
-from controller.engine.stopping import cancel, reopen
+from controller.engine.stop_and_reopen import cancel, reopen
 from controller.runs.cleanup import clear_workspaces
 from harness.budget import usage_of
 from harness.git.repository import Repository

@@ -14,7 +14,7 @@ from blackboard.store.board import Blackboard
 from blackboard.store.snapshots import Snapshot, take_snapshot, unlanded_id
 from blackboard.store.transaction import Transaction
 from controller.engine.delivery import write_and_deliver
-from controller.engine.stopping import suspend
+from controller.engine.stop_and_reopen import suspend
 from controller.runs.cancel_and_resume import undriven
 from harness.budget import release
 from knowledge_sources.verification.rulings import CASES

@@ -13,10 +13,10 @@ from redis import RedisError
 from blackboard.errors import MaestroError, UsageError
 from blackboard.server.connection import connect
 from controller.config import load_policy, load_settings
-from controller.setup.environment import Description
+from controller.setup.environment_report import Description
 from controller.setup.model_trial import try_model
-from controller.setup.trial import SuiteTrial, try_suite
-from controller.views.text import colour_of, inert, paint, some
+from controller.setup.suite_trial import SuiteTrial, try_suite
+from controller.views.formatting import colour_of, inert, paint, some
 from gates.core.result import TestCounts
 from gates.survey import survey
 from harness.environment.services.catalog import unsupported

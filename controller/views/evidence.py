@@ -42,14 +42,17 @@ def not_checked(run: Run, verdict: Verdict | None) -> list[str]:
         gaps.append("The final check has not run on the branch.")
     if not verdict and run.settings.get("sandbox") == "none":
         gaps.append("Commands ran with no sandbox.")
-    if off := [name for name in _USUAL_GATES if gates.get(name) is False and not (verdict and name == "test_runner")]:
+    switched_off = [name for name in _USUAL_GATES if gates.get(name) is False]
+    if verdict and "test_runner" in switched_off:  # The verdict's caveats say so.
+        switched_off.remove("test_runner")
+    if off := switched_off + gates.get("disabled", []):
         gaps.append(f"Turned off in the config: {', '.join(off)}.")
     return gaps
 
 
 _USUAL_GATES = (
     *("syntax_check", "lint", "build_check", "test_runner", "secretscan"),
-    *("hallucination_guard", "test_integrity", "contracts"),
+    *("hallucination_guard", "test_integrity", "contracts", "lock_files"),
 )
 
 

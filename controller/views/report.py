@@ -13,10 +13,10 @@ from blackboard.model.run import Epoch, Failure
 from blackboard.store.board import Blackboard
 from controller.views.changes import changes
 from controller.views.excerpts import title_of
+from controller.views.formatting import colour_of, counted, duration, inert, one_line
 from controller.views.history.contracts import remarks
-from controller.views.log import forwards
-from controller.views.overview import overview
-from controller.views.text import colour_of, counted, duration, inert, one_line
+from controller.views.log_pages import forwards
+from controller.views.run_in_full import overview
 
 Json = dict[str, Any]
 

@@ -11,8 +11,8 @@ from blackboard.errors import UsageError, suggestion
 from blackboard.model.run import Run
 from blackboard.store.board import Blackboard, run_ids
 from controller.views.excerpts import title_of, titles_apart
-from controller.views.summary import standing, summarise
-from controller.views.text import duration, one_line, spending, table
+from controller.views.formatting import duration, one_line, spending, table
+from controller.views.run_status import standing, summarise
 
 Json = dict[str, Any]
 

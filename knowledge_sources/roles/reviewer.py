@@ -122,6 +122,8 @@ class Reviewer:
 
         with open_agent_harness(work, epoch.merged, scope=[]) as harness:
             running = Running(harness, budget_tracker, work.settings.command_timeout)
-            tools = [*Reading(harness, numbered=True).tools(), read_diff, running.run, *BoardTools(work).tools()]
-            toolbox = Toolbox(work.journal, harness, tools, submit_review)
+            reading = Reading(harness, numbered=True).tools()
+            toolbox = Toolbox(
+                work.journal, harness, [*reading, read_diff, running.run, *BoardTools(work).tools()], submit_review
+            )
             return Review.model_validate(converse(work, budget_tracker, toolbox, opening))

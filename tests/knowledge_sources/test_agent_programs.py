@@ -6,7 +6,7 @@ import os
 import pytest
 
 from blackboard.errors import UsageError
-from controller.views.transcript import transcript
+from controller.views.history.transcript import transcript
 from knowledge_sources.agent.program_launch import launch_of
 from knowledge_sources.agent.program_reports import report_of
 from knowledge_sources.settings import PLANNER, Settings

@@ -14,7 +14,7 @@ from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, Ru
 from blackboard.store.board import Blackboard
 from blackboard.store.reader import E
 from blackboard.store.snapshots import Snapshot, unlanded_id
-from controller.views.log import forwards
+from controller.views.log_pages import forwards
 
 NOT_RECORDED = (
     "An earlier release ran this epoch, and took no snapshot of it. Its spending, notes and changes to the plan are "

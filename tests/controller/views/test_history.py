@@ -13,9 +13,9 @@ from controller.runs.rollback import rewind
 from controller.views.changes import changes
 from controller.views.history.earlier_epoch import as_of
 from controller.views.history.transcript import transcript
-from controller.views.log import backwards
-from controller.views.overview import overview
+from controller.views.log_pages import backwards
 from controller.views.report import as_markdown, report
+from controller.views.run_in_full import overview
 from tests.kit import NO_TOOLS, task, writes
 
 
@@ -85,7 +85,7 @@ def test_a_rollback_by_hand_changes_neither_the_past_nor_the_time(story, monkeyp
     before = [overview(story, epoch) for epoch in (1, 2, 3, 4)]
     seconds = overview(story)["seconds"]
     tomorrow = time.time() + 86400
-    monkeypatch.setattr("controller.engine.stopping.time", type("Clock", (), {"time": lambda: tomorrow}))
+    monkeypatch.setattr("controller.engine.stop_and_reopen.time", type("Clock", (), {"time": lambda: tomorrow}))
     rewind(story, 0)
 
     now = overview(story)

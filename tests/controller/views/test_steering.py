@@ -16,16 +16,16 @@ from blackboard.errors import UsageError
 from blackboard.model.jobs import Approval, Decision, Job, JobStatus
 from blackboard.model.run import Run, State
 from blackboard.store.board import Blackboard, create_run
-from controller.dashboard.steering import NewRun, Resumption, Steering
+from controller.dashboard.run_actions import NewRun, Resumption, Steering
 from controller.dashboard.wording import for_the_page
 from controller.demo.scripted_model import call
-from controller.engine import stopping
+from controller.engine import stop_and_reopen
 from controller.runs.cancel_and_resume import cancel_run, failure_recorded, resume_run, take_up, wish_to_resume
 from controller.runs.rollback import rewind
 from controller.views.changes import changes, delivery
-from controller.views.overview import overview
 from controller.views.report import as_markdown, report
-from controller.views.summary import as_message, summarise
+from controller.views.run_in_full import overview
+from controller.views.run_status import as_message, summarise
 from harness.actions.edits import Edit
 from harness.budget import Usage
 from tests.controller.views.test_access import asker
@@ -37,7 +37,7 @@ def wait_at_gates(tx, *ids, detail=""):
     for id in ids:
         tx.put(Job(id=id, source="backend_agent", subject=id, queue="agents", status="WAITING", error=f"May {id}?"))
         tx.put(Approval(id=id, job=id, agent="backend_agent", question=f"May {id}?", detail=detail))
-    stopping.suspend(tx, State.WAITING, stopping.waiting_reason(tx.all(Job)), 4)
+    stop_and_reopen.suspend(tx, State.WAITING, stop_and_reopen.waiting_reason(tx.all(Job)), 4)
 
 
 def test_however_late_its_processes_start_a_run_ends_up_as_the_latest_wish_says(redis):
@@ -82,7 +82,7 @@ def test_a_cancel_at_a_human_gate_is_cancelled_in_every_view(board, cli):
 
 def test_an_answered_question_is_not_asked_again_and_the_run_is_starting_until_that_fails(board):
     board.write(lambda tx: wait_at_gates(tx, "one", "two"))
-    board.write(lambda tx: stopping.decide(tx, "one", Decision.APPROVED))
+    board.write(lambda tx: stop_and_reopen.decide(tx, "one", Decision.APPROVED))
     assert board.run().reason == "May two?"
 
     wish = board.write(wish_to_resume)

@@ -10,7 +10,7 @@ import pytest
 from filelock import FileLock
 
 from blackboard.model.jobs import Job
-from controller.views.transcript import transcript
+from controller.views.history.transcript import transcript
 from tests.kit import CALC, NO_TOOLS, RIGHT, needs, planned
 from tests.knowledge_sources.providers.formats import Anthropic, Gemini, Responses
 from tests.knowledge_sources.providers.server import KEY, Rejected, Say

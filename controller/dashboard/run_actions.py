@@ -15,7 +15,7 @@ from blackboard.model.run import SHARED_POOL, State
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
 from controller.config import load_policy, load_settings
-from controller.engine import stopping
+from controller.engine import stop_and_reopen
 from controller.engine.delivery import deliver
 from controller.runs.cancel_and_resume import (
     check_cap,
@@ -76,7 +76,7 @@ class Steering:
 
     def decide(self, board: Blackboard, answer: Answer) -> None:
         def write(tx: Transaction) -> Wish | None:
-            stopping.decide(tx, answer.id, Decision(answer.decision), answer.note)
+            stop_and_reopen.decide(tx, answer.id, Decision(answer.decision), answer.note)
             return wish_to_resume(tx) if tx.run().state is State.WAITING else None
 
         self._start(board, board.write(write))

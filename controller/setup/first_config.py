@@ -10,7 +10,7 @@ import jinja2
 
 from blackboard.errors import UsageError
 from controller.config import FOLDER
-from controller.setup.environment import Description
+from controller.setup.environment_report import Description
 from gates.survey import survey
 from harness.git.repository import Repository
 from harness.policy.settings import AgentPolicy
