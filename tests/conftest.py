@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from blackboard.model.run import Run
 from blackboard.programs import find_program
@@ -25,6 +26,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in a backgro
 signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the same under nohup
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever modules are loaded, so a seed alone does not fix the examples.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.hookimpl(tryfirst=True)

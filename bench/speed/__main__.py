@@ -42,7 +42,19 @@ def parallel(rig: Rig) -> SpeedRow:
     replied = run.requests[-1] + _REPLY_SECONDS
     alone = w.STEPS * _REPLY_SECONDS
     detail = f"{replied - first - alone:.1f} s between replies, {run.exit - replied:.1f} s after the last"
-    return SpeedRow("8 tasks at once, beside one task's model time", run.exit - first, alone, "s", 1.3, detail)
+    return SpeedRow("8 tasks at once, beside one task's model time", run.exit - first, alone, "s", 1.2, detail)
+
+
+def whole(rig: Rig) -> SpeedRow:
+    parts = 4
+    repo = rig.repository("slow", w.with_slow_suite(parts))
+    run = rig.whole_run(repo, "Implement scale in each part.", w.with_planner(parts), _REPLY_SECONDS)
+    assert len(run.requests) == parts * w.STEPS + 3, "a task was sent back"
+    # One agent is charged only its replies and one suite: no start, and no time for its tools.
+    replies = parts * (w.STEPS - 1) + 2  # It runs the suite, and finishes once.
+    alone = replies * _REPLY_SECONDS + w.SUITE_SECONDS
+    detail = f"{len(run.requests)} replies against {replies}"
+    return SpeedRow("A whole run of 4 tasks, beside one agent", run.exit, alone, "s", 0.6, detail)
 
 
 def step(rig: Rig) -> SpeedRow:
@@ -89,6 +101,7 @@ def _one_file(rig: Rig, repo: Path) -> Timing:
 
 
 ROWS: dict[str, Callable[[Rig], SpeedRow]] = {
+    "whole": whole,
     "parallel": parallel,
     "step": step,
     "start": start,

@@ -77,6 +77,11 @@ class Rig:
         command = ["-m", "controller", "run", *(f"--{name}={value}" for name, value in flags.items()), "--api-base"]
         return self.python(command, script, delay, probe)
 
+    def whole_run(self, repo: Path, requirement: str, script: Script, delay: float) -> Timing:
+        """With the planner, and every setting at its default."""
+        command = ["-m", "controller", "run", requirement, f"--repo={repo}", f"--model={MODEL}", "--api-base"]
+        return self.python(command, script, delay)
+
     def python(self, arguments: Sequence[str], script: Script, delay: float = 0, probe: Probe | None = None) -> Timing:
         """The model's address is the last argument. A command that fails ends the benchmark."""
         timing = Timing()

@@ -45,12 +45,19 @@ class Journal:
             value = kind.model_validate(recorded["value"])
         else:
             value = produce()
-            fields = value.model_dump(mode="json")
-            entry = to_json({"kind": kind.__name__, "value": fields, "at": time.time(), "told": self._told})
-            self.flush(lambda tx: tx.also("RPUSH", tx.key(f"journal:{self._job}"), entry))
+            self.flush(self._append(kind, value))
         self.position += 1
         self._told.clear()
         return value
+
+    def leave(self, value: BaseModel) -> None:
+        """Add a last entry, for a later job to read, in the write that ends this one."""
+        self.defer(self._append(type(value), value))
+
+    def _append(self, kind: type[BaseModel], value: BaseModel) -> Change:
+        fields = value.model_dump(mode="json")
+        entry = to_json({"kind": kind.__name__, "value": fields, "at": time.time(), "told": self._told})
+        return lambda tx: tx.also("RPUSH", tx.key(f"journal:{self._job}"), entry)
 
     def tell(self, title: str, text: str) -> None:
         """Keep, with the next step, a text that the model is shown and that no step holds. It is for transcripts."""

@@ -9,6 +9,8 @@ _FLAGS = {
     "--repo": "the Repository field",
     "--model": "the Model field",
     "--api-base": "`api_base` in the config",
+    "give --agent claude": "set `preset` in the config to claude",
+    "--agent": "`preset` in the config",
     "--sandbox none": "sandbox: none",
     "--plan FILE": "a plan, which only `maestro run` takes",
 }

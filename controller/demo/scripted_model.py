@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -47,15 +47,23 @@ def by_opening(parts: Mapping[str, Sequence[Answer | Script]]) -> Script:
     """
 
     def answer(request: Json) -> Answer:
-        opening = "\n".join(message["content"] for message in request["messages"][:2])
-        step = sum(message["role"] == "assistant" for message in request["messages"])
-        for key, replies in parts.items():
-            if key in opening:
-                reply = replies[min(step, len(replies) - 1)]
-                return reply(request) if callable(reply) else reply
+        for opening, rest in _openings(request["messages"]):
+            step = sum(message["role"] == "assistant" for message in rest)
+            for key, replies in parts.items():
+                if key in opening:
+                    reply = replies[min(step, len(replies) - 1)]
+                    return reply(request) if callable(reply) else reply
         return HttpError(400, "the script has no part for this conversation")
 
     return answer
+
+
+def _openings(messages: list[Json]) -> Iterator[tuple[str, list[Json]]]:
+    """Each with the messages after it. Where a planner goes on to its one task, the result that says so comes first."""
+    for index, message in enumerate(messages):
+        if message["role"] == "tool" and "\n# Your task: " in str(message["content"]):
+            yield str(message["content"]), messages[index:]
+    yield "\n".join(message["content"] for message in messages[:2]), messages
 
 
 class _Server(ThreadingHTTPServer):

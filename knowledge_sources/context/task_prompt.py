@@ -3,7 +3,9 @@
 from blackboard.model.contracts import Contract
 from blackboard.model.requirements import Requirement, RequirementTree, Status
 from blackboard.model.run import Attempt
+from harness.actions.harness import Harness
 from knowledge_sources.agent.agent_workspace import AgentWorkspace
+from knowledge_sources.agent.continuation import planning_conversation
 from knowledge_sources.agent.conversation import Opening
 from knowledge_sources.agent.llm.small_models import files_named_in
 from knowledge_sources.context.briefing import brief
@@ -57,6 +59,29 @@ def opening(
     return Opening(
         system=system, task=prompt, all_files=briefing.all_files, named_files=named, scope=scope, told=notes[-_NOTES:]
     )
+
+
+def opening_after_plan(
+    work: Work, harness: Harness, attempt: Attempt, contracts: list[Contract], notes: list[str]
+) -> Opening:
+    """For an attempt that goes on in the planner's conversation: only what the planner has not been told."""
+    earlier = planning_conversation(work)
+    assert earlier
+    system, told = (message.content for message in earlier.messages[:2])
+    task = work.board.get(Requirement, attempt.task)
+    scope = [*harness.validator.scope, *harness.validator.granted]
+    guides = brief(harness, task.description, narrowed(scope)).conventions
+    prompt = render(
+        "executor_takes_over",
+        name=attempt.agent,
+        task=task,
+        scope=scope,
+        conventions={path: guide for path, guide in guides.items() if guide.strip() not in told},
+        facts=[line for line in project_facts(work, harness, attempt.base).splitlines() if line not in told],
+        contracts=contracts,
+        notes=notes[-_NOTES:],
+    )
+    return Opening(system=system, task=prompt, scope=scope, told=notes[-_NOTES:], goes_on=True)
 
 
 def narrowed(scope: list[str]) -> list[str]:

@@ -11,23 +11,28 @@ from blackboard.model.memory import Memory
 from blackboard.model.requirements import Requirement, Status
 from blackboard.model.run import Attempt, AttemptStatus, Epoch, Inspection, Run, State
 from blackboard.store.transaction import Change, Reader, Transaction
+from harness.actions.harness import Harness
 from harness.budget import AgentStopped, BudgetTracker
 from harness.git.patterns import covers
 from harness.policy.settings import Policy
 from harness.policy.validator import Refused
 from knowledge_sources.agent.agent_workspace import AgentWorkspace, open_agent_workspace
-from knowledge_sources.agent.conversation import Opening, converse
+from knowledge_sources.agent.continuation import goes_on_from_plan
+from knowledge_sources.agent.conversation import Opening, PlannedAgain, converse
+from knowledge_sources.agent.llm.messages import ToolSpec
 from knowledge_sources.agent.llm.model import ModelRefused
 from knowledge_sources.agent.outside_program import Handover, run_program
+from knowledge_sources.agent.scope_requests import ScopeRequests
 from knowledge_sources.agent.tools.board import MAX_NOTE_CHARACTERS, BoardTools, remember
 from knowledge_sources.agent.tools.commands import Running
 from knowledge_sources.agent.tools.contracts import ContractTools
 from knowledge_sources.agent.tools.environment import EnvironmentRequests
 from knowledge_sources.agent.tools.files import Reading, Writing
+from knowledge_sources.agent.tools.tool import Tool
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.context.notes import Concerns
 from knowledge_sources.context.relevance import stems
-from knowledge_sources.context.task_prompt import narrowed, opening
+from knowledge_sources.context.task_prompt import narrowed, opening, opening_after_plan
 from knowledge_sources.prompting import cut
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import TESTER, settings_of
@@ -108,8 +113,14 @@ class Executor:
         return submit
 
 
+def tools_beyond_planning(harness: Harness) -> list[ToolSpec]:
+    """The tools that every execution agent has, and the planner has not."""
+    requests = ScopeRequests.request_scope, EnvironmentRequests.request_environment
+    return [Tool(each).spec for each in (*Writing(harness).tools(), *requests, _Session.give_up, _Session.finish)]
+
+
 class _Session:
-    """One attempt at its desk."""
+    """One attempt, in its workspace."""
 
     def __init__(
         self,
@@ -131,27 +142,33 @@ class _Session:
         )
         self.contracts = ContractTools(work, attempt.id)
 
+    def finish(self, summary: str, explanation: str = "") -> dict[str, Any]:
+        """End your work and send it to the gates. Say what you changed. Give `explanation` only if no test could
+        tell your change, if nothing was needed, or if you changed what an existing test expects."""
+        summary = cut(summary, MAX_NOTE_CHARACTERS)
+        if self.attempt.agent == TESTER:
+            summary += f"\n\n{self._trial()}"
+        return {"summary": summary, "explanation": cut(explanation.strip(), MAX_NOTE_CHARACTERS)}
+
+    def give_up(self, reason: Annotated[str, Field(min_length=1)]) -> dict[str, Any]:
+        """End your work without doing the task, because it cannot be done. Say why, and what would help."""
+        return Handover.given_up(self.attempt.agent, cut(reason, MAX_NOTE_CHARACTERS)).model_dump()
+
     def by_model(self) -> Handover:
-        def finish(summary: str, explanation: str = "") -> dict[str, Any]:
-            """End your work and send it to the gates. Say what you changed. Give `explanation` only if no test could
-            tell your change, if nothing was needed, or if you changed what an existing test expects."""
-            summary = cut(summary, MAX_NOTE_CHARACTERS)
-            if self.attempt.agent == TESTER:
-                summary += f"\n\n{self._trial()}"
-            return {"summary": summary, "explanation": cut(explanation.strip(), MAX_NOTE_CHARACTERS)}
-
-        def give_up(reason: Annotated[str, Field(min_length=1)]) -> dict[str, Any]:
-            """End your work without doing the task, because it cannot be done. Say why, and what would help."""
-            return Handover.given_up(self.attempt.agent, cut(reason, MAX_NOTE_CHARACTERS)).model_dump()
-
         harness = self.harness
         running = Running(self.harness, self.budget_tracker, self.work.settings.command_timeout)
         groups = Reading(harness), Writing(harness), running, self.contracts, BoardTools(self.work)
         tools = [tool for group in groups for tool in group.tools()] + self.agent_workspace.tools
         tools += EnvironmentRequests(self.work).tools()
         others_notes = partial(self.concerns.notes, own=False)
-        toolbox = Toolbox(self.work.journal, harness, [*tools, give_up], finish, self.contracts.news, others_notes)
-        return Handover(**converse(self.work, self.budget_tracker, toolbox, self._opening))
+        toolbox = Toolbox(
+            self.work.journal, harness, [*tools, self.give_up], self.finish, self.contracts.news, others_notes
+        )
+        try:
+            return Handover(**converse(self.work, self.budget_tracker, toolbox, self._first_opening))
+        except PlannedAgain:  # It has not taken on its new role, so it gets a conversation of its own.
+            toolbox.show_first([])
+            return Handover(**converse(self.work, self.budget_tracker, toolbox, self._opening))
 
     def by_program(self) -> Handover:
         return run_program(
@@ -161,6 +178,11 @@ class _Session:
             self.attempt,
             self.work.journal.step(Opening, self._opening).task,
         )
+
+    def _first_opening(self) -> Opening:
+        if not goes_on_from_plan(self.work, self.attempt):
+            return self._opening()
+        return opening_after_plan(self.work, self.harness, self.attempt, self.contracts.unseen(), self.concerns.notes())
 
     def _opening(self) -> Opening:
         return opening(

@@ -14,6 +14,7 @@ from blackboard.store.transaction import Change, Reader, Transaction
 from harness.budget import AgentStopped
 from harness.policy.validator import Refused
 from knowledge_sources.agent.agent_workspace import open_agent_harness
+from knowledge_sources.agent.continuation import FIRST_PLAN, may_follow_planner
 from knowledge_sources.agent.conversation import Opening, converse
 from knowledge_sources.agent.tools.board import BoardTools
 from knowledge_sources.agent.tools.commands import Running
@@ -24,6 +25,7 @@ from knowledge_sources.context.briefing import brief
 from knowledge_sources.context.interfaces import existing_interfaces
 from knowledge_sources.context.project_facts import project_facts
 from knowledge_sources.prompting import cut, render
+from knowledge_sources.roles.executor import tools_beyond_planning
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import PLANNER
 from knowledge_sources.source import AGENT_QUEUE, Bid
@@ -66,6 +68,8 @@ class Planner:
         tree = work.board.tree()
         contracts_now = work.board.all(Contract)
         refused: list[Draft] = []
+        is_first_plan = work.job.id == FIRST_PLAN and not run.plan_only
+        followers = [agent for agent in agents if is_first_plan and may_follow_planner(work, agent)]
 
         def submit_plan(
             tasks: Annotated[list[task_draft(agents)], Field(min_length=1)],  # type: ignore[valid-type]
@@ -122,6 +126,7 @@ class Planner:
                 system = render(
                     "planner",
                     agents={name: work.settings.agent(name) for name in agents},
+                    followers=followers,
                     policy=work.policy,
                     mutation=work.settings.qa_gates.mutation_test,
                     instructions=work.settings.agent(self.name).instructions,
@@ -137,11 +142,12 @@ class Planner:
                     interfaces=existing_interfaces(work, harness),
                     briefing=briefing,
                 )
-                return Opening(system=system, task=task, all_files=briefing.all_files)
+                return Opening(system=system, task=task, all_files=briefing.all_files, may_go_on=bool(followers))
 
             groups = Reading(harness), Running(harness, budget_tracker, work.settings.command_timeout), BoardTools(work)
             tools = [*(tool for group in groups for tool in group.tools()), ask_user]
-            return converse(work, budget_tracker, Toolbox(work.journal, harness, tools, submit_plan), opening)
+            toolbox = Toolbox(work.journal, harness, tools, submit_plan)
+            return converse(work, budget_tracker, toolbox, opening, later_tools=tools_beyond_planning(harness))
 
 
 def _grouped(failures: list[Failure]) -> list[tuple[Failure, list[str]]]:

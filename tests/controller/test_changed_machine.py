@@ -70,7 +70,7 @@ def test_a_resume_checks_its_flags_and_reads_the_price_that_a_cap_asks_for(maest
     refused = maestro("resume", "--workers", "0")
     assert refused.code == 2 and "workers" in refused.err, refused
     unpriced = maestro("resume", "--max-cost", "5")
-    assert unpriced.code == 2 and "Add it to the config" in unpriced.err, unpriced
+    assert unpriced.code == 2 and "add it to the config" in unpriced.err, unpriced
     project.write({".maestro/config.yaml": f"prices: {{{MODEL}: {{input: 3, output: 15}}}}"})
     done = maestro("resume", "--json")
     assert done.code == 0 and done.json["usage"]["cost_usd"] > 0, done

@@ -3,7 +3,7 @@
 import shlex
 import subprocess
 
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from harness.policy.commands.calls import CommandLine
@@ -48,6 +48,7 @@ PIECES = [
 
 @given(WORDS, st.sampled_from([shlex.quote, lambda word: '"' + "".join("\\" * (c in '"\\$`') + c for c in word) + '"']))
 def test_quoted_words_are_read_as_bash_reads_them(words, quote):
+    assume("==" not in map(quote, words))  # The grammar misreads it unquoted, so it is refused.
     command = " ".join(["printf", "'%s\\0'", "first", *map(quote, words)])
     [simple] = parse(command).commands
     assert simple.words[2:] == subprocess.check_output(["bash", "-c", command], text=True).split("\0")[:-1]

@@ -13,6 +13,7 @@ from knowledge_sources.agent.tools.commands import Running
 from knowledge_sources.agent.tools.files import Reading, Writing
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.context.briefing import brief
+from knowledge_sources.context.project_facts import project_facts
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 
@@ -62,7 +63,8 @@ class Room:
             self.harness.tree()  # new files are listed once they are in the checkpoint
             briefing = brief(self.harness, " ".join([requirement, *(said.message for said in self.messages)]), [])
             files = render("briefing", briefing=briefing)
-            task = prompt("task", files=files, requirement=requirement, messages=self.messages)
+            facts = project_facts(self.work, self.harness, self.work.run.base)
+            task = prompt("task", files=files, facts=facts, requirement=requirement, messages=self.messages)
             return Opening(system=prompt("role", role=role), task=task, all_files=briefing.all_files, scope=["**"])
 
         tools = Reading(self.harness).tools()

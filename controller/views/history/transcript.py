@@ -23,6 +23,11 @@ def transcript(board: Blackboard, job: str) -> list[dict[str, str]]:
 
 def _turns(kind: str, step: Any) -> Iterator[tuple[str, str, str]]:
     match kind:
+        case "Opening" if step.get("goes_on"):
+            yield "step", "Goes on", "This is the planner's conversation. Its transcript has what came before."
+            yield "prompt", "Task", step["task"]
+        case "EndedConversation":  # It repeats the steps before it.
+            pass
         case "Opening":
             yield "prompt", "System prompt", step["system"]
             yield "prompt", "Task", step["task"]

@@ -26,6 +26,7 @@ class Tool:
         fields: dict[str, Any] = {
             name: (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)
             for name, parameter in inspect.signature(self.function).parameters.items()
+            if name != "self"  # A method can be described before there is an object.
         }
         return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
 

@@ -63,6 +63,7 @@ class Toolbox:
         self._notes = notes
         self.ending = Tool(ending)
         self._tools = {tool.name: tool for tool in (*map(Tool, [*tools, self.read_output]), self.ending)}
+        self._shown_first: list[ToolSpec] = []
         self._repeats = Repeats()
         self._long_outputs: list[str] = []
         self.told: set[str] = set()
@@ -72,9 +73,14 @@ class Toolbox:
     def withhold(self, names: Collection[str]) -> None:
         self._tools = {name: tool for name, tool in self._tools.items() if name not in names}
 
+    def show_first(self, specs: list[ToolSpec]) -> None:
+        """Begin the list with these, which may hold tools of another job in the same conversation."""
+        self._shown_first = specs
+
     def specs(self) -> list[ToolSpec]:
-        """The ending tool is the last."""
-        return [tool.spec for tool in self._tools.values()]
+        """The ending tool is the last, unless `show_first` has it."""
+        shown = {spec.name for spec in self._shown_first}
+        return [*self._shown_first, *(tool.spec for name, tool in self._tools.items() if name not in shown)]
 
     def call(self, call: ToolCall, cut_off: bool = False) -> str:
         if self.result is not None:
@@ -126,6 +132,8 @@ class Toolbox:
     def _answer(self, call: ToolCall) -> str | dict[str, Any]:
         if not (tool := self._tools.get(call.name)):
             name = call.name[:100]
+            if any(spec.name == name for spec in self._shown_first):
+                return f"Refused: {name} is not for this part of the work, which ends with {self.ending.name}."
             return f"Error: there is no tool {name!r}. {suggestion(name, self._tools)}"
         try:
             arguments = call.parsed()

@@ -119,7 +119,8 @@ def test_doctor_gives_the_fix_for_each_fault(maestro, project, scripted, tmp_pat
     scripted(lambda request: HttpError(401, "no") if request["model"] == "locked" else {"content": "OK"})
     ran = maestro("doctor", "--repo", project.root)
     statuses = [line.split()[0] for line in ran.out.split("\n\n")[0].splitlines()]
-    assert ran.code == 1 and statuses == ["ok"] * 6 + ["failed"] and "refused the key" in ran.out, ran
+    assert ran.code == 1 and statuses == ["ok"] * 5 + ["warning", "failed"], ran  # One model calls no tool.
+    assert "refused the key" in ran.out
     assert doctor("--offline")[0] == 0
 
 

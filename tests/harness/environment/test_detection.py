@@ -267,7 +267,7 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause_and_the_setting(file
 
 
 def test_a_variable_that_the_ci_fills_from_a_secret_takes_the_examples_value():
-    files = PYTHON | {".env.example": "SECRET_KEY=change-me\nOTHER=1\n"}
+    files = PYTHON | {".env.example": "\n".join(["SECRET_KEY=change-me", "OTHER=1"])}
     declared = described(files | workflow("pytest", env={"SECRET_KEY": "${{ secrets.KEY }}"}))
     assert values(declared.env) == {"SECRET_KEY": "change-me"}
 
