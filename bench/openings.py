@@ -1,6 +1,7 @@
 """`python -m bench.openings CLONE...`: does the planner's first request show the code that a real commit changed?
 
-Each commit's message is the requirement, on the commit's parent. No model is called, and no code is run.
+Each commit's message is the requirement, on the commit's parent. No model is called, and no code is run. With
+`--multi` the commits are of the size that `maestro bench mine` makes tasks of.
 """
 
 import re
@@ -12,6 +13,7 @@ from typing import Annotated
 
 import typer
 
+from bench.contract_bench.mining.derived import is_multi
 from bench.verdicts.commits import MergedCommit, touching_code_and_tests
 from gates.checks.proof.change import is_code
 from gates.languages.registry import language_of
@@ -27,11 +29,12 @@ _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))?", re.M)
 def main(
     clones: Annotated[list[Path], typer.Argument(help="Clones, whose history is read from HEAD.")],
     commits: Annotated[int, typer.Option(min=1, help="How many of each.")] = 10,
+    multi: Annotated[bool, typer.Option("--multi", help="Only those that change three source files or more.")] = False,
 ) -> None:
     results = []
     for clone in map(Path.resolve, clones):
-        changing_old_code = filter(_changed_lines, touching_code_and_tests(clone, "HEAD"))
-        own = [_opened(commit) for commit in islice(changing_old_code, commits)]
+        sized = (each for each in touching_code_and_tests(clone, "HEAD") if not multi or is_multi(each.changed, 1))
+        own = [_opened(commit) for commit in islice(filter(_changed_lines, sized), commits)]
         print(f"{clone.name}: {sum(is_shown for is_shown, _ in own)} of {len(own)}", flush=True)
         results += own
     shown = sum(is_shown for is_shown, _ in results)

@@ -41,7 +41,7 @@ def brief(
     harness: Harness,
     about: str,
     scope: list[str],
-    room: int = 12_000,
+    room: int = 10_000,
     only_tests: bool = False,
     shown_elsewhere: Collection[str] = (),
 ) -> Briefing:

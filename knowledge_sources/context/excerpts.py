@@ -14,13 +14,12 @@ from itertools import pairwise
 
 from gates.core.projects import is_test
 from knowledge_sources.context.outline import outline
-from knowledge_sources.context.relevance import Relevance, is_side_material, stems
+from knowledge_sources.context.relevance import Relevance, is_side_material, roots_of
 
 _LONGEST = 40  # lines of a passage
 _FOLLOWED = 6  # how many of the best passages have their calls followed
 _CITED = 100.0  # the score of a passage whose lines the task cites
 _CITATION = re.compile(r"([\w./-]+\.\w+)(?::|#L|,? lines? )(\d+)(?:(?:-L?| to )(\d+))?")
-_ENDING = re.compile(r"(?<=\w{3})(ing|ion|ed|er|e)$")
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Excerpt:
 
     @cached_property
     def roots(self) -> frozenset[str]:
-        return frozenset(root for word in self.words for root in _roots(word))
+        return frozenset(root for word in self.words for root in roots_of(word))
 
 
 def best_excerpts(sources: Mapping[str, str], relevance: Relevance, room: int) -> list[Excerpt]:
@@ -56,11 +55,6 @@ def best_excerpts(sources: Mapping[str, str], relevance: Relevance, room: int) -
             chosen.append(passage)
             room -= len(passage.text) + len(passage.path)
     return _joined(chosen)
-
-
-def _roots(text: str) -> set[str]:
-    """The stems of its words, so shortened that `parse`, `parser` and `parsing` are one."""
-    return {_ENDING.sub("", stem) for stem in stems(text)}
 
 
 def _passages(path: str, text: str) -> Iterator[Excerpt]:
@@ -90,7 +84,7 @@ def _with_its_comment(lines: list[str], line: int, earliest: int) -> int:
 
 def _scores(passages: list[Excerpt], relevance: Relevance) -> dict[Excerpt, float]:
     """Each thing that the task mentions counts for more the fewer passages hold it."""
-    roots = _roots(relevance.about)
+    roots = roots_of(relevance.about)
     names = set(relevance.names)
     found = {
         passage: [

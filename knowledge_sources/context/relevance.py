@@ -25,12 +25,20 @@ _FILLER = frozenset(
 _SIDE_MATERIAL = re.compile(
     r"(^|/)(docs?|examples?|samples?|demos?|benchmarks?|migrations|alembic|dist|build)/|\.(min\.js|d\.ts|pyi|svg)$"
 )
+_ENDING = re.compile(r"(?<=\w{3})(ing|ion|ed|er|e)$")
+_DOUBLED = re.compile(r"(\w)\1$")
 _SEARCHED = 40  # names, and as many quoted texts
 
 
 @lru_cache(maxsize=65536)
 def stems(text: str) -> frozenset[str]:
     return frozenset(part.lower().removesuffix("s") for part in _PART.findall(text)) - _FILLER
+
+
+@lru_cache(maxsize=65536)
+def roots_of(text: str) -> frozenset[str]:
+    """The stems of its words, so shortened that `split`, `splitter` and `splitting` are one."""
+    return frozenset(_DOUBLED.sub(r"\1", _ENDING.sub("", stem)) for stem in stems(text))
 
 
 def is_side_material(path: str) -> bool:
@@ -41,7 +49,7 @@ def is_side_material(path: str) -> bool:
 class Relevance:
     def __init__(self, workspace: Workspace, files: list[str], about: str, scope: list[str]) -> None:
         self.about = about
-        self._stems = stems(about)
+        self._roots = roots_of(about)
         prose = _PATH.sub("", about)  # `__init__` in a path is no method
         self._words = set(re.findall(r"\w+", prose.lower()))
         self._paths = {word.removeprefix("./") for word in re.findall(r"[\w./-]*\w", about)} | set(scope)
@@ -77,8 +85,8 @@ class Relevance:
         """How much the task speaks of a definition of this name, from 0 to 10."""
         if name in self.names:
             return 10
-        parts = stems(name)
-        shared = len(parts & self._stems)
+        parts = roots_of(name)
+        shared = len(parts & self._roots)
         named = 3 if name.lower() in self._words else 0
         return min(named + 2 * shared * shared / max(len(parts), 1), 8)
 
@@ -94,8 +102,8 @@ class Relevance:
                 # A module of that very name comes before the many tests that have it in theirs.
                 reasons[1.5, bare.lower()].append(path)
             for weight, part in ((1.0, bare or name), (0.4, folder)):
-                for stem in stems(part) & self._stems:
-                    reasons[weight, stem].append(path)
+                for root in roots_of(part) & self._roots:
+                    reasons[weight, root].append(path)
         return reasons
 
     def _mentions(self, workspace: Workspace) -> dict[str, list[str]]:
