@@ -12,7 +12,7 @@ from knowledge_sources.verification.turns import awaiting, merged_attempts, reco
 
 
 class Judge(ABC):
-    """Takes its turn after the gates and before the reviewer. An epoch cannot commit without its word."""
+    """A check of the merged tree, after the gates and before the reviewer. An epoch cannot commit without it."""
 
     name: str
     judges = True

@@ -34,7 +34,7 @@ def plugin_sources() -> tuple[KnowledgeSource, ...]:
 
 
 def plugin_judges() -> list[str]:
-    """Those that take a turn on the merged tree."""
+    """The names of the plugins that judge the merged tree."""
     return [source.name for source in plugin_sources() if getattr(source, "judges", False)]
 
 

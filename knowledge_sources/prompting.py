@@ -19,14 +19,14 @@ def as_yaml(value: Any) -> str:
 
 
 def cut(text: str, limit: int) -> str:
-    """Keep both ends: commands say what they do first, and how it went last."""
+    """Shorten a text by cutting out its middle. A command says what it does first, and how it went last."""
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]}\n[... {len(text) - limit:,} characters cut ...]\n{text[-limit // 2 :]}"
 
 
 def fenced(text: str) -> str:
-    """As a code block that nothing in the text can close."""
+    """The text as a code block that nothing in it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{fence}\n{text.rstrip()}\n{fence}"
 

@@ -42,7 +42,7 @@ class ModelEndpoint(Document):
 
     @property
     def identity(self) -> str:
-        """Tells it from the same model on another server, which cannot read this one's reasoning."""
+        """The model together with its server. The same model on another server cannot read this one's reasoning."""
         return f"{self.model} {self.api_base}".strip()
 
     @model_validator(mode="before")
@@ -80,7 +80,7 @@ class AgentSettings(ProgramSettings):
 
     @property
     def endpoints(self) -> list[ModelEndpoint]:
-        """In the order in which they are tried."""
+        """The model and its fallbacks, in the order in which they are tried."""
         endpoints = [ModelEndpoint(model=self.model, api_base=self.api_base, options=self.options)]
         for fallback in self.fallback_models:
             options = inherited(self.options, self.model, fallback.model) | fallback.options
@@ -93,7 +93,7 @@ class GateBlock(Document, GateSettings):
 
 
 class Notify(Document):
-    """Called when a run ends or needs a person."""
+    """The command and the webhook that are called when a run ends or needs a person."""
 
     command: list[str] = []
     webhook: str = ""
@@ -134,7 +134,7 @@ class Settings(SandboxSettings):
         return self
 
     def agent(self, name: str) -> AgentSettings:
-        """With the run's defaults filled in."""
+        """An agent's settings, with the run's defaults filled in."""
         own = self.agents.get(name) or AgentSettings()
         defaults = {field: getattr(self, field) for field in _INHERITED if getattr(own, field) in (None, "", [])}
         defaults["options"] = inherited(self.options, self.model, own.model or self.model) | own.options

@@ -31,4 +31,4 @@ class KnowledgeSource(Protocol):
         """A bid for each piece of work that the blackboard calls for now. Runs in the controller, and only reads."""
 
     def act(self, work: Work) -> Change:
-        """Runs in a worker, perhaps again after a crash. The change is written together with the job's end."""
+        """Do the job, and return the change to write with its end. It runs in a worker, perhaps again after a crash."""

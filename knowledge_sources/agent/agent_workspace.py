@@ -17,7 +17,7 @@ from knowledge_sources.runtime.work import Work
 
 @contextmanager
 def open_agent_harness(work: Work, base: str, scope: list[str], files: str = "") -> Iterator[Harness]:
-    """With an empty scope the agent can write nothing."""
+    """Open a workspace on `base`, behind the harness. With an empty scope the agent can write nothing."""
     with _behind(work, Validator(work.policy.of(work.job.source), scope), base, files) as harness:
         yield harness
 

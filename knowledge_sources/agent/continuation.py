@@ -39,6 +39,6 @@ def goes_on_from_plan(work: Work, attempt: Attempt) -> bool:
 
 
 def planning_conversation(work: Work) -> EndedConversation | None:
-    """None if the planner was not told that it may go on."""
+    """The conversation that the first planner left. None if it was not told that it may go on."""
     left = [step for step in recorded_steps(work.board, FIRST_PLAN) if step["kind"] == EndedConversation.__name__]
     return EndedConversation.model_validate(left[-1]["value"]) if left else None

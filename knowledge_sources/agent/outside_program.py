@@ -153,7 +153,7 @@ class Program:
         return self._variables.redact(result)
 
     def _log(self, action_type: str, target: str, **fields: str) -> None:
-        """Some providers take the key in the path."""
+        """Log with the program's keys masked. Some providers take the key in a request's path."""
         hidden = self._variables.hidden
         self._work.journal.log(action_type, hidden(target), **{name: hidden(text) for name, text in fields.items()})
 
@@ -191,7 +191,7 @@ def journalled(work: Work, harness: Harness, run: Callable[[], Handover]) -> Han
 
 
 def run_program(work: Work, budget_tracker: BudgetTracker, harness: Harness, attempt: Attempt, prompt: str) -> Handover:
-    """As an execution agent."""
+    """Run the outside program as an execution agent, and return how its work ended."""
     settings = work.settings.agent(attempt.agent)
     if not settings.command:
         prompt = render("program_task", task=prompt, name=attempt.agent, agent=settings)

@@ -42,7 +42,7 @@ def launch_of(settings: Settings, agent: str) -> Launch:
 
 
 def _login(own: AgentSettings, preset: Preset) -> Login | None:
-    """None if the agent's own `env` must see to that, as for a program that is set to use a cloud's models."""
+    """How the program signs in. None if the agent's own `env` must see to that, as for a cloud's models."""
     logins = preset.logins
     provider, slash, _ = own.model.partition("/")
     if preset.any_provider and slash:

@@ -30,7 +30,7 @@ class Report:
 
 
 def report_of(preset: str, output: str) -> Report:
-    """Empty for an unknown program, and for output in another form than the one that is known."""
+    """What a program's output says of its usage and errors. Empty for an unknown program or form of output."""
     with suppress(KeyError, TypeError, ValueError, AttributeError):
         report = _READERS[preset](output)
         cost = None if report.cost is None else max(0.0, float(report.cost))
@@ -114,7 +114,7 @@ def _opencode(output: str) -> Report:
 
 
 def _aider(output: str) -> Report:
-    """It prints rounded figures, and exits with 0 after an error of its model."""
+    """Read Aider's output. It prints rounded figures, and exits with 0 after an error of its model."""
     report = Report()
     answered = 0
     for usage in _AIDER_USAGE.finditer(output):
@@ -130,7 +130,7 @@ def _aider(output: str) -> Report:
 
 
 def _mini(output: str) -> Report:
-    """From its trajectory, which the preset prints."""
+    """Read mini-swe-agent's trajectory, which the preset prints."""
     report = Report()
     for event in _events(output):
         if "trajectory_format" not in event:

@@ -81,7 +81,7 @@ def brief(
 
 
 def _read(harness: Harness, path: str) -> bytes | None:
-    """None for a file that the agent may not read, or that is too large."""
+    """A file's content. None if the agent may not read it, or if it is too large."""
     try:
         path = harness.resolve(path)
     except Refused:

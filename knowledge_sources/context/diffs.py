@@ -6,7 +6,7 @@ _HUNK = re.compile(r"@@ \S+ \+(\d+)")
 
 
 def numbered(diff: str) -> str:
-    """With each line's number in the new file, which a model cannot count out for itself."""
+    """The patch with each line's number in the new file, which a model cannot count out for itself."""
     lines = []
     number = 0
     for line in diff.split("\n"):
@@ -22,7 +22,10 @@ def numbered(diff: str) -> str:
 
 
 def within(diff: str, room: int) -> tuple[str, list[str]]:
-    """As many whole files as fit, the smallest first, so that a generated one hides no other; and those left out."""
+    """The files of a diff that fit, and the names of the rest.
+
+    The smallest come first, so that a generated file hides no other.
+    """
     files = [numbered(part) for part in re.split(r"^(?=diff --git )", diff, flags=re.M) if part]
     shown = {file for file in sorted(files, key=len) if (room := room - len(file)) >= 0}
     unshown = [file.partition("\n")[0].rpartition(" b/")[2] for file in files if file not in shown]

@@ -119,7 +119,7 @@ def _follow_calls(scores: dict[Excerpt, float]) -> None:
 
 
 def _weight_of(path: str) -> float:
-    """Tests and examples repeat a task's words, but the change is seldom in them."""
+    """How much a file's passages count. Tests and examples repeat a task's words, but the change is seldom in them."""
     if is_side_material(path):
         return 0.3
     return 0.4 if is_test(path) else 1

@@ -32,7 +32,7 @@ class Definition(NamedTuple):
 
 @dataclass(frozen=True)
 class _Blob:
-    """Compared by digest, and emptied once parsed, so that the cache does not keep the source."""
+    """A file's content as a cache key. It is compared by digest, and emptied once parsed to save memory."""
 
     suffix: str
     digest: str
@@ -40,7 +40,7 @@ class _Blob:
 
 
 def outline(path: str, source: bytes) -> tuple[Definition, ...]:
-    """Parsed once in a worker for each blob, whatever its path, workspace or run."""
+    """The definitions in a source file. A worker parses each content once, whatever its path, workspace or run."""
     return _outline(_Blob(PurePosixPath(path).suffix, digest(source), [source]))
 
 

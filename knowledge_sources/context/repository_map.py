@@ -17,7 +17,7 @@ _TOP_LEVEL = 24
 
 
 def draw_map(relevance: Relevance, read: Callable[[str], bytes | None], shown: Collection[str], room: int) -> str:
-    """`shown` are the files whose whole content the agent gets, and which need no outline."""
+    """The map as text. `shown` are the files whose whole content the agent gets, and which need no outline."""
     ranked = relevance.ranked()
     outlines = _outlines([path for path in ranked if path not in shown], read)
     small = len(ranked) <= _ALL_LISTED

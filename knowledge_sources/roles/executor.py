@@ -190,7 +190,10 @@ class _Session:
         )
 
     def _trial(self) -> ResultsBeforeChange:
-        """Tests that all pass without the change are sent back once. The agent may insist: they may guard what is."""
+        """Try the test agent's tests without the change.
+
+        If all pass there they are sent back once; the agent may insist, as they may guard existing behaviour.
+        """
         trial = try_before_the_change(self.work, self.attempt, self.harness.tree())
         topic = self.task.id
         awaited = any(task.assignee != TESTER and not task.keeps_behaviour for task in self.tree.tasks)

@@ -8,7 +8,7 @@ JOB_FUNCTION = "knowledge_sources.job.perform"
 
 
 def open_queue(redis: Redis, pool: str, name: str) -> Queue:
-    """`name` is a source's queue, or for workers that are limited to roles, the source's own name."""
+    """The RQ queue `name`: a source's queue or, for workers that are limited to roles, the source's own name."""
     return Queue(f"maestro-{pool}-{name}", connection=redis, serializer=JSONSerializer)
 
 
@@ -18,7 +18,7 @@ def enqueue(queue: Queue, run_id: str, job_id: str) -> str:
 
 
 def remove_queues(redis: Redis, pool: str) -> None:
-    """With the jobs that wait on them, and RQ's registries."""
+    """Delete the queues, with the jobs that wait on them and RQ's registries."""
     for queue in Queue.all(redis, serializer=JSONSerializer):
         if queue.name.startswith(f"maestro-{pool}-"):
             queue.delete()

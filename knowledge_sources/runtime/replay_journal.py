@@ -54,7 +54,10 @@ class ReplayJournal(Journal):
         return value
 
     def _await_turn(self, moment: float) -> None:
-        """Agents see each other's contract writes, so their steps must come in the recorded order."""
+        """Wait until other jobs have taken their earlier steps.
+
+        Agents see each other's contract writes, so the order matters.
+        """
         while True:
             (latest,) = self._board.latest_events(1)
             if not self._others_are_due(moment):

@@ -73,7 +73,7 @@ class Work:
         return GateEnvironment(store, sandbox, self.environment, self.settings.qa_gates, cache)
 
     def _environment_stamp(self) -> str:
-        """Changes with what the set-up agent or a person's approval can change in mid-run."""
+        """A value that changes when the set-up agent or a person's approval changes the environment in mid-run."""
         settings = self.settings.model_dump(include={"tools", "services", "env", "setup"})
         return digest(to_json([settings, self.settings.qa_gates.commands, self._grants]))
 
@@ -102,13 +102,13 @@ class Work:
         return self._adjusted(self.dependencies.environment(commit))
 
     def _adjusted(self, environment: Environment) -> Environment:
-        """With what a person has approved, and without the services that the user runs themselves."""
+        """The environment with what a person has approved, and without the services that the user runs themselves."""
         environment = with_grants(environment, self._grants)
         opened = [*self._gate_hosts, *self.policy.of(self.job.source).network.allow]
         return replace(environment, declared=apart_from(environment.declared, opened))
 
     def shell(self, workspace: Workspace, commit: str) -> Shell:
-        """For this job's agent, in a workspace that holds `commit`."""
+        """A shell for this job's agent, in a workspace that holds `commit`."""
         shell = Shell.on(workspace, self.sandbox, self.environment(commit))
         shell.network = Network(EgressRules(self.policy.of(self.job.source).network.allow), self.journal.log)
         following = self.dependencies.following(workspace, commit)

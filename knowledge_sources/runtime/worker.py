@@ -42,10 +42,13 @@ class _Slot(SimpleWorker):
         pass
 
     def procline(self, message: str) -> None:
-        """One thread must not rename the whole process."""
+        """Do nothing. RQ would rename the whole process after this one thread."""
 
     def subscribe(self) -> None:
-        """RQ's commands to stop a job need a forked child. Revoking the job's lease does that here."""
+        """Do not listen for RQ's commands to stop a job, which need a forked child.
+
+        A job is stopped by revoking its lease.
+        """
 
     def execute_job(self, job: Job, queue: Queue) -> None:
         with self.busy:

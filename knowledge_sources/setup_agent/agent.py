@@ -66,7 +66,7 @@ def find_settings(preflight: Work, cause: str) -> SetupProposal:
 
 @contextmanager
 def _open_harness(work: Work) -> Iterator[Harness]:
-    """On the base, with an empty scope, and with its dependencies if they can be installed."""
+    """Open the base with an empty scope, and with its dependencies if they can be installed."""
     try:
         environment = work.environment(work.run.base)
     except MaestroError:

@@ -30,7 +30,7 @@ _CHANGES_THE_RUNNER = re.compile(r"PYTEST_.*|.*SKIP.*|PATH|HOME|BASH_ENV|LD_.*|.
 
 
 class SetupProposal(BaseModel, extra="forbid"):
-    """It has no field for a host, a mount or a passed variable."""
+    """Settings that the set-up agent may propose. It has no field for a host, a mount or a passed variable."""
 
     tools: list[PackageSpec] = []
     services: list[ServiceSettings] = []

@@ -15,7 +15,7 @@ _RUNNER_FILES = ("pytest.ini", "tox.ini", "setup.cfg", "sitecustomize.py", "jest
 
 
 def why_settings_fail(work: Work) -> str:
-    """Empty if, with the settings of `work`, all tests run as they are committed, and some pass.
+    """Why the tests do not run under the settings of `work`. Empty if all run as they are committed, and some pass.
 
     That must hold of each project that the user's plan names, or with no such plan of some project.
     """

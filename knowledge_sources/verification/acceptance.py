@@ -36,7 +36,7 @@ class AcceptanceCheck:
     commit: str
 
     def judge(self, old_failures: list[Failure]) -> tuple[Evidence, Failure | None]:
-        """`old_failures` are the tests that fail here as they do on the base."""
+        """Judge one criterion. `old_failures` are the tests that fail here as they do on the base."""
         evidence = Evidence(node=self.requirement.id, criterion=self.written, met=None)
         command = self.written
         if ruling := _ruling_against(self.work, self.requirement, command):

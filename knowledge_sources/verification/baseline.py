@@ -71,7 +71,7 @@ def _run_or_remember(work: Work, base: Checkout, project: Project) -> tuple[Test
 
 
 def planned_projects(work: Work, base: Checkout) -> list[Project]:
-    """Those that the scopes of the user's own plan name."""
+    """The projects that the scopes of the user's own plan name."""
     tasks = work.board.tree().unfinished() if work.run.user_planned else []
     places = [re.split(r"[*?[]", pattern)[0].removeprefix("./").lstrip("/") for task in tasks for pattern in task.scope]
     named = {project for place in filter(None, places) for project in owners(base.projects, place)}

@@ -30,7 +30,10 @@ def assign_blame(inspector: Inspector, epoch: Epoch, failures: list[Failure]) ->
 
 
 def blame_by_removal(failure: Failure, attempts: list[Attempt], left_without: dict[str, set[Key]]) -> None:
-    """`left_without` has, for each task, the failures that remain when its attempt is left out."""
+    """Blame each failure on the attempts whose removal cures it.
+
+    `left_without` has, for each task, the failures that remain when its attempt is left out.
+    """
     # Removing the test agent's work removes the test, which cures nothing.
     cures = [each.task for each in attempts if failure.key not in left_without[each.task] and each.agent != TESTER]
     # Where each works without the other, the later one must fit itself to the earlier.

@@ -40,7 +40,7 @@ class CommandOutcome(BaseModel):
 
 
 def run_criterion(gate_environment: GateEnvironment, commit: str, command: str) -> CommandOutcome:
-    """On a clean checkout, so that it sees nothing that another left. A failure is not kept: it may be flaky."""
+    """Run a criterion's command on a clean checkout. A failure is not cached, because it may be flaky."""
     with gate_environment.checkout(commit) as checkout:
 
         def run() -> CommandOutcome:
@@ -97,7 +97,7 @@ def failed_tests(output: str) -> int:
 
 
 def projects_named(checkout: Checkout, command: str) -> list[Project]:
-    """Those whose folder or test files it names. A command that names none may be about any."""
+    """The projects whose folder or test files the command names. One that names none may be about any."""
     words = {posixpath.normpath(word) for word in re.findall(r"[\w./@+-]+", command)}
     projects = checkout.projects
     tests = [word for word in words & checkout.file_set if is_test(word)]

@@ -15,7 +15,7 @@ class Question(BaseModel):
 
 
 def is_equivalent(work: Work, original: str, mutant: str) -> bool | None:
-    """None if the model could not be asked within the run's budget."""
+    """Whether the model finds that a mutant behaves as the original. None if the run's budget forbids asking."""
     wanted = Question(text=render("mutant", original=original, mutant=mutant))
     model = Model(work, work.budget_tracker(work.job.id))
     try:

@@ -58,7 +58,7 @@ def _put_to(
     expectations: list[ChangedExpectation],
     judges: tuple[str, ...],
 ) -> None:
-    """One ruling covers them all, so a rename that alters a hundred tests is asked about once."""
+    """Put changed expectations to a judge as one question, so that a rename of a hundred tests is ruled on once."""
     files = {path for each in expectations for path in (each.path, *each.files)}
     authors = [attempt for attempt in attempts if files & set(attempt.changed)] or attempts
     author = authors[-1]

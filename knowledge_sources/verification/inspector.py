@@ -69,7 +69,7 @@ class Inspector:
     def context(
         self, commit: str, base: str, everywhere: bool, tasks: list[Requirement] | None = None
     ) -> Iterator[GateContext]:
-        """`tasks` are those whose `changes_tests` apply. By default they are the attempts' own."""
+        """Open a commit beside its base. The `changes_tests` of `tasks` apply; by default those of the attempts."""
         self.work.transport.obtain(commit, base)
         tasks = tasks or [self.tree[attempt.task] for attempt in self.attempts] or self.tree.tasks
         listed = {test for task in tasks for each in self.tree.lineage(task) for test in each.changes_tests}
@@ -167,7 +167,10 @@ class Inspector:
 
 
 def _stop_for_a_slow_base(ctx: GateContext) -> None:
-    """Tests that outlast their limit without the change too are no agent's fault, and a retry would only cost money."""
+    """Stop the run if the tests outlast their limit without the change too.
+
+    That is no agent's fault, and a retry would only cost money.
+    """
     for project in filter(ctx.head.tests_were_stopped, ctx.head.projects):
         try:
             ctx.base_tests(project)

@@ -49,7 +49,7 @@ class Debts:
         return next((task.id for task in self.pending if self._belongs_to(task, failure)), "")
 
     def authors(self, failure: Failure) -> list[Attempt]:
-        """Of the change that the contracts gate holds to be the cause."""
+        """The authors of the change that the contracts gate holds to be the cause."""
         return [attempt for attempt in self.present if set(failure.related) & set(attempt.changed)]
 
     def _belongs_to(self, task: Requirement, failure: Failure) -> bool:

@@ -27,7 +27,7 @@ _STANDS = (Standing.PROVED, Standing.EXEMPT)
 
 
 class ProofJudge:
-    """Adds what it finds to an inspection whose gates have passed."""
+    """Judges proof and changed expectations, and adds its findings to an inspection whose gates have passed."""
 
     def __init__(self, inspector: Inspector, inspection: Inspection) -> None:
         self._inspector = inspector
@@ -37,7 +37,7 @@ class ProofJudge:
         self._began = time.monotonic()
 
     def judge_attempt(self) -> None:
-        """One attempt before the merge, so that its author hears early."""
+        """Judge one attempt before the merge, so that its author hears early."""
         (attempt,) = self._inspector.attempts
         task = self._tree[attempt.task]
         with self._inspector.context_of(attempt) as ctx:
@@ -114,7 +114,7 @@ class ProofJudge:
         return any(not run_criterion(self._work.gate_environment, attempt.commit, command).ok for command in commands)
 
     def _reminder(self, proof: TaskProof, task: Requirement) -> str:
-        """Functions that no test depends on are told once, and so are new tests that prove nothing."""
+        """The advice that an author gets once: functions that no test depends on, and new tests that prove nothing."""
         if task.keeps_behaviour or any(map(writes_tests, self._inspector.debts.pending)):
             return ""
         unproved = proof.standing == Standing.UNPROVED

@@ -124,7 +124,7 @@ class Docket:
         return inspection
 
     def _charged(self, work: Work, failure: Failure, authors: list[Attempt]) -> Failure:
-        """To its authors in this epoch, else to the last that has landed, else to the whole epoch."""
+        """Charge a finding to its authors in this epoch, else to the last that has landed, else to the whole epoch."""
         present = [attempt.task for attempt in authors if attempt in self.attempts]
         if authors and not present:
             return charged_to(work, failure, authors[-1])

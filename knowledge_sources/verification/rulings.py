@@ -24,7 +24,7 @@ class CriticCase(Entity):
 
 
 class ScopeRequest(CriticCase):
-    """For paths beyond a task's scope. Its id comes from the task and the sorted paths, so it is ruled on once."""
+    """A request for paths beyond a task's scope. Its id comes from the task and the paths, so it is ruled on once."""
 
     kind = "scope"
 
@@ -37,7 +37,7 @@ class ScopeRequest(CriticCase):
 
 
 class Appeal(CriticCase):
-    """For one more attempt at a task that has used up `qa_retry_limit`. A task has at most one in an epoch."""
+    """A request for one more attempt at a task that has used up `qa_retry_limit`. A task has one in an epoch."""
 
     kind = "appeal"
 
@@ -90,5 +90,5 @@ class AwaitsCritic(NeedsPerson):
 
 
 def has_critic(settings: Settings) -> bool:
-    """No run needs one, so a critic with no model is no error."""
+    """Whether the critic can rule. No run needs one, so a critic with no model is no error."""
     return settings.agent(CRITIC).can_work

@@ -22,7 +22,10 @@ def writes_tests(task: Requirement) -> bool:
 def prove_task(
     work: Work, ctx: GateContext, task: Requirement, attempts: list[Attempt], commands: list[str]
 ) -> TaskProof:
-    """`attempts` are the task's own that the context's head holds, oldest first. `commands` are its criteria."""
+    """Find what proves one task.
+
+    `attempts` are its own in the context's head, oldest first, and `commands` are its criteria.
+    """
     ctx.keeps_behaviour = task.keeps_behaviour
     change = _own_part(work, ctx, attempts)
     runner = VariantRunner(ctx)

@@ -17,7 +17,7 @@ from knowledge_sources.verification.turns import final_review, prose_evidence
 
 
 def judge_run(work: Work) -> Verdict:
-    """What an earlier epoch left owed is judged afresh here, where nobody is left to owe it."""
+    """Judge the final commit. What an earlier epoch left owed is judged afresh, as nobody is left to owe it."""
     run = work.run
     inspector = Inspector(work, [])
     with inspector.context(run.head, run.base, everywhere=True) as ctx:

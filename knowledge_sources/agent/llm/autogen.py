@@ -60,7 +60,7 @@ class _Workbench(StaticWorkbench):  # not StaticStreamWorkbench, which bypasses 
 
 
 class BareClient(models.ChatCompletionClient):
-    """Leaves only `create` to be written."""
+    """An AutoGen model client with every method filled in but `create`."""
 
     @property
     def model_info(self) -> models.ModelInfo:

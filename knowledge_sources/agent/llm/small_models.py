@@ -53,7 +53,10 @@ def reply(
         paths = {"enum": sources}
 
     def ask_once_for_each_file(request: Request) -> Reply:
-        """With nothing left to do, a small model starts on its last file again, and spoils it."""
+        """Ask, without offering a file that is written already.
+
+        With nothing left to do, a small model starts on its last file again, and spoils it.
+        """
         answer = ask(request)
         call = text_protocol.parse_call(answer.content) if request.reply_schema else None
         if call and written and call[1].get("path") in written:
@@ -67,7 +70,7 @@ def reply(
 
 
 def _verdict_first(ask: Callable[[Request], Reply], messages: list[Message], review: ToolSpec) -> Reply:
-    """Given a list of defects to fill, a small model invents some. So it gets one only after it has said no."""
+    """Ask for a review's verdict before its defects. Given a list of defects to fill, a small model invents some."""
     review = review.model_copy(deep=True)
     for optional in ("requirement", "rulings"):
         review.parameters["properties"].pop(optional, None)
@@ -89,7 +92,7 @@ def _with_paths(tool: ToolSpec, paths: object) -> ToolSpec:
 
 
 def _one_plain_task(tool: ToolSpec) -> ToolSpec:
-    """With no check, which could never be taken back, and no exemption. DONE then rests on the project's tests."""
+    """Limit a plan to one task with no check and no exemption. DONE then rests on the project's tests."""
     tool = tool.model_copy(deep=True)
     tasks = tool.parameters["properties"]["tasks"]
     fields = tasks["items"]["properties"]

@@ -24,7 +24,10 @@ def reply(
     tools: list[ToolSpec],
     allowed: list[ToolSpec] | None = None,
 ) -> Reply:
-    """`allowed` narrows this reply's schema and not the prompt, whose start a local server then need not read again."""
+    """Get one tool call from a model that has no native tools.
+
+    `allowed` narrows this reply's schema and not the prompt, so that a local server need not read the prompt again.
+    """
     short = [_without_body(tool) for tool in tools]
     system = Message(role="system", content=render("text_protocol", system=messages[0].content, tools=short))
     history = [system, *(text for message in messages[1:] for text in _as_text(message))]

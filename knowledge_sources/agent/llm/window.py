@@ -33,7 +33,7 @@ class Window:
         self._old_news: list[str] = []
 
     def show(self, messages: list[Message]) -> list[Message]:
-        """`messages` is the whole conversation, which only ever grows."""
+        """The messages to send. `messages` is the whole conversation, which only ever grows."""
         for message in messages[self._seen :]:
             if message.role == "assistant":
                 self._turns.append([])

@@ -38,7 +38,7 @@ class ContractTools:
     attempt: str
 
     def tools(self) -> list[Callable[..., str]]:
-        """Only those that this agent has a use for."""
+        """The contract tools that this agent has a use for."""
         agent = self.work.job.source
         contracts = self.work.board.all(Contract)
         owns = any(agent == c.owner for c in contracts)

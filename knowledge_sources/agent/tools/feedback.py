@@ -38,7 +38,10 @@ def near_miss(text: str, quoted: str) -> str:
 
 
 def new_syntax_error(path: str, before: bytes, after: bytes) -> str:
-    """Says nothing of a file that did not parse before: it may be in a dialect that the parser does not know."""
+    """The syntax error that an edit has made, if any.
+
+    A file that did not parse before is passed over: it may be in a dialect that the parser does not know.
+    """
     error = _syntax_error(path, after)
     return f"\nIt now has a syntax error: {error}" if error and not (before and _syntax_error(path, before)) else ""
 
@@ -60,7 +63,11 @@ def _syntax_error(path: str, source: bytes) -> str:
 
 
 def _python_error(source: bytes) -> str:
-    """tree-sitter accepts bad indentation, and this interpreter may not know the project's newer syntax."""
+    """A Python file's syntax error, if any.
+
+    Two parsers are asked: tree-sitter accepts bad indentation, and this interpreter may not know the project's newer
+    syntax.
+    """
     options = ["--isolated", "--no-cache", "--select", "E9", "--target-version", "py314", "--output-format", "json"]
     ran = subprocess.run([find_ruff_bin(), "check", *options, "-"], input=source, capture_output=True, cwd="/")
     for item in json.loads(ran.stdout or "[]"):

@@ -77,7 +77,7 @@ class ContractDraft(BaseModel):
 
 
 class Draft(BaseModel):
-    """Tasks and contracts that it leaves out stay as they are."""
+    """A plan, or a revision of one. Tasks and contracts that it leaves out stay as they are."""
 
     tasks: list[TaskDraft]
     contracts: list[ContractDraft] = []

@@ -23,7 +23,7 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 def lines_of(text: str) -> list[str]:
-    """As git and editors count them: unlike `splitlines`, it does not break at a form feed."""
+    """The lines as git and editors count them. Unlike `splitlines`, it does not break at a form feed."""
     return _LINE.findall(text)
 
 
@@ -39,7 +39,7 @@ class SourceText:
 
     @classmethod
     def of(cls, data: bytes) -> Self | None:
-        """None for a binary file."""
+        """The file as text. None for a binary file."""
         bom = next((bom for bom in _BOMS if data.startswith(bom)), b"")
         try:
             exact = data[len(bom) :].decode(_BOMS.get(bom, "utf-8"), errors="surrogateescape")
@@ -69,7 +69,7 @@ class SourceText:
         return self.bom + text.removeprefix("\ufeff").encode(_BOMS.get(self.bom, "utf-8"), errors="surrogateescape")
 
     def _fitted(self, start: int, end: int, new: str) -> str:
-        """`new` in the manner of the text that it replaces. What it repeats keeps its bytes."""
+        """`new` with the line ends of the text that it replaces. The parts that it repeats keep their bytes."""
         old = lines_of(self.exact[start:end])
         fresh = lines_of(new)
         pieces = []
@@ -107,7 +107,7 @@ class SourceText:
         return not self.bom and bool(_STRAY.search(self.exact)) and not _WIDE.search(self.exact)
 
     def _eol(self, offset: int) -> str:
-        """That of the line at `offset`, or else of the last line that has one."""
+        """The line end of the line at `offset`, or else of the last line that has one."""
         end = found if (found := self.exact.find("\n", offset)) >= 0 else self.exact.rfind("\n")
         return "\r\n" if end > 0 and self.exact[end - 1] == "\r" else "\n"
 

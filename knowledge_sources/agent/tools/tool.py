@@ -45,7 +45,10 @@ class Tool:
 
 
 def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
-    """Without references, which some servers cannot follow, and without titles and defaults, which only cost tokens."""
+    """The schema with its references written out, as some servers cannot follow them.
+
+    Titles and defaults are dropped, because they only cost tokens.
+    """
     if isinstance(schema, list):
         return [_inlined(item, definitions) for item in schema]
     if not isinstance(schema, dict):

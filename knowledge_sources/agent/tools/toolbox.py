@@ -154,7 +154,7 @@ class Toolbox:
             return f"Error: {error.strerror}."
 
     def _ends_of(self, text: str) -> str:
-        """Commands say what they do first, and how it went last."""
+        """Both ends of a long result. A command says what it does first, and how it went last."""
         kept = MAX_RESULT_CHARACTERS // 4
         number = len(self._long_outputs) + 1
         notice = f"[... {len(text) - 2 * kept:,} characters cut: read_output({number}, {kept}) shows them ...]"

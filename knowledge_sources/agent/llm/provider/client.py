@@ -99,7 +99,7 @@ class Client:
         return Unavailable(message, Cause.TIMEOUT)
 
     def _arguments(self, request: Request, max_tokens: int) -> dict[str, Any]:
-        """For litellm."""
+        """The arguments of litellm's `completion` for this request."""
         arguments = {name: value for name, value in self._defaults(request).items() if name not in self._refused}
         arguments |= self._own_options()
         arguments["stream"] = arguments.get("stream", False)
@@ -163,7 +163,10 @@ class Client:
         return messages
 
     def _goes_to_responses(self, arguments: dict[str, Any]) -> bool:
-        """OpenAI's chat API returns no reasoning. Another server that speaks it may have no Responses API."""
+        """Whether to use the Responses API.
+
+        OpenAI's chat API returns no reasoning, but another server may have only that.
+        """
         listing = self.listing
         if listing.provider not in ("openai", "azure"):
             return False

@@ -42,7 +42,10 @@ def check_credentials(endpoint: ModelEndpoint) -> None:
 
 
 def _missing(provider: str, endpoint: ModelEndpoint, options: dict[str, Any]) -> str:
-    """What to set, or nothing. For the clouds, litellm's own check knows too few of the ways to sign in."""
+    """The credentials that the user must still set, if any.
+
+    For the clouds, litellm's own check knows too few of the ways to sign in.
+    """
 
     def is_given(variables: tuple[str, ...], names: tuple[str, ...]) -> bool:
         return any(map(os.environ.get, variables)) or any(map(options.get, names))

@@ -23,7 +23,10 @@ def fingerprints(request: Request) -> list[str]:
 
 
 def on_the_wire(request: Request, model: str, reasoning_from: int = 0) -> list[dict[str, Any]]:
-    """`model` is an endpoint's identity. Messages before `reasoning_from` go without their reasoning."""
+    """The messages as they are sent to the endpoint whose identity is `model`.
+
+    Those before `reasoning_from` go without their reasoning.
+    """
     first_bound = _after_last_broken_binding(request)
     ids: dict[str, str] = {}
     wire = []

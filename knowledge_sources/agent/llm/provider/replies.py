@@ -48,7 +48,7 @@ def _refusal(choice: Any) -> str:
 
 
 def _reasoning(message: Any, parts: list[Any], request: Request, reply: Reply) -> Reasoning | None:
-    """`parts` are the pieces of the message, from which litellm does not gather all."""
+    """The reasoning in a reply. It is also gathered from the streamed `parts`, of which litellm drops some."""
     found = {
         "thinking_blocks": [block for block in _field(message, "thinking_blocks") or [] if _is_signed(block)],
         "reasoning_items": _field(message, "reasoning_items"),
@@ -116,7 +116,7 @@ def _number(holder: Any, name: str) -> int:
 
 
 def _field(holder: Any, name: str) -> Any:
-    """litellm puts a provider's field on the object itself, or among its `provider_specific_fields`."""
+    """A provider's own field. litellm puts it on the object itself, or among its `provider_specific_fields`."""
     return getattr(holder, name, None) or (getattr(holder, "provider_specific_fields", None) or {}).get(name)
 
 
