@@ -45,6 +45,7 @@ def _programs() -> Path:
 
 def _fetch(packages: Sequence[str], prefix: Path) -> None:
     import asyncio
+    from multiprocessing.pool import ThreadPool
 
     import rattler
     from filelock import FileLock
@@ -69,7 +70,8 @@ def _fetch(packages: Sequence[str], prefix: Path) -> None:
         notice = f"Fetching {package} from conda-forge into {prefix}, once. MAESTRO_NO_DOWNLOAD=1 forbids this."
         print(notice, file=sys.stderr)
         try:
-            asyncio.run(install())
+            with ThreadPool(1) as thread:  # A gate or an agent's tool is called inside an event loop already.
+                thread.apply(asyncio.run, [install()])
         except Exception as error:  # rattler's errors share no base class
             raise InfrastructureError(f"Could not fetch {package}: {error}. Install it and put it on PATH.") from error
         (prefix / "complete").touch()

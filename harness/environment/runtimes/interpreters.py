@@ -14,7 +14,8 @@ from harness.environment.runtimes.ranges import admits, admits_series
 
 OWN_PYTHON = Path(sys.executable)
 _NODE_MAJORS = ("22", "24", "20", "18", "26", "16", "14", "12", "10", "28")  # long-term releases, the safest first
-_PYTHON_MINORS = range(6, 20)
+_PYTHON_MINORS = range(7, 20)  # The hooks that report each test need 3.7.
+_OLDEST_PYTHON = f"3.{_PYTHON_MINORS[0]}"
 
 
 def python_for(declared: DeclaredEnvironment, required: str) -> Path:
@@ -22,6 +23,8 @@ def python_for(declared: DeclaredEnvironment, required: str) -> Path:
     fact = declared.tools.get("python") or Fact(value="", source="the project's manifest")
     own = sys.version_info
     series = [f"3.{minor}" for minor in sorted(_PYTHON_MINORS, key=lambda minor: abs(minor - own.minor - 0.1))]
+    if fact.source != CONFIG and not any(admits_series(each, fact.value) for each in series):
+        fact = Fact(value=_OLDEST_PYTHON, source=fact.source)  # for a CI that has not been touched for years
     for ranges in _by_priority(fact, required):
         if all(admits(wanted, f"3.{own.minor}.{own.micro}") for wanted in ranges):
             return OWN_PYTHON
@@ -32,7 +35,7 @@ def python_for(declared: DeclaredEnvironment, required: str) -> Path:
             exact = fact.value if fact.source == CONFIG and re.fullmatch(r"[\d.]+", fact.value) else ""
             return fetched(f"python={max(exact, each, key=len)}", fact.source) / "bin" / f"python{each}"
     wanted = fact.value if fact.source == CONFIG else required or fact.value
-    raise UsageError(f"Maestro supplies Python 3.6 and newer, and the project asks for {wanted}. Set `tools`.")
+    raise UsageError(f"Maestro supplies Python {_OLDEST_PYTHON} and newer, and not {wanted}. Set `tools`.")
 
 
 def node_for(declared: DeclaredEnvironment, required: str) -> LentPrograms:
