@@ -86,12 +86,12 @@ def test_a_branch_that_was_not_fetched_is_said_to_be_absent_and_the_controller_f
 
 def test_a_key_that_a_gateway_quotes_does_not_reach_redis(maestro, project, scripted, redis, redis_url):
     key = "9f8e7d6c" * 4
-    scripted({"": [HttpError(400, f"Invalid token {key}")]})
+    scripted({"": [HttpError(400, f"No route for {key}")]})
     maestro.env |= {"MAESTRO_REDIS_URL": redis_url, "OPENAI_API_KEY": key}
     ran = maestro.run(project.commit({"README": "x"}), MADE, qa_gates=NO_TOOLS, sandbox="none", model_retries=0)
     redis.config_set("rdbcompression", "no")
     stored = b"".join(redis.dump(name) or b"" for name in redis.scan_iter())
-    assert b"Invalid token [OPENAI_API_KEY]" in stored and key.encode() not in stored, ran
+    assert b"No route for [OPENAI_API_KEY]" in stored and key.encode() not in stored, ran
 
 
 def test_redis_cli_takes_a_url_with_a_password_and_no_user(maestro, tmp_path):
