@@ -39,6 +39,8 @@ GATES: list[Gate] = [
     SastScan(),
     MutationTest(),
 ]
+# These give the same result for an attempt, the merged tree and the final check, if the trees are the same.
+_OF_THE_TREES_ALONE = (LockFiles, Lint, BuildCheck, HallucinationGuard)
 
 
 def every_gate() -> Iterator[Gate]:
@@ -71,14 +73,9 @@ def gates_that_are_on(ctx: GateContext) -> list[str]:
 
 
 def _result(gate: Gate, ctx: GateContext) -> GateResult:
-    inputs = [
-        ctx.base and ctx.base.id,
-        ctx.changes_tests,
-        ctx.contracts,
-        ctx.test_everywhere,
-        ctx.proving,
-        bool(ctx.task_id),
-    ]
+    inputs: list[object] = [ctx.base and ctx.base.id]
+    if not isinstance(gate, _OF_THE_TREES_ALONE):
+        inputs += [ctx.changes_tests, ctx.contracts, ctx.test_everywhere, ctx.proving, bool(ctx.task_id)]
     key = f"{gate.name} {ctx.head.id} {sha256(json.dumps(inputs).encode()).hexdigest()[:16]}"
     if stored := ctx.cache.get(key):
         return GateResult.model_validate_json(stored).model_copy(update={"cached": True})

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -53,8 +54,10 @@ class Network:
             mounts = [*command.mounts, *files, Mount(Path(folder), _INSIDE)]
             argv = [*map(str, start), *command.argv]
             result = sandbox.run(replace(command, argv=argv, env=trusted | command.env, mounts=mounts))
-        for each in proxy.requests:
-            self.log("NETWORK_REQUEST", each.target, status=each.status, note=each.action, error=each.error)
+        requests = Counter((each.target, each.status, each.action, each.error) for each in proxy.requests)
+        for (target, status, action, error), count in requests.items():  # An install makes hundreds that are alike.
+            note = f"{action}, {count} times" if count > 1 else action
+            self.log("NETWORK_REQUEST", target, status=status, note=note, error=error)
         # Most programs do not print a proxy's answer, so add each refusal to the output to explain the failure.
         refused = {each.target: each.error for each in proxy.requests if each.status == "refused" and each.target}
         notes = [f"\n[Maestro refused {target}: {why}. See {self.setting}.]" for target, why in refused.items()]

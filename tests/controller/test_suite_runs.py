@@ -58,3 +58,9 @@ def test_a_hopeless_task_ends_soon_and_names_its_best_attempt(run, maestro):
     assert (ran.code, ran.attempts, times) == (1, {"T1": 8}, 3), ran
     assert "`maestro diff --task T1-a8` gives its best one" in ran.json["reason"]
     assert "+    return cents + count" in maestro("diff", "--task", "T1-a8").out
+
+
+def test_one_task_is_linted_once_though_it_is_judged_three_times(run, tmp_path):
+    gates = {"commands": {"lint": f"printf x >> {tmp_path}/lints"}}
+    ran, _ = run([task()], {"backend_agent": writes(WITH_DISCOUNT)}, qa_gates=gates)
+    assert (ran.code, (tmp_path / "lints").read_text()) == (0, "x"), ran

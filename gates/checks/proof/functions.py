@@ -83,7 +83,7 @@ def outside_functions(path: str, source: bytes | None) -> tuple[str, ...]:
     if not root:
         return tuple((source or b"").decode(errors="replace").split())
     wiring = [node for node in root.named_children if _is_wiring(node)]
-    return tokens(root, frozenset([*wiring, *map(_with_decorators, _function_nodes(root))]))
+    return tokens(root, frozenset([*wiring, *map(_with_registration, _function_nodes(root))]))
 
 
 def edited(source: bytes, edits: Iterable[Edit]) -> bytes:
@@ -107,6 +107,16 @@ def _function_nodes(root: Node) -> list[Node]:
 
 def _with_decorators(node: Node) -> Node:
     return node.parent if node.parent and node.parent.type == "decorated_definition" else node
+
+
+def _with_registration(node: Node) -> Node:
+    """The function with its decorators, or with the call that it is handed to, as in `app.get("/total", () => {})`.
+
+    A test that needs only the registration shows nothing of what the function does.
+    """
+    if node.parent and node.parent.type == "arguments" and node.parent.parent:
+        return node.parent.parent
+    return _with_decorators(node)
 
 
 def _is_wiring(node: Node) -> bool:

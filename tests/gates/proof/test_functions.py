@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from gates.checks.proof.functions import changed_functions, edited, functions_of
+from gates.checks.proof.functions import changed_functions, edited, functions_of, outside_functions
 from gates.checks.syntax import parse_errors
 from tests.kit import needs
 
@@ -86,3 +86,8 @@ def test_emptied_typescript_still_parses():
 )
 def test_only_the_innermost_function_whose_code_differs_has_changed(path, old, edit, names):
     assert [each.name for each in changed_functions(path, old.encode(), old.replace(*edit).encode())] == names
+
+
+def test_the_call_that_registers_a_function_is_no_code_outside_functions():
+    source = b"const LIMIT = 5\napp.get('/total', function (request) {})\ncli.command('sum').action(() => {})\n"
+    assert outside_functions("app.js", source) == ("const", "LIMIT", "=", "5")
