@@ -30,7 +30,7 @@ def opening(
     task = tree[attempt.task]
     run = work.run
     validator = agent_workspace.harness.validator
-    scope = [*validator.scope, *validator.granted]
+    scope = list(dict.fromkeys([*validator.scope, *validator.granted]))
     tester = attempt.agent == TESTER
     agent = work.settings.agent(attempt.agent)
     others = [other for other in tree.tasks if other is not task and (tester or other.status is not Status.DONE)]
@@ -69,7 +69,7 @@ def opening_after_plan(
     assert earlier
     system, told = (message.content for message in earlier.messages[:2])
     task = work.board.get(Requirement, attempt.task)
-    scope = [*harness.validator.scope, *harness.validator.granted]
+    scope = list(dict.fromkeys([*harness.validator.scope, *harness.validator.granted]))
     guides = brief(harness, task.description, narrowed(scope)).conventions
     prompt = render(
         "executor_takes_over",

@@ -112,7 +112,7 @@ class _Prover:
         report.untested_functions = [part.name for part in unnoticed if part.is_function]
         if len(asked) > MAX_MUTANTS:
             report.not_checked.append(
-                f"Of {len(asked)} changed functions and files, only {MAX_MUTANTS} were tried one by one."
+                f"Only {MAX_MUTANTS} of {len(asked)} changed functions and files were each checked for a test."
             )
         if proof.tests:
             untouched = [path for path in change.code if self._nothing_depends_on(path, parts, unnoticed, proof)]
