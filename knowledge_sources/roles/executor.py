@@ -1,7 +1,7 @@
 """An execution agent, such as the back-end, front-end or test agent. It turns a task into a commit."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Annotated, Any
 
@@ -115,8 +115,14 @@ class Executor:
 
 def tools_beyond_planning(harness: Harness) -> list[ToolSpec]:
     """The tools that every execution agent has, and the planner has not."""
-    requests = ScopeRequests.request_scope, EnvironmentRequests.request_environment
-    return [Tool(each).spec for each in (*Writing(harness).tools(), *requests, _Session.give_up, _Session.finish)]
+    functions: list[Callable[..., Any]] = [
+        *Writing(harness).tools(),
+        ScopeRequests.request_scope,
+        EnvironmentRequests.request_environment,
+        _Session.give_up,
+        _Session.finish,
+    ]
+    return [Tool(function).spec for function in functions]
 
 
 class _Session:
