@@ -52,7 +52,7 @@ def read_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
 
 
 def changes_on_resume(run: Run, **flags: Any) -> dict[str, Any]:
-    """A run keeps its settings, but for these flags, its time limits, and the prices that a cap needs and it lacks."""
+    """A run keeps its settings, but for these flags, its time limits, `app`, and the prices that a cap lacks."""
     given = {name: value for name, value in flags.items() if value is not None}
     with _flags_checked():
         settings = Settings.model_validate(run.settings | given)
@@ -60,6 +60,9 @@ def changes_on_resume(run: Run, **flags: Any) -> dict[str, Any]:
         settings.prices = read_settings(Path(run.repo), None).prices | settings.prices
     _read_time_limits_again(settings.qa_gates, Path(run.repo))
     changed = {*given, "prices", "qa_gates"}
+    if (file := settings.qa_gates.config_file) == "" or (file and Path(file).exists()):
+        settings.app = read_settings(Path(run.repo), Path(file) if file else None).app
+        changed.add("app")
     if not run.prepared:  # it stopped while it was being set up, and the fix for that lies in the config
         file = _if_present(Path(settings.qa_gates.config_file)) if settings.qa_gates.config_file else None
         now = load_settings(Path(run.repo), file)

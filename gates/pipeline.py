@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Collection, Iterator
 from hashlib import sha256
 
+from gates.app.gate import APP, AppStarts
 from gates.checks.build import BuildCheck
 from gates.checks.hallucination.gate import HallucinationGuard
 from gates.checks.integrity.gate import TestIntegrity
@@ -35,6 +36,7 @@ GATES: list[Gate] = [
     HallucinationGuard(),
     TestIntegrity(),
     Contracts(),
+    AppStarts(),
     ProofGate(),
     SastScan(),
     MutationTest(),
@@ -65,6 +67,8 @@ def run_gates(
 
 def _is_on(gate: Gate, ctx: GateContext) -> bool:
     """Whether the gate runs by default. The proof gate never does: it must be asked for by name."""
+    if gate.name == APP and not (ctx.environment.app and ctx.test_everywhere):  # Only a merged tree has all of it.
+        return False
     return gate.name != PROOF and ctx.settings.enabled(gate.name)
 
 

@@ -27,7 +27,7 @@ VALIDATOR = "contract_validator"
 MODEL_FREE_SOURCES = (PREFLIGHT, GATEKEEPER, VALIDATOR)
 
 ToolProtocol = Literal["auto", "native", "text"]
-WorkingTool = Literal["write_file", "edit_file", "delete_file", "move_file", "run", "write_note", "ask_user"]
+WorkingTool = Literal["write_file", "edit_file", "delete_file", "move_file", "run", "browse", "write_note", "ask_user"]
 
 _INHERITED = ("preset", "model", "api_base", "protocol", "fallback_models", "context_tokens", "small_model")
 _LOCAL_PROVIDERS = ("ollama/", "ollama_chat/", "lm_studio/", "llamafile/")

@@ -9,7 +9,8 @@ from pydantic import model_serializer, model_validator
 
 from blackboard.documents import Document
 from blackboard.errors import UsageError, suggestion
-from blackboard.model.entity import Entity, Word
+from blackboard.model.entity import Entity, Word, to_json
+from blackboard.model.walk_through import Step, title_of_walk
 
 
 class Status(Word):
@@ -22,10 +23,11 @@ class Status(Word):
 
 
 class Criterion(Document):
-    """Prose for the review agent to judge, or a command that must exit 0."""
+    """Prose for the review agent to judge, a command that must exit 0, or steps to take in a browser."""
 
     text: str = ""
     run: str = ""
+    browse: list[Step] = []
 
     @model_validator(mode="before")
     @classmethod
@@ -34,15 +36,24 @@ class Criterion(Document):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if bool(self.text.strip()) == bool(self.run.strip()):
-            raise ValueError("a criterion is either a sentence or `run: COMMAND`")
+        if sum(map(bool, [self.text.strip(), self.run.strip(), self.browse])) != 1:
+            raise ValueError("a criterion is either a sentence or `run: COMMAND` or `browse:` with a list of steps")
         return self
 
     @model_serializer
-    def _as_written(self) -> str | dict[str, str]:
+    def _as_written(self) -> str | dict[str, Any]:
+        if self.browse:
+            return {"browse": [step.as_written() for step in self.browse]}
         return self.text or {"run": self.run}
 
+    @property
+    def title(self) -> str:
+        """What its evidence is filed under."""
+        return self.text or self.run or title_of_walk(self.browse)
+
     def __str__(self) -> str:
+        if self.browse:
+            return f"These steps work in a browser: {to_json([step.as_written() for step in self.browse])}"
         return self.text or f"`{self.run}` exits 0"
 
 
@@ -74,6 +85,10 @@ class Requirement(Entity):
     @property
     def commands(self) -> list[str]:
         return [criterion.run for criterion in self.acceptance_criteria if criterion.run]
+
+    @property
+    def walk_throughs(self) -> list[Criterion]:
+        return [criterion for criterion in self.acceptance_criteria if criterion.browse]
 
     @property
     def title(self) -> str:

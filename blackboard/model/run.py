@@ -10,6 +10,7 @@ from blackboard.model.contracts import Contract
 from blackboard.model.entity import Entity, Word
 from blackboard.model.migrations import migrate_attempt, migrate_run
 from blackboard.model.proof import ChangedExpectation, TaskProof
+from blackboard.model.walk_through import WalkRecord
 
 FORMAT = 2
 """The version of everything stored under `maestro:<run>:`. Earlier ones are read through `migrations`."""
@@ -42,7 +43,7 @@ class State(Word):
 class Failure(BaseModel):
     """Something that stands between a tree and DONE."""
 
-    source: str  # a gate's name, or criterion, contract_validator, review or merge
+    source: str  # a gate's name, or criterion, browse, contract_validator, review or merge
     message: str
     path: str = ""
     line: int = 0
@@ -74,7 +75,8 @@ class Evidence(BaseModel):
     criterion: str
     met: bool | None
     detail: str = ""
-    waived: bool = False  # the critic found this check of the planner's wrong, and gave no other
+    waived: bool = False  # this check of the planner's cannot be run, or the critic found it wrong and gave no other
+    walk: WalkRecord | None = None  # of a walk-through that was played
 
 
 class GateFinding(BaseModel):

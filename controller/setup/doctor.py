@@ -19,6 +19,7 @@ from controller.setup.suite_trial import SuiteTrial, try_suite
 from controller.views.formatting import colour_of, inert, paint, some
 from gates.core.result import TestCounts
 from gates.survey import survey
+from harness.environment.app.chromium import BROWSER_FIX, find_browser
 from harness.environment.services.catalog import unsupported
 from harness.git.repository import Repository
 from harness.policy.settings import Policy
@@ -127,6 +128,10 @@ class Doctor:
 def _environment(description: Description) -> Iterator[Check]:
     for kind, lines in groupby(description.lines(), key=lambda line: line[0]):
         yield Check(kind, "ok", "\n".join(text for _, text in lines))
+    if description.declared.app and (browser := find_browser()):
+        yield Check("browser", "ok", str(browser))
+    elif description.declared.app:
+        yield Check("browser", "warning", f"There is none, so no walk-through can be played. {BROWSER_FIX}")
     for notice in unsupported(description.declared.services):
         yield Check("service", "warning", notice)
     for problem in description.declared.problems:

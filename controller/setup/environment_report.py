@@ -65,6 +65,10 @@ class Description:
                 yield "service", f"{own.name} {own.version}".strip() + f"{details} ({service.source})"
         for name, fact in declared.env.items():
             yield "variable", f"{masked(f'{name}={fact.value}')[:_MAX_VALUE]} ({fact.source})"
+        for each in declared.app.processes if declared.app else ():
+            yield "app", f"{masked(each.command)}{_in(each.folder)} ({each.source})"
+        if declared.app:
+            yield "app", f"at {declared.app.url}"
         steps = {"migration": declared.migrations, "test step": declared.before_tests + declared.tests}
         for kind, commands in steps.items():
             yield from ((kind, f"{masked(each.command)}{_in(each.folder)} ({each.source})") for each in commands)

@@ -28,6 +28,7 @@ _SENTENCES = {
     "TASK_ASSIGN": "gave {target} to {note}",
     "CODE_WRITE": "wrote {target}",
     "CODE_DELETE": "deleted {target}",
+    "BROWSE": "browsed: {target}",
     "COMMAND_RUN": "ran {target} ({note})",
     "ACTION_REFUSED": "was refused {target}: {error}",
     "APPROVAL_REQUEST": "needs you: {note} (maestro approve {target})",

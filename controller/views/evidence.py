@@ -88,26 +88,30 @@ def criteria(tree: RequirementTree, epochs: list[Epoch], verdict: Verdict | None
             if landed or evidence.met is False or not (earlier and earlier.stands and earlier.evidence.met):
                 where = f"in epoch {epoch.id}{_FATES[epoch.outcome]}"
                 judged[evidence.node, evidence.criterion] = _Judgement(evidence, where, landed)
-    commands = {(requirement.id, command) for requirement in tree for command in requirement.commands}
+    commands = {(node.id, each.title) for node in tree for each in node.acceptance_criteria if not each.text}
     for evidence in verdict.inspection.evidence if verdict else []:
         key = evidence.node, evidence.criterion
         # The final check runs commands again, and takes the reviewer's word on prose from the epoch that landed it.
         is_carried = key not in commands and key in judged and judged[key].stands
         judged[key] = _Judgement(evidence, judged[key].where if is_carried else "on the final commit", stands=True)
     return [
-        {"node": requirement.id, "criterion": each.run or each.text, "runnable": bool(each.run)}
-        | _outcome(each, judged.get((requirement.id, each.run or each.text)))
+        {"node": requirement.id, "criterion": each.title, "runnable": not each.text}
+        | _outcome(each, judged.get((requirement.id, each.title)))
         for requirement in tree
         for each in requirement.acceptance_criteria
     ]
 
 
-def _outcome(criterion: Criterion, judgement: _Judgement | None) -> dict[str, str]:
+def _outcome(criterion: Criterion, judgement: _Judgement | None) -> dict[str, Any]:
     if not judgement or judgement.evidence.met is None:
         detail = judgement.evidence.detail if judgement else ""
         return {"status": "unchecked", "evidence": detail or "Nothing has judged it."}
     evidence = judgement.evidence
     if evidence.met and not judgement.stands:
         return {"status": "pending", "evidence": f"It passed {judgement.where}. It counts once that work lands."}
-    how = f"{'Run' if criterion.run else 'Judged by the review agent'} {judgement.where}"
-    return {"status": "met" if evidence.met else "failed", "evidence": ": ".join(filter(None, [how, evidence.detail]))}
+    how = f"{'Judged by the review agent' if criterion.text else 'Run'} {judgement.where}"
+    outcome = {
+        "status": "met" if evidence.met else "failed",
+        "evidence": ": ".join(filter(None, [how, evidence.detail])),
+    }
+    return outcome | {"walk": evidence.walk.model_dump()} if evidence.walk else outcome

@@ -13,6 +13,7 @@ from gates.core.projects import Project, is_foreign, owners
 from gates.core.result import SETUP, Finding, GateResult, MissingTool, Skipped, Stopped, Unfinished, judged, split_new
 from gates.core.settings import GateSettings
 from gates.core.test_results import TestRun
+from harness.environment.declared.description import DeclaredApp
 from harness.environment.project_environment import Environment
 from harness.environment.shell import Shell
 from harness.git.patterns import covers
@@ -236,6 +237,7 @@ class GateEnvironment:
     environment: Callable[[str], Environment]  # returns the environment of a commit
     settings: GateSettings
     cache: Cache
+    app: DeclaredApp | None = None  # only a run has one
 
     @contextmanager
     def checkout(self, commit: str) -> Iterator[Checkout]:

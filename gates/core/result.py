@@ -57,7 +57,7 @@ class Skipped(Exception):
 
 
 class NeedsBrowser(Skipped):
-    """The only tests drive a browser against a running app, which no gate starts."""
+    """The only tests drive a browser against a running app, which the test gate does not start."""
 
 
 class Unfinished(Skipped):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Self
+from typing import Any, Self
 
 from blackboard.errors import DiskFull as DiskFull
 from blackboard.home import need_room
@@ -118,6 +118,11 @@ class Shell:
         problem = f"\n[{self.environment.problem}]" if self.environment.problem else ""
         return replace(result, output=_COLOUR.sub("", result.output) + problem)
 
+    def launch_of(self, command: str, cwd: str) -> dict[str, Any]:
+        """The `argv`, `cwd` and `env` with which a program inside the sandbox can start a command as `run` would."""
+        argv = [self.which("bash") or "sh", "-c", command]
+        return {"argv": argv, "cwd": str(self.root / cwd), "env": self._variables(self._entered(command, cwd))}
+
     def which(self, program: str, cwd: str = ".") -> str | None:
         """The program as a command in `cwd` would find it."""
         for outside, inside in self._path(cwd):
@@ -126,13 +131,11 @@ class Shell:
         return None
 
     def add_program(self, name: str, argv: Sequence[str]) -> None:
-        """Add a program `name`, which runs `argv`, at the end of PATH.
-
-        Call it only before the first command, since a command could leave a symlink where the script is written.
-        """
+        """Add a program `name`, which runs `argv`, at the end of PATH."""
+        if self._added.is_symlink():  # A command may have left one.
+            self._added.unlink()
         self._added.mkdir(exist_ok=True)
-        (self._added / name).write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
-        (self._added / name).chmod(0o755)
+        self.give(f"{self._added.name}/{name}", f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n').chmod(0o755)
 
     def search_path(self, cwd: str = ".") -> str:
         return os.pathsep.join(inside for _, inside in self._path(cwd))

@@ -1,7 +1,7 @@
 """The config's keys for what runs in a sandbox."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -23,6 +23,14 @@ def _as_written(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _local_url(url: str) -> str:
+    found = re.fullmatch(r"http://(?:localhost|127\.0\.0\.1|\[::1\])(?::(\d{1,5}))?(/[!-~]*)?", url)
+    if url and not (found and 0 < int(found[1] or 80) < 2**16):
+        raise ValueError(f"{url!r} is no address in the app's sandbox. Give one such as http://localhost:8000")
+    return url
+
+
+LocalUrl = Annotated[str, AfterValidator(_local_url)]
 ToolSpec = Annotated[str, AfterValidator(_tool_spec)]
 VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 VariableValue = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_written)]
@@ -65,6 +73,25 @@ class ServiceSettings(Document):
         return {"name": name, "version": version}
 
 
+class AppSettings(Document):
+    """How the project's app is started. Without `start`, that is detected."""
+
+    enabled: bool = True
+    start: str | list[str] = []  # a shell command, or one for each of several processes
+    url: LocalUrl = ""  # where a browser opens it
+    api: LocalUrl = ""  # where its back end answers
+    timeout: float = Field(default=90, gt=0, le=3600)  # seconds, for it to answer
+    step_timeout: float = Field(default=5, gt=0, le=600)  # seconds that a step waits on a page that loads nothing
+
+    @model_validator(mode="after")
+    def _startable(self) -> Self:
+        if self.start and not self.url:
+            raise ValueError("`start` needs a `url`, such as http://localhost:8000, at which the app then answers")
+        if isinstance(self.start, list) and not all(command.strip() for command in self.start):
+            raise ValueError("a command under `start` is empty")
+        return self
+
+
 class SandboxSettings(Document):
     """At the top level."""
 
@@ -74,6 +101,7 @@ class SandboxSettings(Document):
     tools: list[ToolSpec] = []  # conda-forge packages, such as `nodejs=24`
     services: list[ServiceSettings] | None = None  # detected if absent
     env: dict[VariableName, VariableValue] = {}  # for the project's commands
+    app: AppSettings = AppSettings()
     install: bool = True  # whether dependencies are detected and installed
     setup: list[str] = []  # commands that install them instead
     setup_hosts: list[HostPattern] = []  # beside the package index

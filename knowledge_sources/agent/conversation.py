@@ -67,7 +67,7 @@ def converse(
 
     def respond(messages: list[Message]) -> Reply:
         history[:] = [messages[0], *taken_over, *messages[1:]]
-        reply = model.reply(history, toolbox.specs(), toolbox.circling)
+        reply = model.reply(toolbox.with_images(history), toolbox.specs(), toolbox.circling)
         if earlier and any(call.name == earlier.ending.name for call in reply.calls):
             raise PlannedAgain("it planned again")
         history.append(reply.as_message())

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from gates.core.checkout import Checkout
 from gates.core.projects import Project
 from harness.actions.harness import Harness
+from harness.environment.app.session import STUB_PROGRAM
+from knowledge_sources.app.readiness import readiness
+from knowledge_sources.app.stubs import stubs_for
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 
@@ -24,6 +27,9 @@ def project_facts(work: Work, harness: Harness, commit: str) -> str:
         projects={name: lines for name, lines in projects.items() if lines},
         tools=[f"{name} {fact.value}".strip() for name, fact in declared.tools.items()],
         services=harness.shell.services.supplied,
+        app=None if readiness(work).no_app else work.gate_environment.app,
+        start_failure=readiness(work).start_failure,
+        stub_program=STUB_PROGRAM if stubs_for(work) else "",
         human_gates=[gate.action_pattern for gate in harness.validator.policy.gates],
         seconds=work.settings.command_timeout,
     )

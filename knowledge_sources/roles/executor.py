@@ -24,12 +24,14 @@ from knowledge_sources.agent.llm.model import ModelRefused
 from knowledge_sources.agent.outside_program import Handover, run_program
 from knowledge_sources.agent.scope_requests import ScopeRequests
 from knowledge_sources.agent.tools.board import MAX_NOTE_CHARACTERS, BoardTools, remember
+from knowledge_sources.agent.tools.browser import Browsing
 from knowledge_sources.agent.tools.commands import Running
 from knowledge_sources.agent.tools.contracts import ContractTools
 from knowledge_sources.agent.tools.environment import EnvironmentRequests
 from knowledge_sources.agent.tools.files import Reading, Writing
 from knowledge_sources.agent.tools.tool import Tool
 from knowledge_sources.agent.tools.toolbox import Toolbox
+from knowledge_sources.app.stubs import lend_stub
 from knowledge_sources.context.notes import Concerns
 from knowledge_sources.context.relevance import stems
 from knowledge_sources.context.task_prompt import narrowed, opening, opening_after_plan
@@ -78,6 +80,7 @@ class Executor:
         budget_tracker = work.budget_tracker(attempt.task)
         with open_agent_workspace(work, attempt, task) as agent_workspace:
             harness = agent_workspace.harness
+            lend_stub(work, harness.shell)
             session = _Session(work, budget_tracker, agent_workspace, attempt, task)
             try:
                 if agent_workspace.refusal:
@@ -165,7 +168,7 @@ class _Session:
         running = Running(self.harness, self.budget_tracker, self.work.settings.command_timeout)
         groups = Reading(harness), Writing(harness), running, self.contracts, BoardTools(self.work)
         tools = [tool for group in groups for tool in group.tools()] + self.agent_workspace.tools
-        tools += EnvironmentRequests(self.work).tools()
+        tools += EnvironmentRequests(self.work).tools() + Browsing(self.work, harness, self.budget_tracker).tools()
         others_notes = partial(self.concerns.notes, own=False)
         toolbox = Toolbox(
             self.work.journal, harness, [*tools, self.give_up], self.finish, self.contracts.news, others_notes

@@ -17,10 +17,12 @@ from knowledge_sources.agent.agent_workspace import open_agent_harness
 from knowledge_sources.agent.continuation import FIRST_PLAN, may_follow_planner
 from knowledge_sources.agent.conversation import Opening, converse
 from knowledge_sources.agent.tools.board import BoardTools
+from knowledge_sources.agent.tools.browser import Browsing
 from knowledge_sources.agent.tools.commands import Running
 from knowledge_sources.agent.tools.files import Reading
 from knowledge_sources.agent.tools.plan_draft import ContractDraft, Draft, task_draft
 from knowledge_sources.agent.tools.toolbox import Toolbox
+from knowledge_sources.app.readiness import readiness
 from knowledge_sources.context.briefing import brief
 from knowledge_sources.context.interfaces import existing_interfaces
 from knowledge_sources.context.project_facts import project_facts
@@ -70,9 +72,10 @@ class Planner:
         refused: list[Draft] = []
         is_first_plan = work.job.id == FIRST_PLAN and not run.plan_only
         followers = [agent for agent in agents if is_first_plan and may_follow_planner(work, agent)]
+        app = readiness(work)
 
         def submit_plan(
-            tasks: Annotated[list[task_draft(agents)], Field(min_length=1)],  # type: ignore[valid-type]
+            tasks: Annotated[list[task_draft(agents, app.can_browse)], Field(min_length=1)],  # type: ignore[valid-type]
             contracts: list[ContractDraft] = [],  # noqa: B006
             assumptions: list[str] = [],  # noqa: B006
             left_out: list[str] = [],  # noqa: B006
@@ -127,6 +130,7 @@ class Planner:
                     "planner",
                     agents={name: work.settings.agent(name) for name in agents},
                     followers=followers,
+                    app=app,
                     policy=work.policy,
                     mutation=work.settings.qa_gates.mutation_test,
                     instructions=work.settings.agent(self.name).instructions,
@@ -146,6 +150,7 @@ class Planner:
 
             groups = Reading(harness), Running(harness, budget_tracker, work.settings.command_timeout), BoardTools(work)
             tools = [*(tool for group in groups for tool in group.tools()), ask_user]
+            tools += Browsing(work, harness, budget_tracker).tools()
             toolbox = Toolbox(work.journal, harness, tools, submit_plan)
             return converse(work, budget_tracker, toolbox, opening, later_tools=tools_beyond_planning(harness))
 

@@ -18,6 +18,7 @@ from harness.sandbox.registry import open_sandbox
 from knowledge_sources.agent.llm.model import check_model
 from knowledge_sources.agent.outside_program import Program
 from knowledge_sources.agent.program_launch import launch_of
+from knowledge_sources.app.readiness import check_app
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import PLANNER, PREFLIGHT, REVIEWER, Settings
 from knowledge_sources.setup_agent import agent as setup_agent
@@ -111,6 +112,7 @@ class _Start:
         for agent in _agents(work):
             if work.settings.agent(agent).is_program:
                 Program(work, agent)
+        self._notify(check_app(work))
         if not work.settings.qa_gates.test_runner or work.run.plan_only or work.run.replays:
             self._release()
             return None

@@ -18,6 +18,7 @@ from knowledge_sources.agent.agent_workspace import open_agent_harness
 from knowledge_sources.agent.conversation import Opening, converse
 from knowledge_sources.agent.llm.window import DEFAULT_CONTEXT_TOKENS
 from knowledge_sources.agent.tools.board import BoardTools
+from knowledge_sources.agent.tools.browser import Browsing
 from knowledge_sources.agent.tools.commands import Running
 from knowledge_sources.agent.tools.files import Reading
 from knowledge_sources.agent.tools.toolbox import Toolbox
@@ -123,7 +124,7 @@ class Reviewer:
         with open_agent_harness(work, epoch.merged, scope=[]) as harness:
             running = Running(harness, budget_tracker, work.settings.command_timeout)
             reading = Reading(harness, numbered=True).tools()
-            toolbox = Toolbox(
-                work.journal, harness, [*reading, read_diff, running.run, *BoardTools(work).tools()], submit_review
-            )
+            tools = [*reading, read_diff, running.run, *BoardTools(work).tools()]
+            tools += Browsing(work, harness, budget_tracker).tools()
+            toolbox = Toolbox(work.journal, harness, tools, submit_review)
             return Review.model_validate(converse(work, budget_tracker, toolbox, opening))

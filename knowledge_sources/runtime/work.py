@@ -70,11 +70,14 @@ class Work:
         store = self.transport.obtain()
         cache = SharedResultCache(self.board, self.dependencies.stamp() + self._environment_stamp())
         sandbox = OpenedSandbox(self.sandbox, self._gate_hosts, log=self.journal.log)
-        return GateEnvironment(store, sandbox, self.environment, self.settings.qa_gates, cache)
+        app = self.dependencies.declared.app
+        if app and not app.is_configured and not sandbox.confines:  # It could migrate a database of the user's.
+            app = None
+        return GateEnvironment(store, sandbox, self.environment, self.settings.qa_gates, cache, app)
 
     def _environment_stamp(self) -> str:
         """A value that changes when the set-up agent or a person's approval changes the environment in mid-run."""
-        settings = self.settings.model_dump(include={"tools", "services", "env", "setup"})
+        settings = self.settings.model_dump(include={"tools", "services", "env", "setup", "app"})
         return digest(to_json([settings, self.settings.qa_gates.commands, self._grants]))
 
     @cached_property

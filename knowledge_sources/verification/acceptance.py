@@ -19,11 +19,11 @@ _CHANGE_OF_FOLDER = re.compile(r"^\s*cd [^&;|]+&&")
 
 def in_force(work: Work, requirement: Requirement, command: str) -> str:
     """The command, or what the critic has put in its place. That may be nothing."""
-    ruling = _ruling_against(work, requirement, command)
+    ruling = ruling_against(work, requirement, command)
     return ruling.replacement if ruling else command
 
 
-def _ruling_against(work: Work, requirement: Requirement, command: str) -> Dispute | None:
+def ruling_against(work: Work, requirement: Requirement, command: str) -> Dispute | None:
     dispute = work.board.find(Dispute, Dispute.id_of(Topic.CHECK, [requirement.id, command]))
     return dispute if dispute and dispute.decision is Decision.APPROVED else None
 
@@ -39,7 +39,7 @@ class AcceptanceCheck:
         """Judge one criterion. `old_failures` are the tests that fail here as they do on the base."""
         evidence = Evidence(node=self.requirement.id, criterion=self.written, met=None)
         command = self.written
-        if ruling := _ruling_against(self.work, self.requirement, command):
+        if ruling := ruling_against(self.work, self.requirement, command):
             evidence.detail = f"The critic found this check wrong: {ruling.reason} "
             if not (command := ruling.replacement):
                 evidence.waived = True

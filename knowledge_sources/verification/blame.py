@@ -2,6 +2,7 @@
 
 from blackboard.model.run import Attempt, Epoch, Failure, Inspection
 from harness.git.store import MergeConflict
+from knowledge_sources.app.walks import BROWSE, passes, walks_in_force
 from knowledge_sources.settings import TESTER
 from knowledge_sources.verification.criteria import CRITERION, run_criterion
 from knowledge_sources.verification.inspector import Inspector
@@ -51,7 +52,7 @@ def _left_without(inspector: Inspector, epoch: Epoch, removed: Attempt, failures
     except MergeConflict:
         return {failure.key for failure in failures}
     found = Inspection()
-    if gates := {failure.source for failure in failures} - {CRITERION}:
+    if gates := {failure.source for failure in failures} - {CRITERION, BROWSE}:
         with inspector.context(commit, epoch.base, everywhere=True) as ctx:
             found = inspector.gates(ctx, only=gates)
     commands = [failure for failure in failures if failure.source == CRITERION]
@@ -60,12 +61,17 @@ def _left_without(inspector: Inspector, epoch: Epoch, removed: Attempt, failures
         for failure in commands
         if not run_criterion(inspector.work.gate_environment, commit, failure.subject).ok
     ]
+    walks = [failure for failure in failures if failure.source == BROWSE]
+    steps = walks_in_force(inspector.work, inspector.tree)
+    failing += [failure for failure in walks if not passes(inspector.work, steps[failure.subject], commit)]
     return {failure.key for failure in (*found.failures, *failing)}
 
 
 def _involved(inspector: Inspector, failure: Failure) -> list[str]:
     tree = inspector.tree
     task_ids = [attempt.task for attempt in inspector.attempts]
+    if failure.source == BROWSE:  # It goes through the whole app.
+        return task_ids
     if failure.source == CRITERION:
         requirements = [requirement for requirement in tree if failure.subject in requirement.commands]
         return [

@@ -13,6 +13,7 @@ from gates.core.context import GateContext, names_test
 from gates.core.result import SETUP, Finding, GateResult, Stopped
 from gates.pipeline import run_gates
 from gates.suites.reach import select_tests
+from knowledge_sources.app.walk_check import WalkCheck
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.verification.acceptance import AcceptanceCheck, in_force
 from knowledge_sources.verification.baseline import wait_for_base_tests
@@ -129,6 +130,10 @@ class Inspector:
                 inspection.evidence.append(evidence)
                 if failure:
                     inspection.failures.append(failure.model_copy(update={"owed_by": debtor}))
+            for criterion in requirement.walk_throughs:
+                WalkCheck(self.work, self.debts, requirement, criterion).judge(
+                    inspection, commit, self._author_of(requirement)
+                )
 
     def _author_of(self, requirement: Requirement) -> Attempt | None:
         tasks = {task.id for task in self.tree.tasks_under(requirement)}

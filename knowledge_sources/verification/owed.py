@@ -7,12 +7,13 @@ from functools import cached_property
 from blackboard.model.contracts import Contract
 from blackboard.model.requirements import Requirement, RequirementTree
 from blackboard.model.run import Attempt, Failure
+from gates.app.gate import APP
 from harness.git.patterns import covers
 from harness.policy.settings import Policy
 from knowledge_sources.settings import TESTER
 
 CONTRACTS = "contracts"
-NEED_OTHERS = ("build_check", "test_runner", "hallucination_guard", CONTRACTS)
+NEED_OTHERS = ("build_check", "test_runner", "hallucination_guard", CONTRACTS, APP)
 """The gates that can fail only because another task's code is not there yet."""
 
 
@@ -35,7 +36,7 @@ class Debts:
 
     def only_advised(self, attempt: Attempt) -> bool:
         """Whether it cannot be expected to work before the merge."""
-        return attempt.agent == TESTER or any(self._share_contract(attempt, task) for task in self.pending)
+        return attempt.agent == TESTER or any(self.share_contract(attempt.agent, task) for task in self.pending)
 
     def debtor(self, failure: Failure, agent: str = "") -> str:
         """The pending task that it belongs to, if any. `agent` is the side of a contract at fault, if known."""
@@ -67,7 +68,7 @@ class Debts:
         if lead(failure.path) > 0 or any(lead(path) > 0 and self._claim(task, path) > 1 for path in failure.related):
             return True
         follows = any(other in own for other in self.tree.prerequisites(task))
-        follows = follows or any(self._share_contract(attempt, task) for attempt in self.present)
+        follows = follows or any(self.share_contract(attempt.agent, task) for attempt in self.present)
         untouched = not any(failure.path in attempt.changed for attempt in self.present)
         shared = any(lead(path) == 0 and self._claim(task, path) for path in (failure.path, *failure.related))
         return follows and untouched and shared and lead(failure.path) == 0
@@ -77,8 +78,8 @@ class Debts:
         scope = self.policy.scope_of(task.assignee, task.scope)
         return max((1 + len(re.sub(r"[*/]", "", each)) for each in scope if path and covers([each], path)), default=0)
 
-    def _share_contract(self, attempt: Attempt, task: Requirement) -> bool:
-        pair = {attempt.agent, task.assignee}
+    def share_contract(self, agent: str, task: Requirement) -> bool:
+        pair = {agent, task.assignee}
         return any(contract.owner in pair and pair <= contract.parties for contract in self.contracts)
 
 

@@ -12,6 +12,7 @@ from gates.checks.proof.gate import PROOF
 from gates.checks.proof.prover import Standing
 from gates.core.context import GateContext
 from gates.core.result import counted
+from knowledge_sources.app.walks import BROWSE, proving_walks
 from knowledge_sources.context.diffs import within
 from knowledge_sources.prompting import render
 from knowledge_sources.settings import CRITIC, GATEKEEPER, REVIEWER
@@ -50,8 +51,9 @@ class ProofJudge:
                 else:
                     with self._since_the_start(attempt.commit) as whole:
                         proof = self._prove(whole, task)
-                proof.provisional = self._may_yet_change(proof, attempt)
-                proof.reminder = "" if task.reminded else self._reminder(proof, task)
+                awaits_walks = self._awaits_walks(proof)
+                proof.provisional = awaits_walks or self._may_yet_change(proof, attempt)
+                proof.reminder = "" if task.reminded or awaits_walks else self._reminder(proof, task)
                 self._inspection.proofs.append(proof)
                 if not proof.provisional and not proof.reminder:
                     self._settle(proof, task)
@@ -59,6 +61,7 @@ class ProofJudge:
 
     def judge_tree(self, commit: str) -> None:
         """A merged tree, or the final one: all the work that it holds, against the run's base."""
+        owes_a_walk = any(failure.source == BROWSE and failure.owed_by for failure in self._inspection.failures)
         with self._since_the_start(commit) as ctx:
             if self._held:
                 judge_expectations(self._work, ctx, self._held, self._inspection)
@@ -66,7 +69,7 @@ class ProofJudge:
                 if not self._attempts_of(task):
                     continue
                 proof = self._recorded(task)
-                if not proof or (proof.provisional and not self._inspector.debts.pending):
+                if not proof or (proof.provisional and not self._inspector.debts.pending and not owes_a_walk):
                     proof = self._prove(ctx, task)
                 self._inspection.proofs.append(proof)
                 if not proof.provisional:
@@ -86,7 +89,13 @@ class ProofJudge:
         return self._inspector.context(commit, self._work.run.base, everywhere=True, tasks=self._tree.tasks)
 
     def _prove(self, ctx: GateContext, task: Requirement) -> TaskProof:
-        return prove_task(self._work, ctx, task, self._attempts_of(task), self._inspector.commands_for(task))
+        walks = proving_walks(self._work, self._tree, self._inspection)
+        return prove_task(self._work, ctx, task, self._attempts_of(task), self._inspector.commands_for(task), walks)
+
+    def _awaits_walks(self, proof: TaskProof) -> bool:
+        """Whether a walk-through, which is played on the merged tree, may prove what the tests leave open."""
+        is_open = proof.standing != Standing.ONLY_TESTS and bool(proof.unproven or proof.untested_functions)
+        return is_open and any(requirement.walk_throughs for requirement in self._tree)
 
     def _recorded(self, task: Requirement) -> TaskProof | None:
         """The latest finding on the task's latest attempt. A run stored in format 1 has none."""

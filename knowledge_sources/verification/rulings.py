@@ -61,6 +61,7 @@ class Dispute(CriticCase):
     covers: list[str] = []  # the fingerprints of changed expectations
     judge: str = ""  # who has it, or ruled on it; empty where nobody could
     replacement: str = ""  # for a check that is wrong
+    is_about_steps: bool = False  # the check is a walk-through
 
     @staticmethod
     def id_of(topic: Topic, about: list[str]) -> str:

@@ -20,11 +20,17 @@ def writes_tests(task: Requirement) -> bool:
 
 
 def prove_task(
-    work: Work, ctx: GateContext, task: Requirement, attempts: list[Attempt], commands: list[str]
+    work: Work,
+    ctx: GateContext,
+    task: Requirement,
+    attempts: list[Attempt],
+    commands: list[str],
+    walks: dict[str, Check],
 ) -> TaskProof:
     """Find what proves one task.
 
-    `attempts` are its own in the context's head, oldest first, and `commands` are its criteria.
+    `attempts` are its own in the context's head, oldest first, and `commands` are its criteria. `walks` are the run's
+    walk-throughs that pass on the head, and are tried for whatever its tests leave open.
     """
     ctx.keeps_behaviour = task.keeps_behaviour
     change = _own_part(work, ctx, attempts)
@@ -32,12 +38,11 @@ def prove_task(
     report = prove(change, runner)
     if report.standing is Standing.ONLY_TESTS:
         report = _prove_tests(work, change, runner, task) or report
-    elif (
-        report.standing is not Standing.PROVED
-        and change.code
-        and (checks := _checks(work, ctx, change, runner, commands))
-    ):
-        report = prove(change, VariantRunner(ctx, checks))
+    elif change.code and report.standing is not Standing.PROVED:
+        if (checks := _checks(work, ctx, change, runner, commands)) or walks:
+            report = prove(change, VariantRunner(ctx, checks, walks))
+    elif change.code and walks and (report.unproven or report.untested_functions):
+        report = prove(change, VariantRunner(ctx, walks=walks))
     if report.standing is Standing.UNPROVED and (shared := _proof_shared_with_others(change, runner)):
         report = report.model_copy(update={"standing": Standing.PROVED, "proof": shared, "unproven": [], "why": ""})
     return TaskProof(task=task.id, **report.model_dump(mode="json"))

@@ -8,6 +8,7 @@ from blackboard.model.run import PROOF_RULE, Evidence, Failure, Inspection, Verd
 from gates.checks.proof.gate import PROOF
 from gates.core.context import GateContext, names_test
 from gates.core.result import Skipped, Stopped
+from knowledge_sources.app.readiness import readiness
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import REVIEWER
 from knowledge_sources.verification.inspector import Inspector
@@ -35,6 +36,8 @@ def judge_run(work: Work) -> Verdict:
             verdict.unproven = ctx.changed
             verdict.caveats.append("The test gate is off: nothing shows that the change works or broke no test.")
     verdict.caveats += _not_judged(work, inspection)
+    if problem := readiness(work).no_browser:
+        verdict.caveats.append(f"No page of the app was opened. {problem}")
     if not work.sandbox.confines:
         verdict.caveats.append("Commands ran with no sandbox.")
     return verdict

@@ -1,9 +1,9 @@
-from api.pricing import order_total
+from api.routes import answer
 
 
 def test_a_small_order_pays_the_full_price():
-    assert order_total("B2") == 1250
+    assert answer("/api/orders/B2/total") == (200, {"total_cents": 1250})
 
 
 def test_ten_items_cost_a_tenth_less():
-    assert order_total("A1") == 1791 + 900
+    assert answer("/api/orders/A1/total") == (200, {"total_cents": 1791 + 900})

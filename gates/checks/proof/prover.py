@@ -98,6 +98,8 @@ class _Prover:
                 return ProofReport(standing=Standing.EXEMPT, unproven=change.code, why="Its project has no tests.")
             if change.only_removes and (proof.fail_on_old_code or not self._adds_a_test()):
                 return ProofReport(standing=Standing.EXEMPT, unproven=change.code, why="It only removes code.")
+        if any(id in self._runner.walks for id in proof.tests):
+            without_tests = []
         # Choose the parts to check for tests that depend on them. If there is no proof, check only the new functions,
         # since no old test can be expected to cover those.
         asked = parts

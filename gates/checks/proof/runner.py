@@ -22,9 +22,10 @@ _MAX_IDS = 100  # Past this many, whole files are asked for, as a command line h
 
 
 class VariantRunner:
-    def __init__(self, ctx: GateContext, checks: Mapping[str, Check] = {}) -> None:
+    def __init__(self, ctx: GateContext, checks: Mapping[str, Check] = {}, walks: Mapping[str, Check] = {}) -> None:
         self.ctx = ctx
-        self.checks = checks  # by id
+        self.checks = {**checks, **walks}  # by id
+        self.walks = walks  # the checks that go through the whole app, and so reach projects that have no tests
         self.whole_suites = False  # run whole suites, for tests that pass only after others have run
 
     @cached_property

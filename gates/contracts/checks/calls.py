@@ -6,11 +6,12 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from gates.contracts.checks.violations import Violation
-from gates.contracts.http.origins import group_of, own_calls, served_by_files
+from gates.contracts.http.origins import OTHER_SERVERS, group_of, own_calls, served_by_files
 from gates.contracts.http.paths import HOLE, outline, segments
 from gates.contracts.http.route_matching import Server
 from gates.contracts.schemas.compatibility import shape_differences
 from gates.contracts.schemas.schema import Terms
+from gates.contracts.sources import is_source
 from gates.contracts.surface import HttpCall, Route
 from gates.contracts.tree import InterfaceTree
 
@@ -84,9 +85,10 @@ class Calls:
             if nearest in self.tree.traffic.unmounted:
                 message += ", on a router that no application mounts"
             message += "."
-        if promised := self._promised.serving(call, path):
-            if not self.tree.server.routes and not earlier:
-                return  # the server's framework is unknown, and `Conformance` checks its contract
+        promised = self._promised.serving(call, path)
+        if not self.tree.server.routes and not earlier and (promised or self._may_be_served_by_hand(call, path)):
+            return  # the server's framework is unknown, and `Conformance` checks its contract
+        if promised:
             terms = self._terms[promised.method, outline(promised.path)]
             culprit = earlier.file if earlier else ""
             owner = terms.owner
@@ -99,6 +101,16 @@ class Calls:
         else:
             message += " Change the call, or add the route."
         yield Violation(kind, call.file, call.line, message, _key(call), culprit, owner)
+
+    def _may_be_served_by_hand(self, call: HttpCall, path: str) -> bool:
+        """Whether the base made the call too, or a program that makes no calls has each word of its path."""
+        if self.tree.base and any(_key(each) == _key(call) for each in self.tree.base.traffic.requests):
+            return True
+        words = {word for part in segments(HOLE.sub("", path)) for word in re.findall(rb"\w+", part.encode())}
+        callers = {request.file for request in self.tree.traffic.requests}
+        programs = (file for file in self.tree.sources.files if is_source(file) or file.endswith(OTHER_SERVERS))
+        contents = (self.tree.sources.read(file) or b"" for file in programs if file not in callers)
+        return any(words <= set(re.findall(rb"\w+", content)) for content in contents)
 
     def _misfits(self, call: HttpCall, route: Route, earlier: Route | None) -> Iterator[Violation]:
         def violation(kind: str, what: str, culprit: str) -> Violation:

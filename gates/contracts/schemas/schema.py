@@ -136,7 +136,20 @@ class ChannelMessage(Item):
         return f"the message {self.key}"
 
 
+class Login(BaseModel):
+    """A POST that comes before the examples. They are sent with its cookies, and with its token as a bearer token."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    path: str = Field(pattern="^/")
+    request: Any = None  # sent as JSON
+    form: dict[str, str] = {}  # or as a form
+    token: str = ""  # the field of the response that holds it, such as data.token
+
+
 class Schema(Item):
+    # A sentence under this key is a note for readers.
+    login: Annotated[Login | None, BeforeValidator(lambda value: None if isinstance(value, str) else value)] = None
     endpoints: list[Endpoint] = []
     symbols: list[CodeSymbol] = []
     messages: list[ChannelMessage] = []

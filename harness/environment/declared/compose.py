@@ -68,6 +68,10 @@ class Compose:
         values = {name: value for name, value in block["environment"].items() if value and name != "NODE_ENV"}
         return as_facts(values, block["source"])
 
+    def own_containers(self) -> list[dict[str, Any]]:
+        """The blocks of the containers that are built from the project. `source` has the file of each."""
+        return [self._blocks[name] for name in self._own()]
+
     def _own(self) -> list[str]:
         built = [name for name, block in self._blocks.items() if "build" in block and not services.named_in(name)]
         return sorted(built, key=lambda name: not self._blocks[name].get("depends_on"))

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from harness.environment.declared import conventions, services, variables, versions
+from harness.environment.declared.app import declared_app
 from harness.environment.declared.ci import circleci, github, gitlab, nox, steps, tox, travis
 from harness.environment.declared.ci.job import Job, Step
 from harness.environment.declared.compose import Compose, usual_files
@@ -109,6 +110,7 @@ class _Detection:
             migrations=_once(migrations),
             before_tests=_once(before_tests),
             tests=_once(tests),
+            app=declared_app(self._tree, self._settings.app),
             problems=list(dict.fromkeys(self._problems)),
         )
 

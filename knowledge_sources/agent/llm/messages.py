@@ -4,10 +4,13 @@ import json
 import re
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 NEWS = "\n\n[News from the blackboard]\n"
 """Stands between a tool's result and what the agent is told only once."""
+
+IMAGE_CHARACTERS = 6000
+"""As much text as costs about what a screenshot does. Its bytes say nothing about that."""
 
 
 class ToolCall(BaseModel):
@@ -66,6 +69,7 @@ class Message(BaseModel):
     content: str = ""
     calls: list[ToolCall] = []
     call_id: str = ""
+    image: str = Field(default="", exclude=True)  # a JPEG in base64 that goes with a tool's result
     model: str = ""  # the identity of the endpoint that said it
     reasoning: Reasoning | None = None
 

@@ -11,7 +11,7 @@ from harness.budget import AgentStopped, BudgetTracker, Price, Tokens, forfeit, 
 from harness.sandbox.cancellation import on_cancel
 from knowledge_sources.agent.llm import small_models, text_protocol
 from knowledge_sources.agent.llm.backoff import Backoff, Cause, Unavailable
-from knowledge_sources.agent.llm.messages import Message, Reply, Request, ToolSpec
+from knowledge_sources.agent.llm.messages import IMAGE_CHARACTERS, Message, Reply, Request, ToolSpec
 from knowledge_sources.agent.llm.reply_limit import ReplyLimit
 from knowledge_sources.agent.llm.window import Window
 from knowledge_sources.runtime.work import Work
@@ -146,7 +146,8 @@ class Model:
         model = endpoint.model
         sent = request.model_dump_json().encode()
         price = price_of(work.settings, endpoint)
-        longest = self._budget_tracker.reserve(len(sent), self._limit.of(request), price)
+        size = len(sent) + IMAGE_CHARACTERS * sum(bool(message.image) for message in request.messages)
+        longest = self._budget_tracker.reserve(size, self._limit.of(request), price)
         work.board.write(lambda _: None)  # This raises once the run is cancelled.
         try:
             reply = self._clients[endpoint.identity].complete(request, longest, lambda after: self._watch(model, after))

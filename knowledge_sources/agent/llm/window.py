@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterable
 
 from harness.budget import AgentStopped
-from knowledge_sources.agent.llm.messages import NEWS, Message, ToolCall
+from knowledge_sources.agent.llm.messages import IMAGE_CHARACTERS, NEWS, Message, ToolCall
 from knowledge_sources.prompting import cut, render
 
 DEFAULT_CONTEXT_TOKENS = 100_000
@@ -90,6 +90,8 @@ def _size(messages: Iterable[Message]) -> int:
     size = 0
     for message in messages:
         size += 40 + len(message.content) + sum(80 + len(call.arguments) for call in message.calls)
+        if message.image:
+            size += IMAGE_CHARACTERS
         if message.reasoning:
             size += len(str(message.reasoning.fields))
     return size
@@ -107,7 +109,7 @@ def _shorten(turn: Turn, limit: int) -> int:
         text, news = _parts(message)
         content = cut(text, limit) + (NEWS + news if news else "")
         calls = [_shortened(call, limit) for call in message.calls]
-        turn[index] = message.model_copy(update={"content": content, "calls": calls})
+        turn[index] = message.model_copy(update={"content": content, "calls": calls, "image": ""})
     return before - _size(turn)
 
 

@@ -1,8 +1,9 @@
 """A plan as the planner submits it: flat and small, so that a weak model can write it under a schema."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
+from pydantic.json_schema import SkipJsonSchema
 
 from blackboard.errors import UsageError
 from blackboard.model.contracts import Contract, Revision
@@ -11,6 +12,7 @@ from blackboard.model.events import now
 from blackboard.model.plan import check_plan
 from blackboard.model.requirements import Criterion, Requirement, RequirementTree, Status
 from blackboard.model.run import Run
+from blackboard.model.walk_through import Step
 from blackboard.store.transaction import Transaction
 from gates.contracts.schemas.schema import check_schema
 from harness.git.patterns import covers
@@ -18,6 +20,8 @@ from harness.policy.settings import Pattern, Policy
 from knowledge_sources.agent.tools.contracts import revise
 
 ROOT = "R0"
+
+_WalkThroughs = list[Annotated[list[Step], Field(min_length=1)]]
 
 
 class TaskDraft(BaseModel):
@@ -28,6 +32,7 @@ class TaskDraft(BaseModel):
     extended_scope: list[Pattern] = Field(default=[], description="Paths that it needs beyond what its agent may write")
     checks: list[str] = Field(default=[], description="Shell commands that fail now and exit 0 once it is done")
     criteria: list[str] = Field(default=[], description="What no command can check, for a reviewer to judge")
+    walk_throughs: SkipJsonSchema[_WalkThroughs] = []  # `task_draft` shows it where they can be played
     dependencies: list[str] = Field(default=[], description="Ids of tasks whose code it needs")
     changes_tests: list[Pattern] = Field(
         default=[], description="Existing tests that it must alter or remove: files, or ids as file::name"
@@ -39,8 +44,9 @@ class TaskDraft(BaseModel):
     def requirement(self, before: Requirement | None) -> Requirement:
         """A revised plan never drops a criterion, nor a test that must pass."""
         criteria = [Criterion(run=check) for check in self.checks if check.strip()]
+        criteria += [Criterion(browse=steps) for steps in self.walk_throughs]
         criteria += [Criterion(text=text) for text in self.criteria if text.strip()]
-        own = self.model_dump(exclude={"checks", "criteria"})
+        own = self.model_dump(exclude={"checks", "criteria", "walk_throughs"})
         if not before:
             return Requirement(**own, parent=ROOT, acceptance_criteria=criteria)
         added = [criterion for criterion in criteria if criterion not in before.acceptance_criteria]
@@ -56,10 +62,13 @@ class TaskDraft(BaseModel):
         return requirement
 
 
-def task_draft(agents: list[str]) -> type[TaskDraft]:
+def task_draft(agents: list[str], can_browse: bool = False) -> type[TaskDraft]:
     """TaskDraft with this run's agents as the only assignees, so that a schema can hold a model to them."""
     names: Any = Literal[tuple(agents)]
-    return create_model("Task", __base__=TaskDraft, assignee=(names, ...))
+    fields: dict[str, Any] = {"assignee": (names, ...)}
+    if can_browse:
+        fields["walk_throughs"] = (_WalkThroughs, Field(default=[], description="Each is a list of steps in a browser"))
+    return create_model("Task", __base__=TaskDraft, **fields)
 
 
 class ContractDraft(BaseModel):

@@ -4,11 +4,22 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, create_model
 
 from knowledge_sources.agent.llm.messages import ToolSpec
+
+
+class TextWithImage(str):
+    """A tool's result, with a JPEG in base64 for a model that takes images."""
+
+    image: str
+
+    def __new__(cls, text: str, image: str) -> Self:
+        result = super().__new__(cls, text)
+        result.image = image
+        return result
 
 
 @dataclass(frozen=True)

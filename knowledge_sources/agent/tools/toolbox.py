@@ -13,9 +13,9 @@ from blackboard.store.journal import Journal
 from harness.actions.harness import FileState, Harness
 from harness.budget import AgentStopped
 from harness.policy.validator import Refused
-from knowledge_sources.agent.llm.messages import NEWS, ToolCall, ToolSpec
+from knowledge_sources.agent.llm.messages import NEWS, Message, ToolCall, ToolSpec
 from knowledge_sources.agent.tools.repeats import Repeats
-from knowledge_sources.agent.tools.tool import Tool
+from knowledge_sources.agent.tools.tool import TextWithImage, Tool
 from knowledge_sources.prompting import render
 
 MAX_RESULT_CHARACTERS = 16_000
@@ -41,6 +41,7 @@ class Outcome(BaseModel):
     tool: str
     text: str  # as the model is shown it
     whole: str = ""  # the output, if `text` has only its ends
+    image: str = ""  # a JPEG in base64
     told: list[str] = []  # the notes among its news
     files: dict[str, FileState] = {}
     result: dict[str, Any] | None = None  # if it ended the job
@@ -66,6 +67,7 @@ class Toolbox:
         self._shown_first: list[ToolSpec] = []
         self._repeats = Repeats()
         self._long_outputs: list[str] = []
+        self._images: dict[str, str] = {}  # by the call's id
         self.told: set[str] = set()
         self.circling = False
         self.result: dict[str, Any] | None = None
@@ -91,6 +93,7 @@ class Toolbox:
             self.harness.redo(outcome.files)
         self.result = outcome.result
         self.told.update(outcome.told)
+        self._images[call.id] = outcome.image
         if outcome.whole:
             self._long_outputs.append(outcome.whole)
         result, marker, news = outcome.text.partition(NEWS)
@@ -101,6 +104,13 @@ class Toolbox:
         nudge = "\n\n" + render("repeating", ending=self.ending.name) if repeats >= _NUDGE_AT else ""
         self._journal.tell("Nudge", nudge.strip())
         return result + nudge + marker + news
+
+    def with_images(self, messages: list[Message]) -> list[Message]:
+        """The conversation, with the image of each result that has one."""
+        return [
+            message.model_copy(update={"image": image}) if (image := self._images.get(message.call_id)) else message
+            for message in messages
+        ]
 
     def read_output(self, number: int, offset: int) -> str:
         """Read the part that was cut from a long result."""
@@ -115,6 +125,8 @@ class Toolbox:
         # A server may close the JSON of a call that it cut off, and half a file would then be written.
         answer = "Not run. " + render("nudge", cut_off=True) if cut_off else self._answer(call)
         outcome = Outcome(tool=call.name[:100], text="", files=self.harness.take_changes())
+        if isinstance(answer, TextWithImage):
+            outcome.image = answer.image
         news = self._news()
         if not isinstance(answer, str) and not news:
             outcome.result = answer

@@ -13,7 +13,7 @@ from harness.budget import AgentStopped
 from knowledge_sources.agent.llm.backoff import Cause, Unavailable
 from knowledge_sources.agent.llm.messages import Reply, Request
 from knowledge_sources.agent.llm.provider.failures import Failure
-from knowledge_sources.agent.llm.provider.history import on_the_wire
+from knowledge_sources.agent.llm.provider.history import on_the_wire, with_images
 from knowledge_sources.agent.llm.provider.listing import listing_of, make_known
 from knowledge_sources.agent.llm.provider.replies import reply_of
 from knowledge_sources.agent.llm.provider.transport import Exchange, NotStreamed
@@ -156,6 +156,8 @@ class Client:
     def _messages(self, request: Request) -> list[dict[str, Any]]:
         reasoning_from = len(request.messages) if "reasoning" in self._refused else self._reasoning_from
         messages = on_the_wire(request, self.endpoint.identity, reasoning_from)
+        if self.listing.takes_images and "images" not in self._refused:
+            messages = with_images(request, messages)
         is_claude = "claude" in self.listing.name + self.listing.key and self.listing.provider != "openai"
         if is_claude or self.listing.provider == "anthropic":  # The others cache a repeated prefix unasked.
             for message in (messages[0], messages[-1]):
@@ -205,6 +207,9 @@ class Client:
             self._reasoning_from = len(sent["messages"])
             return True
         if re.search(_UNWANTED_REASONING, failure.message) and self._do_without("reasoning"):
+            return True
+        has_images = any(isinstance(message["content"], list) for message in sent["messages"])
+        if has_images and failure.says(r"image|vision|multimodal") and self._do_without("images"):
             return True
         for name, words in _OPTIONAL.items():
             is_ours = name == "strict" or (name in sent and name not in self.endpoint.options)

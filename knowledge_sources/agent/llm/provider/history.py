@@ -8,6 +8,7 @@ from hashlib import sha256
 from typing import Any
 
 from knowledge_sources.agent.llm.messages import Message, Request
+from knowledge_sources.prompting import render
 
 _GEMINI_SIGNATURE = "__thought__"  # litellm appends it to a call's id
 
@@ -43,6 +44,20 @@ def on_the_wire(request: Request, model: str, reasoning_from: int = 0) -> list[d
             for call, sent in zip(message.calls, wire[-1].get("tool_calls", []), strict=True):
                 sent |= reasoning.of_calls.get(call.id, {})
     return wire
+
+
+def with_images(request: Request, wire: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Add the images to what `on_the_wire` gave. Only a user's message may hold one, and not between two results."""
+    shown = []
+    waiting = []
+    for message, sent, following in zip(request.messages, wire, [*request.messages[1:], None], strict=True):
+        shown.append(sent)
+        if message.image:
+            waiting.append({"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{message.image}"}})
+        if waiting and not (following and following.role == "tool"):
+            shown.append({"role": "user", "content": [{"type": "text", "text": render("screenshot")}, *waiting]})
+            waiting = []
+    return shown
 
 
 def _after_last_broken_binding(request: Request) -> int:

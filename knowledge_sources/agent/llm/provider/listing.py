@@ -28,6 +28,7 @@ class Listing:
     reply_tokens: int | None = None
     reasons: bool = False
     takes_temperature: bool = True
+    takes_images: bool = False
     has_responses_api: bool = False
     price: Price | None = None
 
@@ -57,6 +58,7 @@ def _listing(model: str, base_model: str) -> Listing:
         reply_tokens=row.get("max_output_tokens"),
         reasons=bool(row.get("supports_reasoning")),
         takes_temperature=not row.get("supports_reasoning") and row.get("supports_sampling_params") is not False,
+        takes_images=bool(row.get("supports_vision")),
         has_responses_api=row.get("mode") == "responses" or "/v1/responses" in (row.get("supported_endpoints") or ()),
         price=price,
     )

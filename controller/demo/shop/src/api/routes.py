@@ -1,0 +1,11 @@
+from dataclasses import asdict
+
+from api.orders import ORDERS, get_order
+
+
+def answer(path: str) -> tuple[int, dict]:
+    """The status and the JSON for a GET of this path."""
+    match path.split("/")[1:]:
+        case ["api", "orders", order_id] if order_id in ORDERS:
+            return 200, {"lines": [asdict(line) for line in get_order(order_id)]}
+    return 404, {"error": "not found"}
