@@ -134,9 +134,14 @@ def demo(
 
     Example: maestro demo --dir shop
     """
-    from controller.demo import REQUIREMENT, lay_out, model_for_demo
+    from controller.demo import REQUIREMENT, lay_out, model_for_demo, write_report
 
     project = lay_out(folder)
     with model_for_demo(model, api_base) as (model, api_base):
         flags = {"model": model, "api_base": api_base, "redis_url": redis_url, "sandbox": sandbox}
-        run(context, REQUIREMENT, repo=project, as_json=as_json, **flags)  # type: ignore[arg-type]
+        try:
+            run(context, REQUIREMENT, repo=project, as_json=as_json, **flags)  # type: ignore[arg-type]
+        except typer.Exit as ended:
+            if ended.exit_code == 0:
+                write_report(project, redis_url)
+            raise

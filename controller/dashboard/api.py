@@ -17,6 +17,7 @@ from blackboard.errors import MaestroError, UsageError
 from blackboard.model.run import Attempt
 from blackboard.store.board import Blackboard
 from controller.dashboard.run_actions import Answer, NewRun, Resumption, Steering
+from controller.dashboard.screenshots import screenshot_route
 from controller.dashboard.wording import for_the_page, reworded
 from controller.runs.cancel_and_resume import cancel_run
 from controller.views import report
@@ -92,6 +93,7 @@ def routes(steering: Steering) -> list[Route]:
         _route("GET", f"{run}/changes", changed),
         _route("GET", f"{run}/transcripts/{{job}}", lambda given: transcript(board(given), given["job"])),
         _route("GET", f"{run}/report", lambda given: _reports(board(given))),
+        screenshot_route(steering.redis),
         _route("POST", "/api/runs", lambda given: {"run_id": steering.submit(NewRun.model_validate(given))}),
         _route("POST", f"{run}/decide", lambda given: steering.decide(board(given), Answer.model_validate(given))),
         _route("POST", f"{run}/cancel", lambda given: cancel_run(board(given))),

@@ -1,4 +1,4 @@
-"""The demo: a small shop with a back end, a front end and one contract between them."""
+"""The demo: a small web shop with a server, a page, and one contract between them."""
 
 import os
 import shutil
@@ -10,6 +10,8 @@ from pathlib import Path
 
 from blackboard.errors import UsageError
 from blackboard.home import home_folder
+from blackboard.server.connection import connect
+from blackboard.store.board import Blackboard, run_ids
 from controller.demo.script import demo_script
 from controller.demo.scripted_model import MODEL, ScriptedModel
 from harness.git.command import ISOLATED, Git
@@ -44,9 +46,26 @@ def model_for_demo(model: str | None, api_base: str | None) -> Iterator[tuple[st
         return
     print(
         "No model is configured, so the model's replies are SCRIPTED. All else is real: Redis, the RQ workers,\n"
-        "the sandbox, the gates and git. To use a model, set MAESTRO_MODEL and its provider's key.\n",
+        "the sandbox, the gates, the app and git. To use a model, set MAESTRO_MODEL and its provider's key.\n",
         file=sys.stderr,
     )
     os.environ["OPENAI_API_KEY"] = "scripted"
     with ScriptedModel(demo_script(), _SECONDS_A_REPLY) as scripted:
         yield MODEL, scripted.url
+
+
+def write_report(project: Path, redis_url: str | None) -> None:
+    """Write the report of the project's run into its folder, and say where it is and what it lacks."""
+    from controller.views import report
+
+    with connect(redis_url) as redis:
+        boards = (Blackboard(redis, id) for id in run_ids(redis))
+        own = [board for board in boards if Path(board.run().repo) == project.resolve()]
+        facts = report.report(max(own, key=lambda board: board.run().created))
+    file = project.resolve() / "report.html"
+    file.write_text(report.as_html(facts), encoding="utf-8")
+    if facts["screenshots"]:
+        print(f"The report, with the page before and after: {file}", file=sys.stderr)
+    else:
+        print("Left out: the walk-through in a browser, what it would catch, and its screenshots.", file=sys.stderr)
+        print(f"The report: {file}", file=sys.stderr)

@@ -17,6 +17,7 @@ from controller.views.formatting import colour_of, counted, duration, inert, one
 from controller.views.history.contracts import remarks
 from controller.views.log_pages import forwards
 from controller.views.run_in_full import overview
+from controller.views.screenshots import screenshots_of
 
 Json = dict[str, Any]
 
@@ -50,6 +51,7 @@ def report(board: Blackboard) -> Json:
     judged = [run["verdict"]["inspection"]] if run["verdict"] else _last_inspections(run)
     return run | {
         "files": changes(board)["files"],
+        "screenshots": screenshots_of(board, run["criteria"]),
         "gates": [gate for inspection in judged for gate in inspection["gates"]],
         "contracts_changed": [
             each

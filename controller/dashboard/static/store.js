@@ -1,6 +1,6 @@
 // What the page knows: where it is, what the server last said, and whether the server can be reached.
 
-const token = new URLSearchParams(location.search).get("token");
+export const token = new URLSearchParams(location.search).get("token");
 const answers = new Map();
 
 const NO_ANSWER = "The dashboard's server does not answer. This page goes on once `maestro dashboard` runs again.";

@@ -4,6 +4,7 @@ import { link } from "../store.js";
 import { cost, counted, duration, hasStopped, money, number, rollbacks } from "../words.js";
 import { attention } from "./attention.js";
 import { chart } from "./timeline.js";
+import { walks } from "./walks.js";
 
 const MAX_TASKS = 8;
 
@@ -24,6 +25,7 @@ export function overview(run, choices) {
   return [
     !choices.epoch && attention(run),
     tiles(run),
+    walks(run),
     card({ title: "Timeline", aside: h("a", { href: link("timeline") }, "Details") }, chart(run)),
     h(".columns", { "data-key": "columns" },
       h(".stack", card({ title: "Tasks", aside: h("a", { href: link("tasks") }, "The whole tree") }, tasks(run)),
