@@ -55,7 +55,7 @@ def declared_app(tree: SourceTree, settings: AppSettings) -> DeclaredApp | None:
     front = next(_front_ends(tree), None)
     back = next(chain(_django(tree), _procfile(tree), _node_servers(tree), _containers(tree)), None)
     if front and back and (back.port == front.port or _is_same_package(front, back)):
-        front = None  # The back end serves the pages too.
+        back = None
     servers = [server for server in (back, front) if server]
     if not servers:
         return None
