@@ -60,11 +60,11 @@ def changes_on_resume(run: Run, **flags: Any) -> dict[str, Any]:
         settings.prices = read_settings(Path(run.repo), None).prices | settings.prices
     _read_time_limits_again(settings.qa_gates, Path(run.repo))
     changed = {*given, "prices", "qa_gates"}
-    if (file := settings.qa_gates.config_file) == "" or (file and Path(file).exists()):
-        settings.app = read_settings(Path(run.repo), Path(file) if file else None).app
+    file = _if_present(Path(settings.qa_gates.config_file)) if settings.qa_gates.config_file else None
+    if file or settings.qa_gates.config_file == "":
+        settings.app = read_settings(Path(run.repo), file).app
         changed.add("app")
     if not run.prepared:  # it stopped while it was being set up, and the fix for that lies in the config
-        file = _if_present(Path(settings.qa_gates.config_file)) if settings.qa_gates.config_file else None
         now = load_settings(Path(run.repo), file)
         if file or settings.qa_gates.config_file == "":
             settings = settings.model_copy(update={name: getattr(now, name) for name in _ENVIRONMENT})

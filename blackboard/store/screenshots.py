@@ -12,7 +12,7 @@ MAX_SCREENSHOTS = 100
 def keep_screenshot(board: Blackboard, picture: str, always: bool = False) -> str:
     """Store the picture and return its id, which is "" if the run holds too many and this one is not `always` kept."""
     key = board.key(SCREENSHOTS)
-    if not picture or (not always and cast(int, board.redis.hlen(key)) >= MAX_SCREENSHOTS):
+    if not picture or (not always and board.redis.hlen(key) >= MAX_SCREENSHOTS):
         return ""
     id = digest(picture)
     board.write(lambda tx: tx.also("HSET", key, id, picture))

@@ -29,6 +29,7 @@ class Mask:
         exchanges = [*visit.answers, *(visit.walk.exchanges if visit.walk else [])]
         values = {*_named(dict(variables)), *_named([step.get("fill") for step in plan.steps])}
         values |= {value for exchange in exchanges for value in _in_exchange(exchange)}
+        values |= set(visit.walk.cookies if visit.walk else [])
         spellings = {spelling for value in values if len(value) >= _SHORTEST for spelling in _spellings(value)}
         return cls(sorted(spellings, key=len, reverse=True))
 
@@ -51,8 +52,7 @@ class Mask:
 
 def _in_exchange(exchange: HttpExchange) -> Iterator[str]:
     yield from (value.split()[-1] for value in _named(exchange.headers) if value.strip())  # without "Bearer"
-    for cookie in (*exchange.headers.get("cookie", "").split(";"), *exchange.cookies):
-        yield cookie.partition("=")[2]
+    yield from (cookie.partition("=")[2] for cookie in exchange.cookies)
     for text in (exchange.url.partition("?")[2], exchange.request, exchange.response or ""):
         try:
             yield from _named(json.loads(text))

@@ -17,7 +17,7 @@ from knowledge_sources.app.walk_blame import WalkBlame
 from knowledge_sources.app.walks import BROWSE, plan_of, play_on, steps_in_force
 from knowledge_sources.prompting import fenced, render
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.settings import CRITIC
+from knowledge_sources.settings import CRITIC, TESTER
 from knowledge_sources.verification.acceptance import ruling_against
 from knowledge_sources.verification.disputes import decide
 from knowledge_sources.verification.owed import CONTRACTS, Debts
@@ -64,7 +64,8 @@ class WalkCheck:
         work = self.work
         try:
             played = play_on(work, commit, plan_of(steps), self._contracts)
-            if played.started or self.debts.pending or not readiness(work).start_failure:
+            may_yet_start = any(task.assignee != TESTER for task in self.debts.pending)
+            if played.started or may_yet_start or not readiness(work).start_failure:
                 return played
             why = f"The app starts neither with the change nor without. {played.failure}\n{APP_FIX}"
         except Unfinished as cause:

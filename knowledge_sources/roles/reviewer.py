@@ -124,7 +124,6 @@ class Reviewer:
         with open_agent_harness(work, epoch.merged, scope=[]) as harness:
             running = Running(harness, budget_tracker, work.settings.command_timeout)
             reading = Reading(harness, numbered=True).tools()
-            tools = [*reading, read_diff, running.run, *BoardTools(work).tools()]
-            tools += Browsing(work, harness, budget_tracker).tools()
-            toolbox = Toolbox(work.journal, harness, tools, submit_review)
+            others = [*BoardTools(work).tools(), *Browsing(work, harness, budget_tracker).tools()]
+            toolbox = Toolbox(work.journal, harness, [*reading, read_diff, running.run, *others], submit_review)
             return Review.model_validate(converse(work, budget_tracker, toolbox, opening))

@@ -68,6 +68,7 @@ class Walk(BaseModel):
     address: str = ""  # of the page at its end
     tree: str = ""  # that page's accessibility tree
     screenshot: Annotated[str, Field(pattern=_JPEG_IN_BASE64, max_length=270_000)] = ""
+    cookies: list[str] = []  # their values, to be masked
     console: list[str] = []  # errors
     failed_requests: list[str] = []
     exchanges: list[HttpExchange] = []

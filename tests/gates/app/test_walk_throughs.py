@@ -87,7 +87,8 @@ def test_a_login_s_password_and_token_are_masked_wherever_they_show(project, wit
           const body = JSON.stringify({ pass: document.querySelector("input").value });
           const { access_token } = await (await fetch("/api/login", { method: "POST", body })).json();
           await fetch(`/api/me?t=${access_token}`);
-          console.error(access_token);
+          document.cookie = "visitor=kept-5678";
+          console.error(access_token, document.cookie);
           document.body.append(`Welcome ${access_token}`);
         };</script>"""
     project.commit(BASE | {"api.js": api, "page.html": page})
@@ -95,6 +96,7 @@ def test_a_login_s_password_and_token_are_masked_wherever_they_show(project, wit
     assert not played.failure
     assert 'POST /api/login with {"pass":"[masked]"} gave 200 {"access_token":"[masked]"}' in played.traffic
     recorded = played.model_dump_json()
+    assert played.console == ["[masked] visitor=[masked]"]
     assert "issued-1234" not in recorded and "sesame" not in recorded and "[masked]" in played.output
 
 

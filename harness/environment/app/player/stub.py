@@ -44,7 +44,7 @@ def serve_in_background(stubs: list[Json], port: int) -> None:
     class Handler(BaseHTTPRequestHandler):
         def answer(self) -> None:
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            missing = {"status": 404, "response": {"error": "No example of the contract is for this request."}}
+            missing: Json = {"status": 404, "response": {"error": "No example of the contract is for this request."}}
             example = example_for(stubs, self.command, self.path, body) or missing
             content = b"" if example["response"] is None else json.dumps(example["response"]).encode()
             self.send_response(204 if self.command == "OPTIONS" else example["status"])

@@ -42,6 +42,7 @@ def walk(browser: ConfinedBrowser, servers: list[str], plan: Json) -> Json:
         "failure": failure,
         "address": walker.page.url,
         **walker.look(plan["looks"]),
+        "cookies": [cookie["value"] for cookie in context.cookies()],
         "console": recorder.console,
         "failed_requests": recorder.failed_requests,
         "exchanges": list(recorder.exchanges.values()),
