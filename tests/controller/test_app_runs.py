@@ -100,7 +100,7 @@ def test_an_outside_program_gets_the_stub_while_its_provider_is_at_work(maestro,
         "frontend_agent": {"command": ["sh", "-c", f'contract-stub && node -e "{ask}" > page.html']},
     }
     front = task("front", "frontend_agent", scope=["page.html"])
-    ran = maestro.run(project.commit(BASE), [BACK, front], [contract(EXAMPLE)], agents, app=APP)
+    ran = maestro.run(project.commit(BASE), [BACK, front], contracts=[contract(EXAMPLE)], agents=agents, app=APP)
     assert ran.code == 0 and project.on(ran.json["branch"], "page.html") == '{"total_cents": 398}\n', ran
 
 
