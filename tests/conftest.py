@@ -21,6 +21,7 @@ from controller.demo.scripted_model import MODEL, ScriptedModel, by_opening
 from tests.kit import Maestro, Project, wait_until
 
 _PROVIDER_VARIABLES = ("_API_KEY", "AUTH_TOKEN", "_ACCESS_TOKEN", "_BASE_URL", "_API_BASE")
+_FORGE_VARIABLES = ("GH_", "GITHUB_", "GITEA_", "FORGEJO_")
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in a background job, and so by what tests start
 signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the same under nohup
@@ -48,7 +49,7 @@ def shared_home(tmp_path_factory):
     home = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "home"
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("MAESTRO_") or name.endswith(_PROVIDER_VARIABLES):
+            if name.startswith(("MAESTRO_", *_FORGE_VARIABLES)) or name.endswith(_PROVIDER_VARIABLES):
                 patch.delenv(name)
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Otherwise each new process compiles Maestro again.
         patch.setenv("MAESTRO_HOME", str(home))

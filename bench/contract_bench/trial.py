@@ -105,7 +105,7 @@ def _score(result: TrialResult, board: Blackboard, scorer: Scorer, folder: Path)
     git = CommitTransport(board, run.base).obtain(commit).git
     result.patch_file(folder).write_bytes(git.raw("diff-tree", "-r", "--patch", "--binary", run.base, commit))
     if commit != run.base:
-        scorer.store.git.unpack(git.pack(commit, since=run.base))
+        scorer.store.git.unpack(git.pack(commit, since=[run.base]))
     result.score = scorer.score(commit)
 
 

@@ -15,6 +15,7 @@ from blackboard.store.transaction import Fence, Reader, Transaction
 
 LEASE_SECONDS = 8.0
 CONTROLLER = "controller"  # the lease of whoever drives a run
+FOLLOWER = "follower"  # the lease of whoever follows its pull request
 
 # Taking is safe to repeat after a lost reply: the holder gets its own token back.
 _TAKE = """

@@ -49,6 +49,10 @@ class Decision(Word):
     REJECTED = "REJECTED"
 
 
+PUSH = "push"
+"""The `job` of an approval that `maestro pr` waits for."""
+
+
 class Approval(Entity):
     """One action or question put to a person. The job that asked waits for the decision."""
 

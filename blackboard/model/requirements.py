@@ -72,6 +72,8 @@ class Requirement(Entity):
     must_pass: list[str] = []  # tests whose failing on the base is no excuse
     keeps_behaviour: bool = False
     only_tests: bool = False
+    by_user: bool | None = None  # recorded when a later round begins; see `Run.is_users`
+    merges: bool = False  # it is the task of an update, which merges a new base
 
     attempts: int = 0
     gate_failures: int = 0  # that went back to its author, since it was last assigned

@@ -10,6 +10,8 @@ from blackboard.model.contracts import Contract
 from blackboard.model.entity import Entity, Word
 from blackboard.model.migrations import migrate_attempt, migrate_run
 from blackboard.model.proof import ChangedExpectation, TaskProof
+from blackboard.model.requirements import Requirement
+from blackboard.model.steering import Instruction, PendingMerge, Round
 from blackboard.model.walk_through import WalkRecord
 
 FORMAT = 2
@@ -124,6 +126,9 @@ class Run(Entity):
     repo: str
     base: str
     head: str  # the latest committed epoch
+    base_branch: str = ""  # the user's branch that the base was taken from
+    commit_subjects: list[str] = []  # the latest before the base, which show the repository's style
+    issue: int = 0  # the number of the issue that the requirement was read from
     left_out: list[str] = []  # the user's uncommitted files
     notices: list[str] = []  # what else its checkouts lack
     settings: dict[str, Any] = {}
@@ -142,7 +147,7 @@ class Run(Entity):
     resumes_at: State | None = None  # set while it is stopped for a cause that a person can remove
     cancelled: bool = False  # its state is then FAIL
     prepared: bool = False
-    user_planned: bool = False
+    user_planned: bool = False  # no planner takes part in the current round
     plan_wanted: bool = False
     plans: int = 0
     last_chance: bool = False  # the one replan after an unmet CHECK is used
@@ -154,6 +159,10 @@ class Run(Entity):
     epochs_undone: int = 0  # by those; they do not count towards max_epochs
     setback: list[Failure] = []  # why the latest epoch or CHECK failed
     owed: list[Failure] = []
+    instructions: list[Instruction] = []
+    instructions_planned: int = 0  # how many of them the plan has taken into account
+    rounds: list[Round] = []  # after the first
+    merging: PendingMerge | None = None
 
     @classmethod
     def key_of(cls, id: str) -> str:
@@ -185,10 +194,23 @@ class Run(Entity):
     def branch_commit(self, verdicts: "list[Verdict]") -> str:
         """The latest committed epoch, unless CHECK's last word on it was that nothing vouches for it."""
         vouched = {each.commit: each.vouched for each in verdicts}
-        return self.head if vouched.get(self.head, True) else self.base
+        if vouched.get(self.head, True):
+            return self.head
+        return self.rounds[-1].start if self.rounds else self.base
+
+    @property
+    def branch_base(self) -> str:
+        """The base that the branch rests on. It differs from `base` until an update's merge has landed."""
+        return self.merging.earlier_base if self.merging else self.base
+
+    def is_users(self, requirement: Requirement) -> bool:
+        """Whether the user wrote it, so that its checks and exemptions are their own word."""
+        return self.user_planned if requirement.by_user is None else requirement.by_user
 
     @property
     def verdict_id(self) -> str:
+        if self.rounds:
+            return f"{self.epoch}.{self.plans}.{self.rewinds}.{len(self.rounds)}"
         if self.rewinds:
             return f"{self.epoch}.{self.plans}.{self.rewinds}"
         return f"{self.epoch}.{self.plans}"
@@ -227,6 +249,8 @@ class Attempt(Entity):
     commit: str = ""
     changed: list[str] = []
     summary: str = ""
+    commit_message: str = ""  # as its author proposed it, and from the merge on as it was committed
+    heard: int = 0  # how many of the run's instructions its agent was told
     explanation: str = ""  # why no test could tell it, why nothing was needed, or why an expectation changed
     blocked: str = ""  # why scope or budget that it asked for was refused
     budget_refused: bool = False  # a person granted its task no further budget
@@ -263,6 +287,7 @@ class Epoch(Entity):
     contracts_before: list[Contract] = []
     merged: str = ""
     merged_tasks: list[str] = []
+    instructions: list[int] = []  # the numbers of those that the merged tree should meet
     inspections: dict[str, Inspection] = {}  # of the merged tree, by knowledge source
     outcome: EpochOutcome = EpochOutcome.OPEN
 

@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 from blackboard.errors import Forbidden
 
 _RULINGS = {"approval", "scope", "appeal", "dispute", "verdict"}
-GUARDED = frozenset({"run", "req", "contract", "memory", "epoch", "attempt", "job", "snapshot", "wish", *_RULINGS})
+_STEERING = {"wish", "pull_request"}
+GUARDED = frozenset({"run", "req", "contract", "memory", "epoch", "attempt", "job", "snapshot", *_STEERING, *_RULINGS})
 """The kinds that decide a run. All others, such as spending and a plugin's own, are open to every source."""
 
 

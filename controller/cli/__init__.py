@@ -29,7 +29,7 @@ _GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRE
 # How `--help` groups the commands. One that is not named here is listed under "More".
 _SECTIONS = {
     "Get started": "demo init doctor config",
-    "Run": "run resume cancel approvals approve reject",
+    "Run": "run tell continue update pr resume cancel approvals approve reject",
     "See": "status dashboard runs log show diff report",
     "Check, with no model": "gates contracts secretscan policy",
     "Manage runs": "replay rollback export import prune redis-cli",
@@ -122,7 +122,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
 
 
 def _next_step(command: str) -> str:
-    return "go on with `maestro resume`" if command in ("run", "resume", "demo") else "run the command again"
+    starts_work = command in ("run", "resume", "continue", "update", "demo")
+    return "go on with `maestro resume`" if starts_work else "run the command again"
 
 
 def _explained(error: Exception, command: str) -> MaestroError:

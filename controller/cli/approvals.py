@@ -10,7 +10,7 @@ from controller.cli import options as o
 app = typer.Typer()
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="As `maestro approvals` shows it, or its start.")]
-Note = Annotated[str, typer.Option(metavar="TEXT", help="Your answer or reason, which the agent is told.")]
+Note = Annotated[str, typer.Option(metavar="TEXT", help="Your answer or reason. It binds the run, as `tell` does.")]
 
 
 @app.command()
@@ -50,7 +50,7 @@ def reject(id: Id, note: Note = "", redis_url: o.RedisUrl = None) -> None:
 
 
 def _decide(id: str, word: str, note: str, redis_url: str | None) -> None:
-    from blackboard.model.jobs import Approval, Decision
+    from blackboard.model.jobs import PUSH, Approval, Decision
     from blackboard.server.connection import connect
     from blackboard.store.board import Blackboard, run_ids
     from controller.engine.stop_and_reopen import decide
@@ -65,4 +65,6 @@ def _decide(id: str, word: str, note: str, redis_url: str | None) -> None:
         board.write(lambda tx: decide(tx, full, Decision(word), note))
         waiting = board.run().resumes_at
         next_step = f" Go on with: maestro resume {board.run_id}" if waiting else ""
+        if word == "APPROVED" and board.get(Approval, full).job == PUSH:
+            next_step = f" Push with: maestro pr {board.run_id}"
         print(f"{word.capitalize()} {full}.{next_step}")

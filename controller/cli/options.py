@@ -1,7 +1,7 @@
 """Arguments and output that several commands share."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -33,6 +33,7 @@ ApiBase = Annotated[str | None, Option(metavar="URL", help="The model server's a
 Workers = Annotated[int | None, Option(metavar="N", min=1, help="How many agents work at once. Default: 8.")]
 SandboxKind = Annotated[str | None, Option(metavar="auto|bwrap|docker|none", help="What confines commands.")]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="The run never spends more.")]
+OpenPullRequest = Annotated[bool, Option("--pr", help="Then push the branch, and open or update its pull request.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 
 
@@ -43,6 +44,20 @@ def opened(run: str | None, redis_url: str | None) -> Iterator["Blackboard"]:
 
     with connect(redis_url) as redis:
         yield Blackboard.open(redis, run)
+
+
+def pull_request_step(wanted: bool, repo: Path, base_branch: str = "") -> Callable[["Blackboard"], dict[str, Any]]:
+    """What `--pr` does once the run has stopped. A missing remote, token or permission is refused here, at once."""
+    if not wanted:
+        return lambda board: {}
+
+    from controller.forge.pull_request import publish_after_run
+    from controller.forge.remote import open_remote
+    from harness.git.repository import Repository
+
+    remote = open_remote(Repository(repo), base_branch)
+    remote.check_may_push()
+    return lambda board: publish_after_run(board, remote)
 
 
 def print_json(document: Any) -> None:

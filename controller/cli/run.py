@@ -25,6 +25,8 @@ def run(
     text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="The requirement.")] = None,
     file: Annotated[Path | None, typer.Option("--file", "-f", metavar="FILE", help="Read it from a file.")] = None,
     plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own plan; no planner is called.")] = None,
+    issue: Annotated[str | None, typer.Option(metavar="URL|NUMBER", help="Read it from an issue.")] = None,
+    pr: o.OpenPullRequest = False,
     repo: o.Repo = Path(),
     config: o.ConfigFile = None,
     policy: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: .maestro/policy.yaml.")] = None,
@@ -47,6 +49,8 @@ def run(
 
     if text and file:
         raise UsageError("Give the requirement as TEXT or as -f FILE, not both.")
+    if pr and (plan_only or context.command.name == "submit"):
+        raise UsageError("--pr needs a run that this command carries out. Use `maestro pr` once the run has stopped.")
     with ExitStack() as stack:
         # First of all, so that it loads its libraries while this process loads its own.
         named = bool(model or os.environ.get("MAESTRO_MODEL")) and not agent
@@ -69,15 +73,23 @@ def run(
         rules = load_policy(repository.root, policy)
         tree, contracts = read_plan(plan, repository.root, settings.executors(rules))
         roots = "\n\n".join(root.description for root in tree if not root.parent)
-        requirement = (read_text(file, MAX_REQUIREMENT) if file else text or roots).strip()
-        submission = Submission(repository, requirement, tree, contracts, settings, rules, include_dirty, plan_only)
+        requirement = (read_text(file, MAX_REQUIREMENT) if file else text or "").strip()
+        number = 0
+        if issue is not None:
+            from controller.forge.issues import read_issue
+
+            number, requirement = read_issue(repository, issue, addition=requirement)
+        submission = Submission(
+            repository, requirement or roots.strip(), tree, contracts, settings, rules, include_dirty, plan_only, number
+        )
+        afterwards = o.pull_request_step(pr, repository.root)
         id = new_run_id()
         if worker:
             worker.assign(id, settings.workers, warm=bool(submission.agents_with_models()))
             open_sandbox(settings.sandbox)
         board = submission.create(stack.enter_context(connect(redis_url)), id, id if worker else SHARED_POOL)
         if worker:
-            raise typer.Exit(run_in_foreground(board, worker, as_json))
+            raise typer.Exit(run_in_foreground(board, worker, as_json, lambda: afterwards(board)))
         announce(board)
         o.print_json(summarise(board)) if as_json else print(id)
 
@@ -102,20 +114,16 @@ def resume(
 
     with LocalWorker(redis_url) as worker, o.opened(run, redis_url) as board:
         from controller.config import changes_on_resume
-        from controller.local.foreground import run_in_background, run_in_foreground
-        from controller.runs.cancel_and_resume import follow_repository, resume_run
-        from knowledge_sources.settings import settings_of
+        from controller.local.foreground import resume_with, run_in_background, run_in_foreground
+        from controller.runs.cancel_and_resume import follow_repository
 
         if wish is not None:
             run_in_background(board, worker, wish)
             return
         if repo:
             follow_repository(board, repo)
-        if not resume_run(board, changes_on_resume(board.run(), max_cost=max_cost, workers=workers)):
-            worker.end()
-            raise typer.Exit(run_in_foreground(board, None, as_json))
-        worker.assign(board.run_id, settings_of(board.run()).workers)
-        raise typer.Exit(run_in_foreground(board, worker, as_json))
+        settings = changes_on_resume(board.run(), max_cost=max_cost, workers=workers)
+        raise typer.Exit(run_in_foreground(board, resume_with(board, worker, settings), as_json))
 
 
 @app.command()

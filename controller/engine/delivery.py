@@ -72,7 +72,8 @@ def _update_branch(board: Blackboard, commit: str) -> str:
         earlier = repository.resolve(f"refs/heads/{run.branch}")
         if earlier and transport.has_published(earlier):
             transport.obtain(earlier)  # Another host delivered it. The store must know it as the run's own commit.
-        repository.deliver(transport.obtain(commit), run.branch, commit)
+        transport.hand_over(repository, commit)
+        repository.deliver(transport.store, run.branch, commit)
     except (InfrastructureError, UsageError, OSError) as error:
         cause = str(error).rstrip(".")
         return f"\nThe branch could not be updated: {cause}. Fix that, then `maestro resume {run.id}` updates it."

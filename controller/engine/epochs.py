@@ -4,7 +4,9 @@ from blackboard.model.contracts import ChangeRequest, Contract, ContractStatus
 from blackboard.model.events import digest
 from blackboard.model.requirements import Requirement, Status
 from blackboard.model.run import GAVE_UP, Attempt, AttemptInEpoch, AttemptStatus, Epoch, EpochOutcome, Failure
+from blackboard.model.steering import PendingMerge
 from blackboard.store.transaction import Reader, Transaction
+from controller.engine.instruction_routing import due_for_review
 from harness.policy.settings import Policy
 from knowledge_sources.prompting import render
 
@@ -24,22 +26,41 @@ def attempts_of(reader: Reader, epoch: Epoch) -> list[Attempt]:
 def begin(tx: Transaction, assignments: list[tuple[Requirement, str]], policy: Policy) -> None:
     run = tx.run()
     run.epoch += 1
-    epoch = tx.put(Epoch(id=str(run.epoch), base=run.head))
+    epoch = tx.put(Epoch(id=str(run.epoch), base=run.base if run.merging else run.head))
     epoch.contracts_before = [contract.model_copy(deep=True) for contract in tx.all(Contract)]
     for task, agent in assignments:
         task.assignee = agent
         task.gate_failures = 0
+        if run.merging and not run.merging.started:
+            _start_merge(tx, epoch, task, run.merging)
+            continue
         last = tx.find(Attempt, task.kept or f"{task.id}-a{task.attempts}")
         if last and (task.kept or _failed_under_other_terms(tx, last, task, policy)):
             _gate_again(tx, epoch, task, last)
             continue
         attempt = start_attempt(tx, epoch, task)
+        if run.merging:  # Clean files would lack all of the branch's work.
+            attempt.continues = run.merging.commit
         if last and _starts_from(last, task, policy):
             attempt.continues = last.commit
+            attempt.commit_message = last.commit_message
             if last.status in _SENT_BACK:
                 attempt.published = last.published
                 _publish(tx, attempt)
         task.carries = ""
+
+
+def _start_merge(tx: Transaction, epoch: Epoch, task: Requirement, merging: PendingMerge) -> None:
+    """A merge with no conflict goes straight to the gates. An agent is called only if they send it back."""
+    merging.started = True
+    attempt = start_attempt(tx, epoch, task)
+    attempt.continues = merging.commit
+    if not merging.conflicts:
+        attempt.commit = merging.commit
+        attempt.changed = merging.changed
+        attempt.summary = f"git merged {merging.source} with no conflict."
+        attempt.status = AttemptStatus.SUBMITTED
+        task.status = Status.REVIEW
 
 
 def _gate_again(tx: Transaction, epoch: Epoch, task: Requirement, attempt: Attempt) -> None:
@@ -100,6 +121,7 @@ def start_attempt(tx: Transaction, epoch: Epoch, task: Requirement, after: Attem
     attempt.terms = _terms(tx, task)
     if after:
         attempt.continues = after.commit
+        attempt.commit_message = after.commit_message
         attempt.published = after.published
     epoch.attempts[task.id] = id
     tx.log("TASK_ASSIGN", id, note=f"{task.assignee}: {task.title}")
@@ -145,6 +167,7 @@ def record_merge(tx: Transaction, commit: str, merged: list[Attempt]) -> None:
     epoch = current_epoch(tx)
     epoch.merged = commit if merged else ""
     epoch.merged_tasks = [attempt.task for attempt in merged]
+    epoch.instructions = due_for_review(tx, merged)
     _restore_contracts(tx, epoch)  # This drops the contract writes of attempts that failed.
     for attempt in merged:
         _publish(tx, attempt)
@@ -155,6 +178,7 @@ def commit(tx: Transaction, epoch: Epoch) -> None:
     run = tx.run()
     tree = tx.tree()
     run.head = epoch.merged
+    run.merging = None
     run.setback = _failed_before_merge(tx, epoch)
     epoch.outcome = EpochOutcome.COMMITTED
     landed = [attempt for attempt in attempts_of(tx, epoch) if attempt.task in epoch.merged_tasks]

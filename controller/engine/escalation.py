@@ -15,7 +15,10 @@ def is_stalled(tx: Transaction, task: Requirement) -> bool:
     """Whether the same tests have failed in each of its latest attempts, so that more are not worth their cost."""
     if task.attempts < _STALLED_AFTER:
         return False
-    failing = {_failing_tests(attempt) for attempt in _attempts_of(tx, task)[-_STALLED_AFTER:]}
+    latest = _attempts_of(tx, task)[-_STALLED_AFTER:]
+    if (rounds := tx.run().rounds) and any(attempt.epoch <= rounds[-1].epoch for attempt in latest):
+        return False  # The user has given advice since.
+    failing = {_failing_tests(attempt) for attempt in latest}
     return len(failing) == 1 and all(failing)
 
 

@@ -7,7 +7,9 @@ from blackboard.model.run import Attempt, AttemptStatus, Failure
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
 from controller.engine import epochs
+from controller.views.commit_message import commit_message, merge_message
 from gates.checks.proof.prose import is_prose
+from harness.git.merging import commit_merge
 from harness.git.store import MergeConflict, Store
 from harness.git.transport import CommitTransport
 from harness.git.trees import pick_keeping_added_lines
@@ -32,15 +34,22 @@ def merge_if_due(board: Blackboard, transport: CommitTransport) -> None:
     epoch = epochs.current_epoch(board)
     if not (passed := epochs.awaiting_merge(board, epoch)):
         return
-    store = transport.obtain(epoch.base, *(commit for each in passed for commit in (each.base, each.commit)))
+    run = board.run()
+    store = transport.obtain(run.head, epoch.base, *(commit for each in passed for commit in (each.base, each.commit)))
     commit = epoch.base
     merged: list[Attempt] = []
     conflicts: list[_Conflict] = []
     for attempt in passed:
-        title = board.get(Requirement, attempt.task).title
-        message = f"{title}\n\n{attempt.summary}\n\nMaestro-Task: {attempt.task}\nMaestro-Agent: {attempt.agent}"
+        if run.merging:
+            attempt.commit_message = merge_message(run, run.merging, attempt)
+        else:
+            attempt.commit_message = commit_message(run, board.get(Requirement, attempt.task), attempt)
+        message = f"{attempt.commit_message}\n\nMaestro-Task: {attempt.task}\nMaestro-Agent: {attempt.agent}"
         try:
-            commit = pick_keeping_added_lines(store, commit, attempt.base, attempt.commit, message, is_prose)
+            if run.merging:
+                commit = commit_merge(store, store.tree_of(attempt.commit), run.merging.parents, message)
+            else:
+                commit = pick_keeping_added_lines(store, commit, attempt.base, attempt.commit, message, is_prose)
             merged.append(attempt)
         except MergeConflict as conflict:
             earlier = [each.task for each in merged if set(each.changed) & set(conflict.paths)]
@@ -51,6 +60,8 @@ def merge_if_due(board: Blackboard, transport: CommitTransport) -> None:
     def record(tx: Transaction) -> None:
         for conflict in conflicts:
             _send_back(tx, conflict)
+        for attempt in merged:
+            tx.get(Attempt, attempt.id).commit_message = attempt.commit_message
         epochs.record_merge(tx, commit, merged)
         if publish:
             publish(tx)

@@ -18,6 +18,7 @@ from blackboard.model.run import AttemptStatus, Failure, State, Verdict
 from blackboard.store.transaction import Transaction
 from controller.engine import epochs
 from controller.engine.escalation import escalate, is_stalled, what_was_tried
+from controller.engine.instruction_routing import route_instructions
 from controller.engine.scheduler import schedule
 from controller.views.excerpts import assertion_first
 from harness.policy.settings import Policy
@@ -51,10 +52,14 @@ def plan(tx: Transaction, context: PhaseContext) -> State | None:
 def assign(tx: Transaction, context: PhaseContext) -> State | None:
     run = tx.run()
     ready = tx.ready()
+    if run.merging:  # Until it has landed, other tasks have no tree to start from.
+        ready = [task for task in ready if task.id == run.merging.task]
     if not ready:
         return State.CHECK
     limit = context.settings.max_epochs
-    if run.epoch - run.epochs_undone - run.productive_epochs >= limit or run.plans > limit:
+    allowed = limit + len(run.instructions)  # Each may take an epoch and a plan of its own.
+    plans = run.plans - (run.rounds[-1].plans if run.rounds else 0)
+    if run.epoch - run.epochs_undone - run.productive_epochs >= allowed or plans > allowed:
         return _fail(tx, f"Work is left after max_epochs ({limit}).")
     if not (assignments := schedule(ready, map(Bid.model_validate, agenda.take(tx, OFFER)), context.policy)):
         return None
@@ -105,6 +110,7 @@ def validate(tx: Transaction, context: PhaseContext) -> State | None:
 
 def commit(tx: Transaction, context: PhaseContext) -> State:
     epochs.commit(tx, epochs.current_epoch(tx))
+    route_instructions(tx, context.settings)
     return State.CHECK
 
 
@@ -113,7 +119,7 @@ def check(tx: Transaction, context: PhaseContext) -> State | None:
     tree = tx.tree()
     if any(task.status is Status.FAILED for task in tree.tasks):
         return _replan(tx)
-    if tree.ready():
+    if run.plan_wanted or any(not run.merging or task.id == run.merging.task for task in tree.ready()):
         return State.PLAN
     if stuck := tree.unfinished():
         run.setback = [
@@ -121,6 +127,9 @@ def check(tx: Transaction, context: PhaseContext) -> State | None:
         ]
     elif not (verdict := tx.find(Verdict, run.verdict_id)):
         return None
+    elif route_instructions(tx, context.settings):
+        run.setback = verdict.inspection.failures
+        return State.PLAN
     elif verdict.inspection.failures:
         run.setback = verdict.inspection.failures
     else:
@@ -137,7 +146,7 @@ def _replan(tx: Transaction) -> State:
     run = tx.run()
     if stalled := [task for task in tx.tree().tasks if task.status is Status.FAILED and is_stalled(tx, task)]:
         return _fail(tx, what_was_tried(tx, stalled[0]))
-    run.plan_wanted = not run.user_planned and any(each.blamed or each.source != "review" for each in run.setback)
+    run.plan_wanted |= not run.user_planned and any(each.blamed or each.source != "review" for each in run.setback)
     return State.PLAN
 
 

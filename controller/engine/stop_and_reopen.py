@@ -5,10 +5,12 @@ import time
 from blackboard.coordination.leases import fence_out
 from blackboard.coordination.wishes import Action, latest_wish, make_wish, pending_wish
 from blackboard.errors import UsageError
-from blackboard.model.jobs import Approval, Decision, Job, JobStatus, job_lease
+from blackboard.model.jobs import PUSH, Approval, Decision, Job, JobStatus, job_lease
 from blackboard.model.run import FORMAT, SHARED_POOL, Run, State
+from blackboard.model.steering import Instruction, InstructionKind
 from blackboard.store.board import call_servers
 from blackboard.store.transaction import Transaction
+from knowledge_sources.settings import GATEKEEPER, PLANNER
 
 EXIT_CODES = {State.DONE: 0, State.FAIL: 1, State.WAITING: 4}
 
@@ -95,6 +97,12 @@ def waiting_reason(jobs: list[Job]) -> str:
     return "\n".join(dict.fromkeys(job.error for job in jobs if job.status is JobStatus.WAITING))
 
 
+def _note_on(approval: Approval, epoch: int) -> Instruction:
+    kind = InstructionKind.RULING if approval.agent == GATEKEEPER else InstructionKind.NOTE
+    occasion = f"The user {approval.decision.lower()} this: {approval.question}"
+    return Instruction(kind=kind, text=approval.answer.strip(), material=occasion, origin=approval.id, epoch=epoch)
+
+
 def decide(tx: Transaction, id: str, decision: Decision, answer: str = "") -> None:
     approval = tx.get(Approval, id)
     if approval.decision is not Decision.PENDING:
@@ -102,8 +110,12 @@ def decide(tx: Transaction, id: str, decision: Decision, answer: str = "") -> No
     approval.decision = decision
     approval.answer = answer
     tx.log("APPROVAL", id, status=decision.lower(), note=answer)
+    if approval.job == PUSH:  # No job waits for it.
+        return
     job = tx.get(Job, approval.job)
     run = tx.run()
+    if answer.strip() and approval.agent != PLANNER:  # The planner records the answers to its own questions.
+        run.instructions.append(_note_on(approval, run.epoch))
     if job.status is JobStatus.WAITING:
         job.status = JobStatus.QUEUED
         if run.state is State.WAITING:

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections.abc import Callable
 from typing import Any, TextIO
 
 from blackboard.coordination.presence import present
@@ -15,7 +16,7 @@ from controller.engine.delivery import deliver
 from controller.local.approval_prompt import prompt_for_approvals
 from controller.local.controller_thread import drive_with_worker
 from controller.local.worker_process import LocalWorker
-from controller.runs.cancel_and_resume import failure_recorded, take_up
+from controller.runs.cancel_and_resume import failure_recorded, resume_run, take_up
 from controller.runs.plan_output import plan_text
 from controller.runs.replay import judge_replay
 from controller.views.formatting import inert
@@ -38,17 +39,34 @@ def announce(board: Blackboard) -> None:
     print(inert("\n".join(notices)), file=sys.stderr)
 
 
-def run_in_foreground(board: Blackboard, worker: LocalWorker | None, as_json: bool) -> int:
-    """Drive it with this worker; with none, follow whoever does. Returns the exit code."""
+def resume_with(board: Blackboard, worker: LocalWorker, settings: dict[str, Any]) -> LocalWorker | None:
+    """Open the run again, with these settings changed. Returns the worker, unless the run is not ours to drive."""
+    if not resume_run(board, settings):
+        worker.end()
+        return None
+    worker.assign(board.run_id, settings_of(board.run()).workers)
+    return worker
+
+
+def wait_for_stop(board: Blackboard, worker: LocalWorker | None, stream: TextIO) -> None:
+    """Drive the run with this worker; with none, follow whoever does."""
+    if worker:
+        _drive(board, worker, stream)
+    else:
+        _follow(board, stream)
+
+
+def run_in_foreground(
+    board: Blackboard, worker: LocalWorker | None, as_json: bool, afterwards: Callable[[], dict[str, Any]] = dict
+) -> int:
+    """Stay until the run stops, and return the exit code. `afterwards` then returns any fields that it changes."""
     announce(board)
     run = board.run()
     stream = sys.stderr if as_json or run.plan_only else sys.stdout
     try:
-        if worker:
-            _drive(board, worker, stream)
-        else:
-            _follow(board, stream)
-        summary = summarise(board) | (judge_replay(board) if run.replays else {})
+        wait_for_stop(board, worker, stream)
+        changed = afterwards()
+        summary = summarise(board) | changed | (judge_replay(board) if run.replays else {})
     except KeyboardInterrupt:
         reason = f"Interrupted. Nothing is lost: `maestro resume {board.run_id}` goes on."
         summary = summarise(board) | {"reason": reason, "exit_code": INTERRUPTED}

@@ -9,13 +9,17 @@ from blackboard.errors import UsageError
 from blackboard.model.contracts import Contract
 from blackboard.model.requirements import Requirement
 from blackboard.model.run import FORMAT, PROOF_RULE, Attempt, Epoch, Inspection, Run, Verdict
+from blackboard.model.steering import InstructionKind
 from blackboard.store.board import Blackboard, create_run
 from blackboard.store.snapshots import START, Snapshot, take_snapshot
 from blackboard.store.transaction import Transaction
 from harness.git.transport import CommitTransport
 from knowledge_sources.settings import settings_of
 
-_CARRIED = {"requirement", "base", "head", "policy", "user_planned", "plan_wanted", "left_out", "notices"}
+_CARRIED = {
+    *("requirement", "base", "head", "policy", "user_planned", "plan_wanted"),
+    *("left_out", "notices", "commit_subjects"),
+}
 _NOT_REACHED = "not reached"
 
 
@@ -27,6 +31,8 @@ def begin_replay(board: Blackboard, id: str) -> Blackboard:
         raise UsageError(f"Run {ended.id} has not finished, so it cannot be replayed. `maestro resume` goes on.")
     if ended.rewinds:
         raise UsageError(f"Run {ended.id} was rolled back by hand, so its record holds more than one history.")
+    if ended.rounds or any(each.kind is InstructionKind.TOLD for each in ended.instructions):
+        raise UsageError(f"Run {ended.id} was steered by `tell`, `continue` or `update`, which a replay cannot repeat.")
     at_once = max([settings_of(ended).workers, *(len(epoch.attempts) for epoch in original.all(Epoch))])
     settings: dict[str, Any] = ended.settings | {"notify": {}, "workers": min(at_once, 256)}
     fields = start.run().model_dump(include=_CARRIED)

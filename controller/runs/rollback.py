@@ -20,7 +20,10 @@ from harness.budget import release
 from knowledge_sources.verification.rulings import CASES
 
 _RESTORED: tuple[type[Entity], ...] = (Requirement, Contract, Memory)
-_RUN_FIELDS = ("head", "owed", "setback", "assumptions", "rollbacks", "productive_epochs", "last_chance", "plan_wanted")
+_RUN_FIELDS = (
+    *("head", "owed", "setback", "assumptions", "rollbacks", "productive_epochs"),
+    *("last_chance", "plan_wanted", "instructions_planned"),
+)
 
 
 def rewind(board: Blackboard, epoch: int | None) -> None:
@@ -37,6 +40,11 @@ def _chosen(tx: Transaction, epoch: int | None) -> Snapshot:
     if not (snapshot := tx.find(Snapshot, str(epoch))):
         choices = suggestion("", filter(str.isdigit, tx.ids(Snapshot)))
         raise UsageError(f"Run {tx.run_id} has no snapshot of epoch {epoch}: only committed epochs do. {choices}")
+    if (rounds := tx.run().rounds) and epoch <= rounds[-1].epoch:
+        raise UsageError(
+            f"Epoch {epoch} lies before the latest `continue` or `update` of run {tx.run_id}, and a rollback does not "
+            "undo those. Ask for the change with `maestro continue`."
+        )
     return snapshot
 
 

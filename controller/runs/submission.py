@@ -37,6 +37,7 @@ class Submission:
     policy: Policy
     include_dirty: bool = False
     plan_only: bool = False
+    issue: int = 0
 
     def __post_init__(self) -> None:
         """Refuse all that can be refused before anything is started or spent."""
@@ -98,6 +99,9 @@ class Submission:
             repo=str(repository.root),
             base=base,
             head=base,
+            base_branch=repository.current_branch(),
+            commit_subjects=[subject[:200] for subject in repository.subjects(20)],
+            issue=self.issue,
             left_out=[path for path in dirty if not path.startswith(f"{FOLDER}/")],
             settings=self.settings.model_dump(mode="json"),
             policy=self.policy.model_dump(mode="json"),

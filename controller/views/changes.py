@@ -43,7 +43,7 @@ def changes(board: Blackboard, epoch: int | None = None, attempt: str = "") -> J
         new = merged.merged
         waiting = [each for each in waiting if each.job in merged.attempts.values()]
     else:
-        old = run.base
+        old = run.branch_base
         new = run.branch_commit(board.all(Verdict))
     new = new or old
     return {

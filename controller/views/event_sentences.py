@@ -49,6 +49,11 @@ _SENTENCES = {
     "DISPUTE_RULING": "{status} the case of {target}: {note}{error}",
     "RUN_WISH": "asked to {target}",
     "RUN_RESUME": "resumed the run",
+    "INSTRUCTION": "said: {note}",
+    "RUN_ROUND": "asked to {target} the run {note}",
+    "FOLLOW": "{note}",
+    "PUSH": "pushes {target}",
+    "PULL_REQUEST": "{note} {target}",
 }
 
 _JUDGED = {"GATE_RESULT": "{target}", "VALIDATION": "{target}", "VERDICT": "the final commit"}

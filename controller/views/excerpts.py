@@ -32,11 +32,17 @@ _ASSERTIONS = [
     )
 ]
 _ASSERTION_LINES = 4
+_BANNER = re.compile(r"[=_-]{3,}|[.FEsx]+ +\[ *\d+%\]|(platform|rootdir|plugins|collected|configfile)\b")
 
 
 def title_of(requirement: str) -> str:
     """Its first sentences, as many as it takes to say something, without a template's headings."""
     return _title(list(_sentences(requirement)) or [requirement])
+
+
+def first_sentence(text: str) -> str:
+    """Without a template's headings, and never cut."""
+    return next(_sentences(text), text.strip())
 
 
 def titles_apart(requirements: list[str]) -> list[str]:
@@ -82,3 +88,12 @@ def assertion_first(message: str) -> str:
             break
         return "\n".join([heading, *found[:_ASSERTION_LINES], "", output])
     return message
+
+
+def telling_line(message: str) -> str:
+    """Of the output beneath a failure's first line: its assertion, else its last line that is no runner's banner."""
+    lines = [line.strip() for line in message.splitlines()[1:]]
+    for pattern in _ASSERTIONS:
+        if found := next(filter(None, map(pattern.match, message.splitlines()[1:])), None):
+            return found[1].strip()
+    return next((line for line in reversed(lines) if line and not _BANNER.match(line)), "")

@@ -7,8 +7,9 @@ from typing import Any
 
 from blackboard.coordination.leases import CONTROLLER, is_held
 from blackboard.coordination.wishes import latest_wish
-from blackboard.model.jobs import Approval, Decision, Job, JobStatus
+from blackboard.model.jobs import PUSH, Approval, Decision, Job, JobStatus
 from blackboard.model.run import Run, State, Verdict
+from blackboard.model.steering import PullRequest
 from blackboard.store.board import Blackboard
 from controller.views.evidence import final_verdict, not_checked
 from controller.views.excerpts import assertion_first
@@ -25,6 +26,7 @@ def summarise(board: Blackboard) -> dict[str, Any]:
     usage = usage_of(board)
     verdicts = board.all(Verdict)
     verdict = final_verdict(run, verdicts)
+    pull = board.find(PullRequest, "own")
     shown = {"id", "status", "attempts", "assignee"}
     return {
         "run_id": run.id,
@@ -34,7 +36,7 @@ def summarise(board: Blackboard) -> dict[str, Any]:
         "requirement": run.requirement,
         "repo": run.repo,
         "branch": run.branch,
-        "base": run.base,
+        "base": run.branch_base,
         "commit": run.branch_commit(verdicts),
         "epochs": run.epoch,
         "created": run.created,
@@ -60,6 +62,8 @@ def summarise(board: Blackboard) -> dict[str, Any]:
         "not_checked": not_checked(run, verdict),
         "assumptions": run.assumptions,
         "left_out": run.left_out,
+        "instructions": [each.model_dump(mode="json", include={"kind", "text", "tasks"}) for each in run.instructions],
+        "pull_request": pull.model_dump(include={"number", "url", "draft"}) if pull and pull.url else None,
         **liveness(board, run),
         "cap_reached": _cap_reached(board, run),
         "delivery_error": run.delivery_error.strip(),
@@ -69,10 +73,9 @@ def summarise(board: Blackboard) -> dict[str, Any]:
 
 
 def waiting_approvals(board: Blackboard, run: Run) -> list[Approval]:
-    """What waits for a person, oldest first. A cancelled run asks nothing until it is resumed."""
-    if run.has_ended or run.cancelled:
-        return []
-    return [each for each in board.all(Approval) if each.decision is Decision.PENDING]
+    """What waits for a person, oldest first. The jobs of a cancelled run ask nothing until it is resumed."""
+    pending = [each for each in board.all(Approval) if each.decision is Decision.PENDING]
+    return [each for each in pending if each.job == PUSH] if run.has_ended or run.cancelled else pending
 
 
 def _cap_reached(board: Blackboard, run: Run) -> str:
@@ -210,4 +213,8 @@ def _next_steps(summary: dict[str, Any]) -> list[str]:
         steps["See why"] = f"maestro log {id} --problems"
     if summary["stalled"] or (state.stopped and summary["resumable"] and not summary["starting"]):
         steps["Go on"] = f"maestro resume {id}"
+    elif state is State.FAIL and not summary["resumable"]:
+        steps["Go on"] = f'maestro continue "YOUR ADVICE" --run {id}'
+    if pull := summary["pull_request"]:
+        notes.append(inert(f"{'Draft pull' if pull['draft'] else 'Pull'} request: {pull['url']}"))
     return notes + [f"{paint(f'{name}:'.ljust(11), dim=True)} {command}" for name, command in steps.items()]

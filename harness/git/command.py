@@ -14,15 +14,13 @@ from blackboard.errors import InfrastructureError
 
 # Nothing that a repository or its owner has configured may run or change what is stored.
 _QUIET = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "core.quotePath=false"]
-ISOLATED = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "XDG_CONFIG_HOME": os.devnull,
+IDENTITY = {
     "GIT_AUTHOR_NAME": "Maestro",
     "GIT_AUTHOR_EMAIL": "maestro@localhost",
     "GIT_COMMITTER_NAME": "Maestro",
     "GIT_COMMITTER_EMAIL": "maestro@localhost",
 }
+ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "XDG_CONFIG_HOME": os.devnull, **IDENTITY}
 
 
 class GitError(InfrastructureError):
@@ -91,9 +89,10 @@ class Git:
             contents[id] = stream.read(size + 1)[:-1]
         return contents
 
-    def pack(self, commit: str, since: str) -> bytes:
-        """A pack of the objects that `commit` has and `since` lacks."""
-        return self.raw("pack-objects", "--revs", "--stdout", "-q", input=f"{commit}\n^{since}\n".encode())
+    def pack(self, commit: str, since: list[str]) -> bytes:
+        """A pack of the objects that `commit` has and the commits `since` lack."""
+        revisions = "".join([f"{commit}\n", *(f"^{each}\n" for each in since)])
+        return self.raw("pack-objects", "--revs", "--stdout", "-q", input=revisions.encode())
 
     def pack_without_history(self, commit: str) -> bytes:
         revisions = f"--shallow {commit}\n{commit}\n".encode()

@@ -62,6 +62,25 @@ class Repository:
             return commit
         raise UsageError(f"{self.root} has no commits yet. Commit something first: a run starts from HEAD.")
 
+    def current_branch(self) -> str:
+        """Empty for a detached HEAD."""
+        return self.git("branch", "--show-current")
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self.git.succeeds("merge-base", "--is-ancestor", ancestor, commit)
+
+    def subjects(self, count: int) -> list[str]:
+        """Of the latest commits that are no merges."""
+        return self.git(
+            "log", "--no-merges", "--no-show-signature", f"-{count}", "--format=%s", "HEAD", "--"
+        ).splitlines()
+
+    def pack_since(self, commit: str, since: str) -> bytes:
+        """A pack of the history from `since` to `commit`, with all files of `commit` that `since` lacks."""
+        history = self.git.raw("rev-list", "--objects", commit, f"^{since}", "--")
+        files = self.git.raw("rev-list", "--objects", f"{commit}^{{tree}}", f"^{since}^{{tree}}", "--")
+        return self.git.raw("pack-objects", "--stdout", "-q", input=f"{commit}\n".encode() + history + files)
+
     def dirty(self) -> list[str]:
         """The uncommitted and untracked files.
 
@@ -135,13 +154,17 @@ class Repository:
         current = self.resolve(f"refs/heads/{branch}")
         if current == commit:
             return
-        if not self.resolve(commit):  # first, so that the commit can be merged even if the branch cannot move
-            if not self.resolve(store.oldest):
-                raise GitError(f"{self.root} lacks the commit {store.oldest[:12]}, from which the run started")
-            self.git.unpack(store.git.pack(commit, since=store.oldest))
+        self.receive(store, commit)  # first, so that the commit can be merged even if the branch cannot move
         if current and not store.has(current):
             raise GitError(f"{branch} has commits that Maestro did not make")
         self.git("branch", "--force", "--no-track", branch, commit)
+
+    def receive(self, store: Store, commit: str) -> None:
+        """Add a commit of the store to this repository's objects, and move no branch."""
+        if not self.resolve(commit):
+            if not self.resolve(store.oldest):
+                raise GitError(f"{self.root} lacks the commit {store.oldest[:12]}, from which the run started")
+            self.git.unpack(store.git.pack(commit, since=store.boundaries))
 
 
 def _without_filters(names: list[str]) -> dict[str, str]:

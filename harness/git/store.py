@@ -91,7 +91,16 @@ class Store:
         if len(commit) > 40:
             self.use_sha256()
         # Written before the commit's objects, as git cannot use that commit without it.
-        _write_whole(self.path / "shallow", f"{commit}\n")
+        self._cut_history_at(commit)
+
+    def add_outside(self, commit: str, pack: bytes) -> None:
+        """Add a commit that was made elsewhere. Its history may reach back beyond the store's, so it is cut off."""
+        self._cut_history_at(commit)
+        self.git.unpack(pack)
+
+    def _cut_history_at(self, commit: str) -> None:
+        if commit not in (boundaries := self.boundaries):
+            _write_whole(self.path / "shallow", "".join(f"{each}\n" for each in (*boundaries, commit)))
 
     def tag(self, name: str, commit: str) -> None:
         _write_whole(self.path / "refs" / "tags" / name, f"{commit}\n")
@@ -102,7 +111,13 @@ class Store:
     @property
     def oldest(self) -> str:
         """The commit at which its history starts."""
-        return (self.path / "shallow").read_text().strip()
+        return self.boundaries[0]
+
+    @property
+    def boundaries(self) -> list[str]:
+        """The commits that it holds without their history: the oldest, then those that were added from outside."""
+        file = self.path / "shallow"
+        return file.read_text().split() if file.exists() else []
 
     def has(self, commit: str) -> bool:
         return self.git.succeeds("cat-file", "-e", f"{commit}^{{tree}}")

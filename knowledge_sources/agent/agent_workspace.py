@@ -80,6 +80,8 @@ def _earlier_changes(work: Work, attempt: Attempt, validator: Validator) -> str:
     """The last attempt's changes as a commit on this one's base, without files that a new plan has put out of scope."""
     store = work.transport.obtain(attempt.base, attempt.continues)
     files = store.rebased(attempt.continues, attempt.base)
+    if work.run.merging:  # It holds the work of every agent.
+        return files
     if barred := [path for path in store.changed(attempt.base, files) if validator.on_path(path).effect == "denied"]:
         return store.commit(store.grafted(files, attempt.base, barred), attempt.base, "Rebased")
     return files

@@ -40,6 +40,7 @@ class Handover(BaseModel):
 
     summary: str
     explanation: str = ""
+    commit_message: str = ""
     failures: list[Failure] = []
     files: dict[str, FileState] = {}
     transcript: str = ""  # all that a program printed

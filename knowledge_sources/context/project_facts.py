@@ -13,6 +13,7 @@ from knowledge_sources.runtime.work import Work
 
 _PROJECTS = 6
 _FAILURES = 10
+_SUBJECTS = 4
 _GATES = {"test_runner": "tests", "lint": "lint", "build_check": "build"}
 
 
@@ -31,6 +32,7 @@ def project_facts(work: Work, harness: Harness, commit: str) -> str:
         start_failure=readiness(work).start_failure,
         stub_program=STUB_PROGRAM if stubs_for(work) else "",
         human_gates=[gate.action_pattern for gate in harness.validator.policy.gates],
+        subjects=work.run.commit_subjects[:_SUBJECTS],
         seconds=work.settings.command_timeout,
     )
 

@@ -8,6 +8,7 @@ from knowledge_sources.agent.agent_workspace import AgentWorkspace
 from knowledge_sources.agent.continuation import planning_conversation
 from knowledge_sources.agent.conversation import Opening
 from knowledge_sources.agent.llm.small_models import files_named_in
+from knowledge_sources.agent.tools.instructions import instructions_for_attempt
 from knowledge_sources.context.briefing import brief
 from knowledge_sources.context.project_facts import project_facts
 from knowledge_sources.prompting import render
@@ -40,6 +41,7 @@ def opening(
     prompt = render(
         "executor_task",
         goal=goal,
+        told=instructions_for_attempt(work, attempt.id, from_the_first=True),
         assumptions=run.assumptions,
         task=task,
         attempt=attempt,
@@ -75,6 +77,7 @@ def opening_after_plan(
         "executor_takes_over",
         name=attempt.agent,
         task=task,
+        told=instructions_for_attempt(work, attempt.id, from_the_first=True),
         scope=scope,
         conventions={path: guide for path, guide in guides.items() if guide.strip() not in told},
         facts=[line for line in project_facts(work, harness, attempt.base).splitlines() if line not in told],

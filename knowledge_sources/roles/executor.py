@@ -29,6 +29,7 @@ from knowledge_sources.agent.tools.commands import Running
 from knowledge_sources.agent.tools.contracts import ContractTools
 from knowledge_sources.agent.tools.environment import EnvironmentRequests
 from knowledge_sources.agent.tools.files import Reading, Writing
+from knowledge_sources.agent.tools.instructions import instructions_for_attempt
 from knowledge_sources.agent.tools.tool import Tool
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.app.stubs import lend_stub
@@ -105,6 +106,7 @@ class Executor:
             done.changed = changed
             done.summary = handover.summary
             done.explanation = handover.explanation
+            done.commit_message = handover.commit_message or done.commit_message
             done.inspection = Inspection(failures=handover.failures)
             tx.get(Requirement, task.id).status = Status.REVIEW
             remember(tx, task.id, handover.summary)
@@ -151,13 +153,18 @@ class _Session:
         )
         self.contracts = ContractTools(work, attempt.id)
 
-    def finish(self, summary: str, explanation: str = "") -> dict[str, Any]:
+    def finish(self, summary: str, explanation: str = "", commit_message: str = "") -> dict[str, Any]:
         """End your work and send it to the gates. Say what you changed. Give `explanation` only if no test could
-        tell your change, if nothing was needed, or if you changed what an existing test expects."""
+        tell your change, if nothing was needed, or if you changed what an existing test expects. `commit_message`
+        is for maintainers: a subject in the style of the log, then why the whole change is made."""
         summary = cut(summary, MAX_NOTE_CHARACTERS)
         if self.attempt.agent == TESTER:
             summary += f"\n\n{self._trial()}"
-        return {"summary": summary, "explanation": cut(explanation.strip(), MAX_NOTE_CHARACTERS)}
+        return {
+            "summary": summary,
+            "explanation": cut(explanation.strip(), MAX_NOTE_CHARACTERS),
+            "commit_message": cut(commit_message.strip(), MAX_NOTE_CHARACTERS),
+        }
 
     def give_up(self, reason: Annotated[str, Field(min_length=1)]) -> dict[str, Any]:
         """End your work without doing the task, because it cannot be done. Say why, and what would help."""
@@ -170,9 +177,7 @@ class _Session:
         tools = [tool for group in groups for tool in group.tools()] + self.agent_workspace.tools
         tools += EnvironmentRequests(self.work).tools() + Browsing(self.work, harness, self.budget_tracker).tools()
         others_notes = partial(self.concerns.notes, own=False)
-        toolbox = Toolbox(
-            self.work.journal, harness, [*tools, self.give_up], self.finish, self.contracts.news, others_notes
-        )
+        toolbox = Toolbox(self.work.journal, harness, [*tools, self.give_up], self.finish, self._news, others_notes)
         try:
             return Handover(**converse(self.work, self.budget_tracker, toolbox, self._first_opening))
         except PlannedAgain:  # It has not taken on its new role, so it gets a conversation of its own.
@@ -187,6 +192,9 @@ class _Session:
             self.attempt,
             self.work.journal.step(Opening, self._opening).task,
         )
+
+    def _news(self) -> str:
+        return "\n\n".join(filter(None, [instructions_for_attempt(self.work, self.attempt.id), self.contracts.news()]))
 
     def _first_opening(self) -> Opening:
         if not goes_on_from_plan(self.work, self.attempt):

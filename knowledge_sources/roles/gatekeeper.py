@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from blackboard.model.run import Attempt, AttemptStatus, Epoch, Run, State, Verdict
+from blackboard.model.run import Attempt, AttemptStatus, Epoch, Failure, Inspection, Run, State, Verdict
 from blackboard.store.transaction import Change, Reader, Transaction
+from harness.git.merging import with_conflict_markers
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import GATEKEEPER
 from knowledge_sources.source import GATE_QUEUE, Bid
@@ -30,7 +31,7 @@ class Gatekeeper:
                     yield Bid(job=f"gates-{run.epoch}-{attempt.id}", subject=attempt.id)
         elif epoch := awaiting(board, run, self.name):
             yield Bid(job=f"valid-{epoch.id}", subject=epoch.id)
-        elif run.state is State.CHECK and not board.tree().unfinished():
+        elif run.state is State.CHECK and not run.plan_wanted and not board.tree().unfinished():
             yield Bid(job=f"check-{run.verdict_id}", subject=run.verdict_id)
 
     def act(self, work: Work) -> Change:
@@ -45,7 +46,7 @@ def _base(work: Work) -> Change:
 def _attempt(work: Work) -> Change:
     attempt = work.board.get(Attempt, work.job.subject)
     inspector = Inspector(work, [attempt])
-    inspection = inspector.alone()
+    inspection = _unresolved_conflicts(work, attempt) or inspector.alone()
     if work.settings.qa_gates.test_runner and not inspection.blocking:
         ProofJudge(inspector, inspection).judge_attempt()
     inspection.failures += [failure for failure in attempt.inspection.failures if failure.source == "harness"]
@@ -57,6 +58,15 @@ def _attempt(work: Work) -> Change:
         log_inspection(tx, "GATE_RESULT", attempt.id, inspection)
 
     return write
+
+
+def _unresolved_conflicts(work: Work, attempt: Attempt) -> Inspection | None:
+    """No gate would notice markers that are left in prose or data."""
+    if not work.run.merging:
+        return None
+    paths = with_conflict_markers(work.transport.obtain(attempt.commit), attempt.commit, work.run.merging.conflicts)
+    failures = [Failure(source="merge", path=path, message="It still has conflict markers.") for path in paths]
+    return Inspection(failures=failures) if failures else None
 
 
 def _epoch(work: Work) -> Change:

@@ -1,6 +1,7 @@
 """The planning agent: writes the requirements tree and the contracts, and revises them from failures."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -20,6 +21,7 @@ from knowledge_sources.agent.tools.board import BoardTools
 from knowledge_sources.agent.tools.browser import Browsing
 from knowledge_sources.agent.tools.commands import Running
 from knowledge_sources.agent.tools.files import Reading
+from knowledge_sources.agent.tools.instructions import instructions_for_planner
 from knowledge_sources.agent.tools.plan_draft import ContractDraft, Draft, task_draft
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.app.readiness import readiness
@@ -70,20 +72,23 @@ class Planner:
         tree = work.board.tree()
         contracts_now = work.board.all(Contract)
         refused: list[Draft] = []
+        fewest_tasks = 0 if tree.tasks and run.instructions else 1  # The plan may cover an instruction already.
         is_first_plan = work.job.id == FIRST_PLAN and not run.plan_only
         followers = [agent for agent in agents if is_first_plan and may_follow_planner(work, agent)]
         app = readiness(work)
 
         def submit_plan(
-            tasks: Annotated[list[task_draft(agents, app.can_browse)], Field(min_length=1)],  # type: ignore[valid-type]
+            tasks: Annotated[list[task_draft(agents, app.can_browse)], Field(min_length=fewest_tasks)],  # type: ignore[valid-type]
             contracts: list[ContractDraft] = [],  # noqa: B006
             assumptions: list[str] = [],  # noqa: B006
             left_out: list[str] = [],  # noqa: B006
             amends: bool = False,
+            dropped_criteria: list[str] = [],  # noqa: B006
         ) -> dict[str, Any]:
             """Hand in the plan. `left_out` has each part of the requirement that it does not cover, with why. The user
             is asked to agree to those. With `amends`, give only what you change in the plan that was just refused."""
             draft = Draft(tasks=tasks, contracts=contracts, assumptions=assumptions, left_out=left_out)
+            draft.dropped_criteria = dropped_criteria
             if amends and not refused:
                 raise Refused("There is no plan to amend. Submit the whole plan.")
             if amends:
@@ -98,7 +103,15 @@ class Planner:
                 raise Refused(f"{error} Submit the tasks and contracts that you fix, with `amends`.") from error
             if draft.left_out:
                 ask_to_leave_out(draft.left_out)
+            if own := [wording for each, wording in draft.dropped_from(tree) if run.is_users(each)]:
+                ask_to_drop(own)
             return draft.model_dump(mode="json")
+
+        def ask_to_drop(criteria: list[str]) -> None:
+            listed = cut("; ".join(criteria), _LONGEST_QUESTION)
+            approval = work.ask(f"Does your later instruction replace these criteria of your plan? {listed}")
+            if approval.decision is not Decision.APPROVED:
+                raise Refused(f"The user keeps those criteria. {approval.answer}".strip())
 
         def ask_to_leave_out(parts: list[str]) -> None:
             listed = cut("; ".join(parts), _LONGEST_QUESTION)
@@ -135,10 +148,12 @@ class Planner:
                     mutation=work.settings.qa_gates.mutation_test,
                     instructions=work.settings.agent(self.name).instructions,
                 )
-                briefing = brief(harness, " ".join([run.requirement, *map(str, run.setback[:20])]), [])
+                about = [run.requirement, *(each.text for each in run.instructions), *map(str, run.setback[:20])]
+                briefing = brief(harness, " ".join(about), [])
                 task = render(
                     "planner_task",
                     run=run,
+                    told=instructions_for_planner(work),
                     tree=tree,
                     setback=_grouped(run.setback)[:20],
                     facts=project_facts(work, harness, run.head),
@@ -151,7 +166,7 @@ class Planner:
             groups = Reading(harness), Running(harness, budget_tracker, work.settings.command_timeout), BoardTools(work)
             tools = [*(tool for group in groups for tool in group.tools()), ask_user]
             tools += Browsing(work, harness, budget_tracker).tools()
-            toolbox = Toolbox(work.journal, harness, tools, submit_plan)
+            toolbox = Toolbox(work.journal, harness, tools, submit_plan, news=partial(instructions_for_planner, work))
             return converse(work, budget_tracker, toolbox, opening, later_tools=tools_beyond_planning(harness))
 
 

@@ -69,6 +69,7 @@ class Reviewer:
         store = work.transport.obtain(epoch.base, epoch.merged)
         changed = store.changed(epoch.base, epoch.merged)
         budget_tracker = work.budget_tracker(work.job.id)
+        to_judge = len(docket.prose) + len(docket.instructions)
 
         def read_diff(path: str) -> str:
             """Read all that this run has changed in one file or folder."""
@@ -76,7 +77,7 @@ class Reviewer:
             return numbered(patch) or f"{path} is unchanged."
 
         def submit_review(
-            criteria: Annotated[list[Judgement], Field(min_length=len(docket.prose), max_length=len(docket.prose))],
+            criteria: Annotated[list[Judgement], Field(min_length=to_judge, max_length=to_judge)],
             approve: bool,
             defects: list[Defect] = [],  # noqa: B006
             requirement: list[Point] = [],  # noqa: B006

@@ -15,10 +15,10 @@ _EXECUTOR = (
     "req:{task} status=REVIEW",
     "scope:{task}-????????",
 )
-_REPLAY = "approval:*"  # a replay copies the decisions on record
+_REPLAY = ("approval:*", "run instructions")  # a replay copies the decisions on record, and their notes
 _ROLES = {
     "preflight": ("run prepared settings notices",),
-    PLANNER: ("req:* * status=PENDING", "contract:*", "run plans plan_wanted assumptions reason"),
+    PLANNER: ("req:* * status=PENDING", "contract:*", "run plans plan_wanted assumptions reason instructions_planned"),
     GATEKEEPER: (
         "attempt:{subject} status inspection",
         "epoch:* inspections",
@@ -44,5 +44,5 @@ def rights_of(source: KnowledgeSource, job: Job, board: Reader) -> Rights:
     names = {"job": job.id, "agent": source.name, "subject": job.subject, "task": task}
     grants = (*_EVERYONE, *grants)
     if board.run().replays:
-        grants += (_REPLAY,)
+        grants += _REPLAY
     return Rights(tuple(grant.format(**names) for grant in grants), tuple(owned))

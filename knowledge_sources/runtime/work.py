@@ -155,10 +155,14 @@ class Work:
         if self.original and (given := self.original.find(Approval, original_id)):
             new.decision = given.decision
             new.answer = given.answer
+        told = self.original.run().instructions if self.original else []
+        notes = [each for each in told if each.origin == original_id]
 
         def put(tx: Transaction) -> Approval:
             if not tx.find(Approval, id):
                 tx.log("APPROVAL_REQUEST", id, note=question)
+                if notes:
+                    tx.run().instructions += notes
             return tx.ensure(new)
 
         approval = self.board.write(put)

@@ -35,6 +35,10 @@ class AcceptanceCheck:
     written: str  # the command as the plan has it
     commit: str
 
+    @property
+    def _is_users(self) -> bool:
+        return self.work.run.is_users(self.requirement)
+
     def judge(self, old_failures: list[Failure]) -> tuple[Evidence, Failure | None]:
         """Judge one criterion. `old_failures` are the tests that fail here as they do on the base."""
         evidence = Evidence(node=self.requirement.id, criterion=self.written, met=None)
@@ -48,7 +52,7 @@ class AcceptanceCheck:
         ran = run_criterion(self.work.gate_environment, self.commit, command)
         evidence.detail += ran.ending
         evidence.met = ran.ok
-        if not ran.ok and not self.work.run.user_planned and fails_only_as_on_the_base(command, ran, old_failures):
+        if not ran.ok and not self._is_users and fails_only_as_on_the_base(command, ran, old_failures):
             evidence.detail += ", only for tests that fail on the base too"
             evidence.met = True
         if evidence.met:
@@ -59,7 +63,7 @@ class AcceptanceCheck:
     def is_found_wrong(self, failure: Failure, author: Attempt | None) -> bool:
         """Put a check of the planner's that has failed to the critic, once."""
         work = self.work
-        if work.run.user_planned or not has_critic(work.settings) or not author or failure.subject != self.written:
+        if self._is_users or not has_critic(work.settings) or not author or failure.subject != self.written:
             return False
         dispute = Dispute(
             id=Dispute.id_of(Topic.CHECK, [self.requirement.id, self.written]),

@@ -16,6 +16,8 @@ from knowledge_sources.settings import CRITIC, REVIEWER
 from knowledge_sources.verification.disputes import THE_PLAN, charged_to, decide, review_follows
 from knowledge_sources.verification.rulings import PERSON, Dispute, Topic
 
+_ADDED_COMMIT = "a commit that a person added"
+
 
 def judge_expectations(work: Work, ctx: GateContext, attempts: list[Attempt], inspection: Inspection) -> None:
     """Add to the inspection each expectation that changed since the context's base, and a failure for each not allowed.
@@ -26,14 +28,17 @@ def judge_expectations(work: Work, ctx: GateContext, attempts: list[Attempt], in
     found |= {each.id: each for each in changed_expectations(Change.whole(ctx), VariantRunner(ctx))}
     approved = [each for each in work.board.all(Dispute) if each.decision is Decision.APPROVED]
     rulings = {fingerprint: dispute for dispute in approved for fingerprint in dispute.covers}
+    by_user = [name for each in work.board.tree() if work.run.is_users(each) for name in each.changes_tests]
     for_reviewer: list[ChangedExpectation] = []
     for_critic: list[ChangedExpectation] = []
     for change in found.values():
         expectation = ChangedExpectation(**change.model_dump())
         inspection.expectations.append(expectation)
         listed = change.is_named_by(ctx.changes_tests)
-        if listed and work.run.user_planned:
+        if listed and change.is_named_by(by_user):
             expectation.allowed_by = THE_PLAN
+        elif _is_from_added_commit(work, ctx, attempts, change):
+            expectation.allowed_by = _ADDED_COMMIT
         elif ruling := rulings.get(change.fingerprint):
             _allow([expectation], ruling)
         elif listed and review_follows(work):
@@ -44,6 +49,18 @@ def judge_expectations(work: Work, ctx: GateContext, attempts: list[Attempt], in
         _put_to(work, ctx, attempts, inspection, for_critic, (CRITIC, PERSON))
     if for_reviewer and work.run.state is State.VALID:
         _put_to(work, ctx, attempts, inspection, for_reviewer, (REVIEWER,))
+
+
+def _is_from_added_commit(work: Work, ctx: GateContext, attempts: list[Attempt], change: ExpectationChange) -> bool:
+    """Whether it lies in a file that a person changed on the branch, and no agent had a hand in it."""
+    run = work.run
+    paths = {change.path, *change.files}
+    if all(paths.isdisjoint(round.added_files) for round in run.rounds):
+        return False
+    if run.state is State.EXEC:  # One attempt is compared with its base. Only a merge holds more than its agent's work.
+        return bool(run.merging and paths.isdisjoint(work.transport.store.changed(run.merging.commit, ctx.commit)))
+    recorded = (each for attempt in attempts for each in attempt.inspection.expectations)
+    return all(each.allowed_by == _ADDED_COMMIT for each in recorded if each.id == change.id)
 
 
 def _recorded(attempt: Attempt) -> list[ExpectationChange]:

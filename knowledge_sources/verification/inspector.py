@@ -92,7 +92,8 @@ class Inspector:
 
     def commands_for(self, task: Requirement) -> list[str]:
         """The runnable criteria of the task and its ancestors, with the critic's replacements."""
-        commands = (in_force(self.work, each, command) for each in self.tree.lineage(task) for command in each.commands)
+        requirements = list(self.tree) if task.merges else self.tree.lineage(task)  # A merge holds the whole branch.
+        commands = (in_force(self.work, each, command) for each in requirements for command in each.commands)
         return [command for command in commands if command]
 
     def gates(self, ctx: GateContext, advised: Collection[str] = (), only: Collection[str] | None = None) -> Inspection:

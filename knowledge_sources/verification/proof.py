@@ -144,7 +144,11 @@ class ProofJudge:
         if proof.standing in _STANDS:
             return
         changes_something = proof.standing != Standing.UNCHANGED or proof.offers_tests
-        if task.keeps_behaviour and self._work.run.user_planned and changes_something:
+        if task.merges:
+            proof.allowed_by = "the update"
+            proof.reason = "The branch's own tasks were judged before the merge."
+            return
+        if task.keeps_behaviour and self._work.run.is_users(task) and changes_something:
             proof.allowed_by = THE_PLAN
             return
         if proof.standing == Standing.ONLY_TESTS and not task.keeps_behaviour:

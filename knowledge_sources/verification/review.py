@@ -8,9 +8,11 @@ from pydantic import BaseModel, Field
 
 from blackboard.model.requirements import Requirement, RequirementTree
 from blackboard.model.run import Attempt, AttemptStatus, Epoch, Evidence, Failure, Inspection
+from blackboard.model.steering import Instruction
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import GATEKEEPER
 from knowledge_sources.verification.disputes import charged_to
+from knowledge_sources.verification.instructions import node_of
 from knowledge_sources.verification.rulings import Dispute
 from knowledge_sources.verification.turns import merged_attempts
 
@@ -18,6 +20,7 @@ from knowledge_sources.verification.turns import merged_attempts
 class Judgement(BaseModel):
     reason: str = Field(description="With file and line")
     met: bool
+    task: str = Field(default="", description="For an instruction that is not met, the task that should meet it")
 
 
 class Point(BaseModel):
@@ -56,6 +59,7 @@ class Docket:
     landed: list[Attempt]  # of earlier ones
     is_last: bool  # the epoch completes the tree, so the user's own requirement is judged
     prose: list[tuple[Requirement, str]]  # the criteria to judge
+    instructions: dict[int, Instruction]  # to judge after the criteria, by number
     found: Inspection  # by the gates and by proof
     disputes: list[Dispute]
 
@@ -74,6 +78,7 @@ class Docket:
             landed=[each for each in work.board.all(Attempt) if each.status is AttemptStatus.COMMITTED],
             is_last=is_last,
             prose=[(each, criterion.text) for each in due for criterion in each.acceptance_criteria if criterion.text],
+            instructions={number: work.run.instructions[number - 1] for number in epoch.instructions if is_last},
             found=found,
             disputes=work.board.many(Dispute, found.disputes),
         )
@@ -92,7 +97,7 @@ class Docket:
         held = [*self.landed, *self.attempts]
         inspection = Inspection()
         failures = inspection.failures
-        for (requirement, text), judgement in zip(self.prose, review.criteria, strict=True):
+        for (requirement, text), judgement in zip(self.prose, review.criteria[: len(self.prose)], strict=True):
             inspection.evidence.append(
                 Evidence(node=requirement.id, criterion=text, met=judgement.met, detail=judgement.reason)
             )
@@ -100,6 +105,17 @@ class Docket:
                 blamed = [task.id for task in self.tree.tasks_under(requirement) if task.id in everyone] or everyone
                 message = f"Not met: {text} ({judgement.reason})"
                 failures.append(Failure(source="review", subject=text, message=message, blamed=blamed))
+        for (number, told), judgement in zip(
+            self.instructions.items(), review.criteria[len(self.prose) :], strict=True
+        ):
+            inspection.evidence.append(
+                Evidence(node=node_of(number), criterion=told.text, met=judgement.met, detail=judgement.reason)
+            )
+            if not judgement.met:
+                message = f"The user's instruction is not met: {told.text} ({judgement.reason})"
+                failure = Failure(source="review", subject=node_of(number), message=message)
+                tasks = told.tasks or [judgement.task]
+                failures.append(self._charged(work, failure, [each for each in held if each.task in tasks]))
         for point in review.requirement if self.is_last else []:
             inspection.points.append(Evidence(node="", criterion=point.point, met=point.met, detail=point.reason))
             if not point.met:

@@ -12,6 +12,7 @@ from knowledge_sources.app.readiness import readiness
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import REVIEWER
 from knowledge_sources.verification.inspector import Inspector
+from knowledge_sources.verification.instructions import ignored_instructions
 from knowledge_sources.verification.owed import CONTRACTS
 from knowledge_sources.verification.proof import ProofJudge
 from knowledge_sources.verification.turns import final_review, prose_evidence
@@ -28,6 +29,7 @@ def judge_run(work: Work) -> Verdict:
         if ctx.settings.test_runner and gates_pass:
             ProofJudge(inspector, inspection).judge_tree(run.head)
         unmet = [*_unmet_prose(inspector, inspection), *_broken_contracts(inspector), *_absent_tests(inspector, ctx)]
+        unmet += ignored_instructions(work)
         if not ctx.changed and not inspection.proofs:
             unmet.append("Nothing changed.")
         inspection.failures += [Failure(source="check", subject=text, message=text) for text in unmet]
@@ -124,6 +126,7 @@ def _not_judged(work: Work, inspection: Inspection) -> Iterator[str]:
             yield "The reviewer approved without going through the requirement point by point."
         return
     yield "Not judged, as the reviewer is off: whether the requirement, as you worded it, is met."
+    yield from (f"Not judged, as the reviewer is off: you said: {each.text}" for each in work.run.instructions)
     for each in inspection.evidence:
         if each.met is None and not each.waived:
             yield f"Not judged, as the reviewer is off: {each.node}: {each.criterion}"

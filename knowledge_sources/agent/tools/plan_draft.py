@@ -1,5 +1,6 @@
 """A plan as the planner submits it: flat and small, so that a weak model can write it under a schema."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
@@ -41,20 +42,22 @@ class TaskDraft(BaseModel):
     keeps_behaviour: bool = Field(default=False, description="True only if no test could tell, as for a refactor")
     only_tests: bool = Field(default=False, description="True if it adds tests and changes no code")
 
-    def requirement(self, before: Requirement | None) -> Requirement:
-        """A revised plan never drops a criterion, nor a test that must pass."""
+    def requirement(self, before: Requirement | None, root: str = ROOT) -> Requirement:
+        """A revised task keeps its criteria, and its tests that must pass."""
         criteria = [Criterion(run=check) for check in self.checks if check.strip()]
         criteria += [Criterion(browse=steps) for steps in self.walk_throughs]
         criteria += [Criterion(text=text) for text in self.criteria if text.strip()]
         own = self.model_dump(exclude={"checks", "criteria", "walk_throughs"})
         if not before:
-            return Requirement(**own, parent=ROOT, acceptance_criteria=criteria)
+            return Requirement(**own, parent=root, acceptance_criteria=criteria)
         added = [criterion for criterion in criteria if criterion not in before.acceptance_criteria]
         own["acceptance_criteria"] = before.acceptance_criteria + added
         for name in ("changes_tests", "must_pass"):
             own[name] = list(dict.fromkeys([*getattr(before, name), *own[name]]))
         for name in ("keeps_behaviour", "only_tests"):
             own[name] = own[name] or getattr(before, name)
+        if before.by_user:  # Its checks and exemptions count as the user's own word.
+            own = self.model_dump(include={"description", "assignee", "scope", "extended_scope", "dependencies"})
         requirement = before.model_copy(update=own)
         if requirement != before or requirement.status is Status.BLOCKED:
             requirement.status = Status.PENDING
@@ -92,6 +95,7 @@ class Draft(BaseModel):
     contracts: list[ContractDraft] = []
     assumptions: list[str] = []
     left_out: list[str] = []
+    dropped_criteria: list[str] = []  # that an instruction of the user's contradicts
 
     def amended_by(self, other: "Draft") -> "Draft":
         """This plan, with the other's tasks and contracts in the place of those that have the same ids."""
@@ -100,15 +104,29 @@ class Draft(BaseModel):
             contracts=list({each.id: each for each in (*self.contracts, *other.contracts)}.values()),
             assumptions=list(dict.fromkeys([*self.assumptions, *other.assumptions])),
             left_out=list(dict.fromkeys([*self.left_out, *other.left_out])),
+            dropped_criteria=list(dict.fromkeys([*self.dropped_criteria, *other.dropped_criteria])),
         )
+
+    def dropped_from(self, tree: RequirementTree) -> Iterator[tuple[Requirement, str]]:
+        """Each requirement that loses a criterion or a test that must pass, with its wording in this plan."""
+        for requirement in tree:
+            wordings = {*requirement.must_pass, *requirement.commands, *map(str, requirement.acceptance_criteria)}
+            yield from ((requirement, wording) for wording in self.dropped_criteria if wording in wordings)
 
     def check(
         self, run: Run, tree: RequirementTree, contracts: list[Contract], agents: list[str], policy: Policy
     ) -> None:
         """Raise UsageError, worded for the planner."""
+        if self.dropped_criteria and not run.instructions:
+            raise UsageError("Only a later instruction of the user's can drop a criterion, and there is none.")
+        if unknown := set(self.dropped_criteria) - {wording for _, wording in self.dropped_from(tree)}:
+            raise UsageError(f"The plan has no criterion {min(unknown)!r}. Give it word for word.")
+        root = _root(run, tree)
         for draft in self.tasks:
-            if draft.id == ROOT:
-                raise UsageError(f"{ROOT} is the requirement itself. Give the task another id.")
+            if draft.id == root.id:
+                raise UsageError(f"{root.id} is the requirement itself. Give the task another id.")
+            if draft.id in tree.requirements and tree[draft.id].merges:
+                raise UsageError(f"The id {draft.id} is taken. Give the task another.")
             allowed = policy.of(draft.assignee).filesystem.allow
             if not draft.extended_scope and not any(_within(pattern, allowed) for pattern in draft.scope):
                 raise UsageError(f"{draft.id}: {draft.assignee} may write only {', '.join(allowed)}.")
@@ -118,19 +136,21 @@ class Draft(BaseModel):
             except ValueError as error:
                 raise UsageError(f"{contract.id}: {error}.") from error
         revised = {draft.id for draft in self.tasks} | {contract.id for contract in self.contracts}
-        requirements = [
-            requirement for requirement in (list(tree) or [_root(run)]) if requirement.id not in revised
-        ] + self._requirements(tree)
+        standing = {root.id: root} | tree.requirements
+        requirements = [each for each in standing.values() if each.id not in revised] + self._requirements(tree, root)
         kept = [contract for contract in contracts if contract.id not in revised]
         check_plan(requirements, kept + [draft.contract() for draft in self.contracts], agents)
 
     def apply(self, tx: Transaction) -> None:
         run = tx.run()
         run.assumptions += [assumption for assumption in self.assumptions if assumption not in run.assumptions]
-        tx.ensure(_root(run))
-        requirements = self._requirements(tx.tree())
-        # A revision that changes nothing in finished tasks asks for another try at them.
-        if all(requirement.status is Status.DONE for requirement in [*requirements, *tx.tree().tasks]):
+        self._drop_criteria(tx)
+        root = _root(run, tx.tree())
+        requirements = self._requirements(tx.tree(), root)
+        if any(requirement.parent == root.id for requirement in requirements):
+            tx.ensure(root)
+        # After a failure, a revision that changes nothing in finished tasks asks for another try at them.
+        if run.setback and all(requirement.status is Status.DONE for requirement in [*requirements, *tx.tree().tasks]):
             for requirement in requirements:
                 requirement.status = Status.PENDING
                 requirement.kept = ""
@@ -149,12 +169,22 @@ class Draft(BaseModel):
             contract.owner = draft.owner
             contract.consumers = {agent: contract.consumers.get(agent, contract.version) for agent in draft.consumers}
 
-    def _requirements(self, tree: RequirementTree) -> list[Requirement]:
-        return [task.requirement(tree.requirements.get(task.id)) for task in self.tasks]
+    def _drop_criteria(self, tx: Transaction) -> None:
+        """Each is listed among the assumptions, where the reviewer and the report show it."""
+        for requirement, wording in self.dropped_from(tx.tree()):
+            criteria = requirement.acceptance_criteria
+            requirement.acceptance_criteria = [each for each in criteria if wording not in (each.run, str(each))]
+            requirement.must_pass = [name for name in requirement.must_pass if name != wording]
+            tx.run().assumptions.append(f"A later instruction replaces this criterion of {requirement.id}: {wording}")
+
+    def _requirements(self, tree: RequirementTree, root: Requirement) -> list[Requirement]:
+        return [task.requirement(tree.requirements.get(task.id), root.id) for task in self.tasks]
 
 
-def _root(run: Run) -> Requirement:
-    return Requirement(id=ROOT, description=run.requirement)
+def _root(run: Run, tree: RequirementTree) -> Requirement:
+    """The parent of the planner's tasks. A task of the user's own plan may have its usual id."""
+    is_taken = any(task.id == ROOT for task in tree.tasks)
+    return Requirement(id=f"{ROOT}.1" if is_taken else ROOT, description=run.requirement)
 
 
 def _within(pattern: str, allowed: list[str]) -> bool:

@@ -160,7 +160,8 @@ def test_text_stays_text_in_both_reports(board, text):
 
     for page, plain in zip(pages(text), pages("plain"), strict=True):
         assert [tag for tag in page.tags if tag != "code"] == [tag for tag in plain.tags if tag != "code"]
-        assert page.text.replace("\u200b", "").count(text.replace("\x1b", "\\x1b").replace("\x07", "\\x07")) >= 6
+        shown = re.sub(r"[\u200b`\s]", "", page.text)  # What stands in backticks is shown as code.
+        assert shown.count(re.sub(r"[`\s]", "", text).replace("\x1b", "\\x1b").replace("\x07", "\\x07")) >= 6
 
 
 def test_a_letter_that_the_terminal_lacks_is_written_out(maestro, board, redis_url):
