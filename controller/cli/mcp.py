@@ -1,6 +1,7 @@
 """The command that opens Maestro to other agents."""
 
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -18,6 +19,7 @@ def mcp(
     api_base: o.ApiBase = None,
     sandbox: o.SandboxKind = None,
     max_cost: o.MaxCost = None,
+    allow_push: Annotated[bool, typer.Option("--allow-push", help="Let the client open pull requests.")] = False,
     redis_url: o.RedisUrl = None,
 ) -> None:
     """Serve runs, the blackboard and the gates to an MCP client, over stdio.
@@ -32,4 +34,4 @@ def mcp(
     place: Flags = {"repo": repo.resolve(), "config": config and config.resolve(), "sandbox": sandbox}
     commands = Commands(place, {"model": model, "api-base": api_base, "max-cost": max_cost}, redis_url)
     with connect(redis_url) as redis:
-        build_server(redis, commands).run("stdio")
+        build_server(redis, commands, allow_push).run("stdio")

@@ -11,14 +11,16 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from blackboard.coordination.leases import FOLLOWER, is_held
 from blackboard.coordination.presence import present
 from blackboard.documents import faults
 from blackboard.errors import MaestroError, UsageError
 from blackboard.model.run import Attempt
 from blackboard.store.board import Blackboard
-from controller.dashboard.run_actions import Answer, NewRun, Resumption, Steering
+from controller.dashboard.run_actions import Answer, Message, NewRun, Publication, Resumption, Steering, Update
 from controller.dashboard.screenshots import screenshot_route
 from controller.dashboard.wording import for_the_page, reworded
+from controller.rounds.tell import tell
 from controller.runs.cancel_and_resume import cancel_run
 from controller.views import report
 from controller.views.changes import changes, delivery, held_files
@@ -76,6 +78,13 @@ def routes(steering: Steering) -> list[Route]:
     def resume(given: Given) -> None:
         steering.resume(board(given), Resumption.model_validate(given))
 
+    def told(given: Given) -> None:
+        message = Message.model_validate(given)
+        board(given).write(lambda tx: tell(tx, message.text, message.task))
+
+    def continued(given: Given) -> None:
+        steering.continue_run(board(given), Message.model_validate(given))
+
     def changed(given: Given) -> dict[str, Any]:
         choice = _Choice.model_validate(given)
         attempt = choice.attempt
@@ -98,6 +107,10 @@ def routes(steering: Steering) -> list[Route]:
         _route("POST", f"{run}/decide", lambda given: steering.decide(board(given), Answer.model_validate(given))),
         _route("POST", f"{run}/cancel", lambda given: cancel_run(board(given))),
         _route("POST", f"{run}/resume", resume),
+        _route("POST", f"{run}/tell", told),
+        _route("POST", f"{run}/continue", continued),
+        _route("POST", f"{run}/update", lambda given: steering.update(board(given), Update.model_validate(given))),
+        _route("POST", f"{run}/pr", lambda given: steering.publish(board(given), Publication.model_validate(given))),
     ]
 
 
@@ -129,12 +142,13 @@ def _overview(board: Blackboard, epoch: int | None) -> dict[str, Any]:
         delivered = delivery(board)
         run["delivery"] = delivered | {"problem": for_the_page(delivered["problem"])}
         run["standing"] = standing(run | {"delivery_error": delivered["problem"]})
+        run["followed"] = is_held(board, FOLLOWER)
     return run
 
 
 def _pulse(board: Blackboard) -> list[object]:
     """Differs whenever there is something new to show."""
-    return [latest_cursor(board), liveness(board, board.run())]
+    return [latest_cursor(board), liveness(board, board.run()), is_held(board, FOLLOWER)]
 
 
 def _log(board: Blackboard, page: _LogPage) -> dict[str, Any]:

@@ -17,6 +17,11 @@ from blackboard.store.transaction import Transaction
 from controller.config import load_policy, load_settings
 from controller.engine import stop_and_reopen
 from controller.engine.delivery import deliver
+from controller.forge.follower import follow_in_background
+from controller.forge.issues import read_issue
+from controller.forge.pull_request import publish, remote_of
+from controller.rounds.continuation import continue_run, request_of
+from controller.rounds.update import update_run
 from controller.runs.cancel_and_resume import (
     check_cap,
     follow_repository,
@@ -38,8 +43,22 @@ class Resumption(BaseModel):
 
 
 class NewRun(Resumption):
-    requirement: str
+    requirement: str = ""
+    issue: str = ""
     model: str | None = None
+
+
+class Message(BaseModel):
+    text: str
+    task: str = ""
+
+
+class Update(BaseModel):
+    source: str = Field(default="", pattern=r"^[^\x00]*$")
+
+
+class Publication(BaseModel):
+    follow: bool = False
 
 
 class Answer(BaseModel):
@@ -56,14 +75,18 @@ class Steering:
     shared: bool  # whether `maestro serve` and its workers take the new runs
 
     def submit(self, new: NewRun) -> str:
-        if not (requirement := new.requirement.strip()):
+        requirement = new.requirement.strip()
+        if not requirement and not new.issue.strip():
             raise UsageError("The requirement is empty. Say what to build.")
         repository = Repository(self._folder(new.repo))
+        issue = 0
+        if new.issue.strip():
+            issue, requirement = read_issue(repository, new.issue, addition=requirement)
         model = (new.model or "").strip() or None
         settings = load_settings(repository.root, None, model=model, max_cost=new.max_cost)
         policy = load_policy(repository.root, None)
         requirements, contracts = read_plan(None, repository.root, settings.executors(policy))
-        submission = Submission(repository, requirement, requirements, contracts, settings, policy)
+        submission = Submission(repository, requirement, requirements, contracts, settings, policy, issue=issue)
         id = new_run_id()
         if self.shared:
             submission.create(self.redis, id, SHARED_POOL)
@@ -94,6 +117,20 @@ class Steering:
         check_cap(board, resumption.max_cost)
         settings_for(board.run(), wanted)  # A fault in the config is refused here, at once.
         self._start(board, board.write(lambda tx: wish_to_resume(tx, **wanted)))
+
+    def continue_run(self, board: Blackboard, message: Message) -> None:
+        continue_run(board, request_of(message.text))
+        self._start(board, board.write(wish_to_resume))
+
+    def update(self, board: Blackboard, update: Update) -> None:
+        if not update_run(board, update.source.strip()):
+            raise UsageError(f"{board.run().branch} is up to date, so there is nothing to merge.")
+        self._start(board, board.write(wish_to_resume))
+
+    def publish(self, board: Blackboard, publication: Publication) -> None:
+        publish(board, remote_of(board.run()))
+        if publication.follow:
+            follow_in_background(board, self.redis_url)
 
     def _start(self, board: Blackboard, wish: Wish | None) -> None:
         if wish:

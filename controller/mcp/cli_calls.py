@@ -31,9 +31,9 @@ class Commands:
             self._spawn(command, flags, arguments, output).wait()
             return _document(output)
 
-    def run(self, requirement: str, plan: str, include_dirty: bool, started: Callable[[], object]) -> None:
+    def run(self, requirement: str, plan: str, include_dirty: bool, issue: str, started: Callable[[], object]) -> None:
         with tempfile.TemporaryDirectory(dir=home_folder()) as folder:
-            flags = self.place | self.spending | {"include-dirty": include_dirty}
+            flags = self.place | self.spending | {"include-dirty": include_dirty, "issue": issue or None}
             for name, text in {"file": requirement, "plan": plan}.items():
                 if text:
                     flags[name] = path = Path(folder, name)

@@ -31,12 +31,13 @@ def test_a_client_submits_a_run_that_outlives_it_then_reads_the_blackboard_and_r
         async with Client(server) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             assert tools["read_tree"].annotations.read_only_hint and not tools["submit_run"].annotations.read_only_hint
+            assert "open_pull_request" not in tools
             assert "no runs yet" in await use(client, "read_tree")
             assert "unknown key 'requirement'" in await use(client, "submit_run", plan="requirement: []")
             return await use(client, "submit_run", requirement="--help $(double) é\r\n", plan=plan)
 
     async def follow(run):
-        async with Client(server) as client:
+        async with Client(server.model_copy(update={"args": [*arguments, "--allow-push"]})) as client:
             watched = await use(client, "watch_run", run=run, wait_seconds=400)
             assert (watched["state"], watched["requirement"]) == ("DONE", "--help $(double) é"), watched
             assert watched["latest_events"]
@@ -47,6 +48,13 @@ def test_a_client_submits_a_run_that_outlives_it_then_reads_the_blackboard_and_r
             assert "+    return n * 2" in (await use(client, "read_diff"))["diff"]
             assert (await use(client, "resume_run"))["state"] == "DONE"
             assert "no run 'nope'" in await use(client, "cancel_run", run="nope")
+            assert "has ended" in await use(client, "tell_run", text="More")
+            assert "no remote" in await use(client, "open_pull_request")
+            assert "no remote" in await use(client, "submit_run", issue="1")
+            assert "Say what more" in await use(client, "continue_run", text=" ")
+            project.commit({"moved.md": "Moved\n"})
+            assert (await use(client, "update_run"))["tasks"][-1]["id"] == "U1"
+            assert (await use(client, "watch_run", wait_seconds=400))["state"] == "DONE"
             project.write({"broken.py": "def f(:\n"})
             gates = await use(client, "run_gates", base="HEAD", only=["syntax_check"])
             assert not gates["passed"] and gates["gates"][0]["findings"][0]["path"] == "broken.py"

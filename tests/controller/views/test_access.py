@@ -35,6 +35,7 @@ def test_no_data_and_no_action_without_the_token_or_from_another_site(maestro, d
     reads += [f"{run}/{part}" for part in ("pulse", "log", "changes", "report", "transcripts/T1-a1")]
     requests = [(path, None) for path in reads]
     requests += [(path, "{}") for path in ("/api/runs", f"{run}/decide", f"{run}/cancel", f"{run}/resume")]
+    requests += [(f"{run}/{action}", "{}") for action in ("tell", "continue", "update", "pr")]
     strangers = [
         {"token": ""},
         {"token": "é"},

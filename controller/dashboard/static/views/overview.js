@@ -3,6 +3,7 @@ import { card, empty, fold, gist, list, meter, pill, prose, soft, taskLink } fro
 import { link } from "../store.js";
 import { cost, counted, duration, hasStopped, money, number, rollbacks } from "../words.js";
 import { attention } from "./attention.js";
+import { steer } from "./steer.js";
 import { chart } from "./timeline.js";
 import { walks } from "./walks.js";
 
@@ -26,6 +27,7 @@ export function overview(run, choices) {
     !choices.epoch && attention(run),
     tiles(run),
     walks(run),
+    !choices.epoch && steer(run),
     card({ title: "Timeline", aside: h("a", { href: link("timeline") }, "Details") }, chart(run)),
     h(".columns", { "data-key": "columns" },
       h(".stack", card({ title: "Tasks", aside: h("a", { href: link("tasks") }, "The whole tree") }, tasks(run)),
