@@ -27,7 +27,10 @@ class _Variables(BaseSettings, Settings):  # type: ignore[misc]
 
 
 def load_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
-    """With the secret scan's baseline, which is read here so that no agent can add to it. A missing one is empty."""
+    """Read the settings and the secret scan's baseline.
+
+    The baseline is read here so that no agent can add to it; a missing one is empty.
+    """
     settings = read_settings(repo, file, **flags)
     settings.qa_gates.config_file = str(file.absolute()) if file else ""
     baseline = _if_present(repo / BASELINE_FILE)
@@ -52,7 +55,7 @@ def read_settings(repo: Path, file: Path | None, **flags: Any) -> Settings:
 
 
 def changes_on_resume(run: Run, **flags: Any) -> dict[str, Any]:
-    """A run keeps its settings, but for these flags, its time limits, `app`, and the prices that a cap lacks."""
+    """The settings that change on resume: these flags, the time limits, `app`, and prices that a cap lacks."""
     given = {name: value for name, value in flags.items() if value is not None}
     with _flags_checked():
         settings = Settings.model_validate(run.settings | given)
@@ -73,7 +76,7 @@ def changes_on_resume(run: Run, **flags: Any) -> dict[str, Any]:
 
 
 def _read_time_limits_again(gates: GateSettings, repo: Path) -> None:
-    """Take them from the file that the run was started with, or from the repository's own if that one has gone."""
+    """Read the time limits from the run's config file, or from the repository's own if that one has gone."""
     file = _if_present(Path(gates.config_file)) if gates.config_file else None
     now = read_settings(repo, file).qa_gates
     if gates.config_file == "" or file:
@@ -97,7 +100,7 @@ def check_gates(names: Iterable[str], where: str) -> None:
 
 
 def _check_gate_names(gates: GateSettings) -> None:
-    """A misspelt name would leave a required gate optional, and say nothing."""
+    """Refuse unknown gate names. A misspelt one would silently leave a required gate optional."""
     for key in ("required", "disabled", "timeouts", "commands"):
         if names := getattr(gates, key):
             check_gates(names, f"qa_gates.{key}")

@@ -15,14 +15,17 @@ def interrupt_on_termination() -> None:
 
 
 def exit_on_signal() -> None:
-    """For a command that has nothing to tidy, and a thread that cannot be interrupted."""
+    """Exit at once on a signal.
+
+    This is for a command that has nothing to tidy, and a thread that cannot be interrupted.
+    """
     for number in _ENDINGS:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, lambda *_: os._exit(130))
 
 
 def stop_on_signal() -> threading.Event:
-    """For a service. The first signal sets the event, and a second ends the process."""
+    """Let a service stop in order: the first signal sets the event, and a second ends the process."""
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: os._exit(130) if stop.is_set() else stop.set())

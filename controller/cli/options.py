@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def _known_runs(incomplete: str) -> list[str]:
-    """From the home's folders, because pressing Tab should not start Redis."""
+    """Run ids for shell completion. They are read from the home's folders, as pressing Tab should not start Redis."""
     from blackboard.home import home
 
     return sorted(folder.name for folder in home().glob("runs/*") if folder.name.startswith(incomplete))

@@ -26,7 +26,7 @@ _HEADERS = {
 
 
 def load_token(renew: bool = False) -> str:
-    """It is kept, so that a page that is open outlives a restart of the server."""
+    """The dashboard's token. It is stored, so that an open page outlives a restart of the server."""
     file = home_folder("dashboard") / "token"
     file.touch(mode=0o600)
     if renew or not file.read_text().strip():
@@ -35,7 +35,10 @@ def load_token(renew: bool = False) -> str:
 
 
 class AccessGuard:
-    """There is no cookie, as a browser would send that to every other port of the same host."""
+    """Refuses requests that lack the token.
+
+    There is no cookie, as a browser would send that to every other port of the same host.
+    """
 
     def __init__(self, app: ASGIApp, token: str, hosts: Collection[str]) -> None:
         self._app = app

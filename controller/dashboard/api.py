@@ -147,12 +147,12 @@ def _overview(board: Blackboard, epoch: int | None) -> dict[str, Any]:
 
 
 def _pulse(board: Blackboard) -> list[object]:
-    """Differs whenever there is something new to show."""
+    """A value that changes whenever there is something new to show."""
     return [latest_cursor(board), liveness(board, board.run()), is_held(board, FOLLOWER)]
 
 
 def _log(board: Blackboard, page: _LogPage) -> dict[str, Any]:
-    """Newest first. `before` is where to go on, or empty at the start of the log."""
+    """One page of the log, newest first. `before` is where to go on, or empty at the start of the log."""
     wanted = Filter(page.agent, page.type.split(), page.task, page.text, page.problems, page.brief)
     found = []
     for searched, event in enumerate(islice(backwards(as_of(board, page.epoch), page.before), _MAX_SEARCHED), 1):

@@ -18,7 +18,7 @@ _FLAG = re.compile(rf"(?<![\w/-])({'|'.join(_FLAGS)})(?![\w/=-])")
 
 
 def for_the_page(message: str) -> str:
-    """With each command-line flag replaced by the field or setting that does the same."""
+    """The message, with each command-line flag replaced by the field or setting that does the same."""
     return _FLAG.sub(lambda flag: _FLAGS[flag[0]], message)
 
 

@@ -73,7 +73,7 @@ def demo_script() -> Script:
 
 
 def _first_page(request: Json) -> Json:
-    """With the mistake only where a browser can catch it."""
+    """The front end's first try. It has the mistake only if there is a browser to catch it."""
     page = _written("order.js")
     if any(tool["function"]["name"] == "browse" for tool in request["tools"]):
         page = page.replace("total_cents", "totalCents")

@@ -64,7 +64,7 @@ def _commit_to_deliver(tx: Transaction) -> str:
 
 
 def _update_branch(board: Blackboard, commit: str) -> str:
-    """Returns what went wrong, if anything did."""
+    """Move the run's branch in the user's repository. Returns what went wrong, if anything did."""
     run = board.run()
     transport = CommitTransport(board, run.base)
     try:

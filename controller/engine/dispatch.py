@@ -77,7 +77,10 @@ class Dispatcher:
         return jobs
 
     def _share(self, queued: list[Job], room: int) -> None:
-        """Each source has one job in line at a time, so runs take turns, however many tasks one of them has."""
+        """Queue waiting jobs.
+
+        Each source has one job in line at a time, so runs take turns, however many tasks one of them has.
+        """
         workers = [each for each in present(self._board.redis) if each.service == "worker" and each.pool == self._pool]
         for job in {job.source: job for job in reversed(queued)}.values():
             served = any(not each.roles or {job.queue, job.source} & set(each.roles) for each in workers)

@@ -51,7 +51,10 @@ def begin(tx: Transaction, assignments: list[tuple[Requirement, str]], policy: P
 
 
 def _start_merge(tx: Transaction, epoch: Epoch, task: Requirement, merging: PendingMerge) -> None:
-    """A merge with no conflict goes straight to the gates. An agent is called only if they send it back."""
+    """Start the task of an update.
+
+    A merge with no conflict goes straight to the gates. An agent is called only if they send it back.
+    """
     merging.started = True
     attempt = start_attempt(tx, epoch, task)
     attempt.continues = merging.commit
@@ -108,7 +111,7 @@ def _starts_from(last: Attempt, task: Requirement, policy: Policy) -> bool:
 
 
 def start_attempt(tx: Transaction, epoch: Epoch, task: Requirement, after: Attempt | None = None) -> Attempt:
-    """With `after`, it goes on from that attempt's files and contract writes."""
+    """Create the task's next attempt. With `after`, it goes on from that attempt's files and contract writes."""
     task.attempts += 1
     while tx.find(Attempt, f"{task.id}-a{task.attempts}"):  # of an earlier task of this id, which a rollback removed
         task.attempts += 1
@@ -147,7 +150,7 @@ def remind(tx: Transaction, epoch: Epoch, task: Requirement, attempt: Attempt) -
 
 
 def fall_back(tx: Transaction, epoch: Epoch, attempt: Attempt) -> bool:
-    """If an agent that was only reminded crashes or runs out of budget, the attempt that had passed stands."""
+    """Keep the attempt that had passed, if an agent that was only reminded crashes or runs out of budget."""
     gave_up = any(failure.source == GAVE_UP for failure in attempt.inspection.failures)
     if not attempt.reminder_of or attempt.inspection.gates or gave_up:
         return False
@@ -210,7 +213,7 @@ def commit(tx: Transaction, epoch: Epoch) -> None:
 
 
 def _reopen_for_requests(tx: Transaction) -> None:
-    """An owner who had finished before a consumer asked for a change still gets to answer."""
+    """Reopen a contract's owner who had finished before a consumer asked for a change, so that it can answer."""
     tree = tx.tree()
     for request in tx.all(ChangeRequest):
         contract = None if request.shown else tx.find(Contract, request.contract)
@@ -223,7 +226,10 @@ def _reopen_for_requests(tx: Transaction) -> None:
 
 
 def roll_back(tx: Transaction, epoch: Epoch) -> None:
-    """The head never moved, so there is no code to undo. Attempts that were not blamed are kept."""
+    """Undo the epoch's statuses and contracts.
+
+    The head never moved, so there is no code to undo. Attempts that were not blamed are kept.
+    """
     run = tx.run()
     blocking = [failure for failure in epoch.failures if failure.blocks]
     run.setback = _failed_before_merge(tx, epoch) + blocking

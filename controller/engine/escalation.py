@@ -44,7 +44,10 @@ def _failing_tests(attempt: Attempt) -> frozenset[str]:
 
 
 def escalate(tx: Transaction, epoch: Epoch, attempt: Attempt, settings: Settings) -> bool:
-    """Called in EXEC for as long as the task is in REVIEW. Returns whether work on it is still under way."""
+    """Decide what follows a failed attempt.
+
+    Called in EXEC for as long as the task is in REVIEW. Returns whether work on it is still under way.
+    """
     task = tx.get(Requirement, attempt.task)
     if attempt.status is AttemptStatus.REJECTED and has_critic(settings) and not is_stalled(tx, task):
         id = f"{task.id}-e{epoch.id}"
@@ -67,6 +70,6 @@ def escalate(tx: Transaction, epoch: Epoch, attempt: Attempt, settings: Settings
 
 
 def _add(task: Requirement, attempt: Attempt, failure: Failure) -> None:
-    """Where the planner, the next attempt and the run's reason will show it first."""
+    """Add the failure where the planner, the next attempt and the run's reason will show it first."""
     attempt.inspection.failures.insert(0, failure)
     task.feedback.insert(0, str(failure))

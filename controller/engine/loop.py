@@ -29,7 +29,7 @@ log = structlog.get_logger()
 
 
 def drive(board: Blackboard, stop: threading.Event) -> bool:
-    """Returns when the run stops or `stop` is set. False if another controller has the run, or took it over."""
+    """Drive the run until it stops or `stop` is set. False if another controller has the run, or took it over."""
     with lease(board.acting_as(CONTROLLER), CONTROLLER) as fenced:
         return fenced is not None and drive_under_lease(fenced, stop)
 

@@ -27,7 +27,9 @@ class _Conflict:
 
 
 def merge_if_due(board: Blackboard, transport: CommitTransport) -> None:
-    """The later side of a conflict goes back to its author, and the epoch goes on without it.
+    """Merge the epoch's attempts once all are in.
+
+    The later side of a conflict goes back to its author, and the epoch goes on without it.
 
     Git runs before the transaction. Only the controller changes attempts during VALID, so what it read still holds.
     """

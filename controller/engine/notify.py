@@ -25,7 +25,7 @@ log = structlog.get_logger()
 
 
 def notify(board: Blackboard) -> None:
-    """Says each piece of news once, however often it is called. Never raises: a run does not fail for this."""
+    """Send each piece of news once, however often it is called. Never raises: a run does not fail for this."""
     try:
         run = board.run()
         if run.state.stopped:
@@ -72,7 +72,10 @@ def _send(board: Blackboard, way: str, send: Callable[[], None]) -> None:
 
 
 def _run_command(command: list[str], message: dict[str, Any]) -> None:
-    """The news comes on standard input and in variables. It is never part of the command line."""
+    """Run the user's notify command.
+
+    The news comes on standard input and in variables, and is never part of the command line.
+    """
     told = {f"MAESTRO_{name.upper()}": message[name] for name in ("event", "run_id", "state", "text")}
     subprocess.run(
         command,

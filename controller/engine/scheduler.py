@@ -13,7 +13,7 @@ _WILD = re.compile(r"[*?\[\]]")
 
 
 def schedule(ready: list[Requirement], offers: Iterable[Bid], policy: Policy) -> list[tuple[Requirement, str]]:
-    """Each task goes to its best bidder. Of two that may write the same file, the later waits for another epoch."""
+    """Give each task to its best bidder. Of two that may write the same file, the later waits for another epoch."""
     best: dict[str, str] = {}
     for bid in sorted(offers, key=lambda bid: (-bid.fit, bid.source)):
         best.setdefault(bid.subject, bid.source)

@@ -15,7 +15,10 @@ from harness.git.transport import CommitTransport
 
 
 def archive(board: Blackboard, transport: CommitTransport) -> None:
-    """Those that this machine lacks. The blackboard has them all, so any controller can catch up."""
+    """Copy to disk the snapshots that this machine lacks.
+
+    The blackboard has them all, so any controller can catch up.
+    """
     missing = [id for id in board.ids(Snapshot) if id.isdigit() and not transport.store.tagged(f"epoch-{id}")]
     for snapshot in board.many(Snapshot, missing):
         store = transport.obtain(snapshot.commit)

@@ -35,7 +35,7 @@ def _book_idle_time(run: Run) -> None:
 
 
 def _stop_jobs(tx: Transaction) -> None:
-    """Their workers can write no more, and end their commands at the next heartbeat."""
+    """Stop the run's open jobs. Their workers can write no more, and end their commands at the next heartbeat."""
     for job in tx.all(Job):
         if job.status is JobStatus.RUNNING:
             job.ended = time.time()

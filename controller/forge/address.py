@@ -31,7 +31,7 @@ class Address:
 
 
 def address_of(url: str) -> Address | None:
-    """None for a remote that no forge can serve, such as a folder."""
+    """Parse a remote's URL. None for a remote that no forge can serve, such as a folder."""
     if scp := _SCP_LIKE.fullmatch(url):
         scheme, host, path = "ssh", scp["host"], scp["path"]
     else:
@@ -68,7 +68,10 @@ def connect_forge(address: Address) -> tuple[Forge, str]:
 
 
 def _is_gitea(site: str) -> bool:
-    """Asked with no token. A Gitea that shows strangers nothing still refuses in its own words."""
+    """Whether the site is a Gitea.
+
+    It is asked with no token; one that shows strangers nothing still refuses in its own words.
+    """
     try:
         response = httpx.get(f"{site}/api/v1/version", timeout=30)
     except (httpx.HTTPError, httpx.InvalidURL) as error:

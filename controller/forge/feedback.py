@@ -31,7 +31,7 @@ class Feedback:
         self._ignored: set[str] = set()  # the keys of comments by people with no write access
 
     def new_instructions(self, commit: str) -> list[Instruction]:
-        """From the comments and from the failed checks of this commit that no round has been started for."""
+        """An instruction for each comment, and each failed check of this commit, that no round was started for."""
         forge = self._remote.forge
         known = {each.origin for each in self._board.run().instructions}
         found = []

@@ -68,7 +68,7 @@ class Follower:
     _said: str = field(default="", init=False)
 
     def follow(self) -> tuple[str, int]:
-        """Returns why it stopped, and the exit code."""
+        """Follow the pull request. Returns why it stopped, and the exit code."""
         settings_for_round(self.board, self.max_cost)
         if self.max_cost is None and settings_of(self.board.run()).max_cost is None:
             self._say(f"The run has no money cap, so only the cap of {counted(self.max_rounds, 'round')} holds.")
@@ -81,7 +81,7 @@ class Follower:
         raise UsageError(f"Another process follows the pull request of run {self.board.run_id} already.")
 
     def _loop_and_log(self, fenced: Blackboard) -> tuple[str, int]:
-        """The log says why it stopped, as nobody may be reading its output."""
+        """Run the loop, and log why it stopped, as nobody may be reading its output."""
         fenced.log("FOLLOW", note="follows the pull request")
         try:
             reason, code = self._loop(fenced)

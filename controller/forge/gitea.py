@@ -61,7 +61,10 @@ class Gitea:
         return found
 
     def reply(self, number: int, comment: Comment, body: str) -> None:
-        """A thread is all comments on one line. Posting a review would also submit one that the account has begun."""
+        """Reply in the comment's thread.
+
+        A thread is all comments on one line. Posting a review would also submit one that the account has begun.
+        """
         reviews = f"/pulls/{number}/reviews"
         if comment.path and all(each["state"] != "PENDING" for each in self._all(reviews)):
             side = "new_position" if comment.line > 0 else "old_position"

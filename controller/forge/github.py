@@ -144,7 +144,7 @@ class GitHub:
 
 
 def _lacks_drafts(error: UsageError) -> bool:
-    """Some of GitHub's plans have no drafts in private repositories."""
+    """Whether the error says that drafts are not supported, as in private repositories on some plans."""
     return "draft pull requests are not supported" in str(error).lower()
 
 

@@ -49,7 +49,7 @@ def read_issue(repository: Repository, reference: str, addition: str = "") -> tu
 
 
 def visible(markdown: str) -> str:
-    """Without what a forge hides from the person who read the text."""
+    """The text without what a forge hides from the person who read it."""
     shown = _CODE_OR_HIDDEN.sub(lambda match: match["code"] or "", markdown.replace("\r\n", "\n"))
     return _INVISIBLE.sub("", shown).strip()
 

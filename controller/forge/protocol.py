@@ -29,7 +29,7 @@ class Comment:
 
     @classmethod
     def of(cls, kind: str, data: Json, **place: Any) -> Self:
-        """From the fields that GitHub and Gitea name alike."""
+        """Build one from the fields that GitHub and Gitea name alike."""
         user = data["user"] or {}
         return cls(
             key=f"{kind}-{data['id']}",
@@ -62,7 +62,10 @@ class FailedCheck:
 
 
 class Forge(Protocol):
-    """Each method raises what `refusal` returns if the forge says no. Lists are whole, and oldest first."""
+    """One repository on a forge.
+
+    Each method raises what `refusal` returns if the forge says no. Lists are whole, and oldest first.
+    """
 
     def default_branch(self) -> str: ...
 
@@ -72,13 +75,13 @@ class Forge(Protocol):
     def issue(self, number: int) -> Issue: ...
 
     def comments(self, number: int) -> list[Comment]:
-        """On an issue, or in a pull request's conversation."""
+        """The comments on an issue, or in a pull request's conversation."""
 
     def review_comments(self, number: int) -> list[Comment]:
-        """Those on lines of the diff, and the texts of reviews that do not approve."""
+        """The comments on lines of the diff, and the texts of reviews that do not approve."""
 
     def reply(self, number: int, comment: Comment, body: str) -> None:
-        """In the comment's thread if it has one, and else in the conversation."""
+        """Post a reply in the comment's thread if it has one, and else in the conversation."""
 
     def pull(self, number: int) -> Pull: ...
 
@@ -87,7 +90,7 @@ class Forge(Protocol):
     def open_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull: ...
 
     def edit_pull(self, number: int, body: str, draft: bool) -> None:
-        """The title stays, as a person may have improved it."""
+        """Set the description and whether it is a draft. The title stays, as a person may have improved it."""
 
     def failed_checks(self, commit: str) -> list[FailedCheck]: ...
 

@@ -30,7 +30,7 @@ class OthersPushed(UsageError):
 
 
 def remote_of(run: Run) -> Remote:
-    """Raises UsageError unless the user may push to it."""
+    """The run's remote. Raises UsageError unless the user may push to it."""
     remote = open_remote(Repository(Path(run.repo)), run.base_branch)
     remote.check_may_push()
     return remote
@@ -68,7 +68,7 @@ def publish(board: Blackboard, remote: Remote) -> Pull:
 
 
 def publish_after_run(board: Blackboard, remote: Remote) -> dict[str, Any]:
-    """For `--pr`. Returns the fields of the run's summary that a failure changes."""
+    """Publish for `--pr`. Returns the fields of the run's summary that a failure changes."""
     run = board.run()
     try:
         publish(board, remote)
@@ -84,7 +84,10 @@ def recorded(board: Blackboard) -> PullRequest:
 
 
 def own_pull(board: Blackboard, remote: Remote) -> Pull | None:
-    """The forge is asked too, as a crash may have come between opening one and recording it."""
+    """The run's pull request, if any.
+
+    The forge is asked too, as a crash may have come between opening one and recording it.
+    """
     branch = board.run().branch
     if number := recorded(board).number:
         pull = remote.forge.pull(number)

@@ -61,12 +61,12 @@ def check_push(board: Blackboard, remote: Remote, commit: str, on_forge: list[st
 
 
 def _changed_by(git: Git, commit: str) -> list[str]:
-    """For a merge, the files that differ from all of its parents."""
+    """The files that a commit changes. For a merge, those that differ from all of its parents."""
     return git.paths("diff-tree", "-r", "-c", "--root", "--no-commit-id", "--name-only", commit)
 
 
 def _secrets_in(run: Run, remote: Remote, commit: str, paths: list[str]) -> Iterator[str]:
-    """Each commit is scanned, as a secret that a later one removes is pushed all the same."""
+    """Describe each secret that one commit adds. A secret that a later commit removes is pushed all the same."""
     git = remote.repository.git
     gates = settings_of(run).qa_gates
     parents = git("rev-parse", f"{commit}^@").split()
@@ -91,7 +91,7 @@ def _secrets_in(run: Run, remote: Remote, commit: str, paths: list[str]) -> Iter
 
 
 def _require_approval(board: Blackboard, id: str, question: str, detail: str) -> None:
-    """An approval covers exactly the commits that it was asked for."""
+    """Ask for an approval of exactly these commits, and raise unless it has been given."""
 
     def ask(tx: Transaction) -> Approval:
         for other in tx.all(Approval):

@@ -43,20 +43,23 @@ class Remote:
         return commit
 
     def push(self, commit: str, branch: str) -> None:
-        """Never by force: git refuses unless the commit holds all that the forge has on the branch."""
+        """Push, never by force: git refuses unless the commit holds all that the forge has on the branch."""
         self._git(*_PUSH, "--", self.address.git_url, f"{commit}:refs/heads/{branch}")
 
     def without_token(self, text: str) -> str:
-        """For text from the forge, which goes on to Redis and to models."""
+        """Remove the token from the forge's text, which goes on to Redis and to models."""
         return text.replace(self.token, "[token]").replace("\0", "").encode(errors="replace").decode()
 
     def without_secrets(self, text: str) -> str:
-        """For text that is posted."""
+        """Mask the token and all other secrets in text that is to be posted."""
         return masked(Variables.credentials().hidden(self.without_token(text)))
 
     @property
     def _git(self) -> Git:
-        """The token is given in git's environment, for this one address, and so is in no command line or file."""
+        """Git with access to the remote.
+
+        The token is given in git's environment, for this one address, and so is in no command line or file.
+        """
         git = self.repository.git.using(GIT_TERMINAL_PROMPT="0")
         if not self.address.git_url.startswith("http"):
             return git

@@ -55,7 +55,7 @@ def drive_with_worker(board: Blackboard, worker: LocalWorker, watch: Watch) -> N
 
 
 def _free_jobs(board: Blackboard) -> None:
-    """Their worker is known to be gone, so nobody need wait for their leases to run out."""
+    """Release the leases of jobs whose worker is known to be gone, so that nobody waits for them to run out."""
     for job in board.all(Job):
         if job.status is JobStatus.RUNNING:
             revoke(board, job_lease(job.id))

@@ -22,7 +22,7 @@ _WARM = "--warm"
 
 class LocalWorker:
     def __init__(self, redis_url: str | None, warm: bool = False) -> None:
-        """With `warm`, it loads the model libraries even before it is assigned a run."""
+        """Start the worker. With `warm`, it loads the model libraries even before it is assigned a run."""
         self._flags = [_WARM] if warm else []
         self._env = os.environ | {"MAESTRO_HOME": str(home()), "MAESTRO_REDIS_URL": redis_url or ""}
         self._order = b""
@@ -37,7 +37,7 @@ class LocalWorker:
         self.end()
 
     def assign(self, run_id: str, agents: int, warm: bool = False) -> None:
-        """With `warm`, it loads the model libraries at once."""
+        """Give the worker its run. With `warm`, it loads the model libraries at once."""
         self.log = home_folder("runs", run_id) / "events.jsonl"
         self._order = json.dumps([run_id, agents, warm, str(self.log)]).encode() + b"\n"
         self._tell()
@@ -56,7 +56,7 @@ class LocalWorker:
         return True
 
     def end(self) -> None:
-        """All that it has done is on the blackboard. It gets a moment only to end its commands."""
+        """End the worker. All its work is on the blackboard, so it gets a moment only to end its commands."""
         with suppress(subprocess.TimeoutExpired):
             assert self._process.stdin
             self._process.stdin.close()
@@ -82,7 +82,7 @@ class LocalWorker:
 
 
 def collect_rarely() -> None:
-    """At its default setting the garbage collector takes a large share of the time that imports need."""
+    """Run the garbage collector less often. By default it takes a large share of the time that imports need."""
     gc.set_threshold(100_000, 20, 20)
 
 

@@ -20,7 +20,10 @@ Flags = dict[str, object]
 
 @dataclass(frozen=True)
 class Commands:
-    """The flags are the user's. A client cannot choose the repository, the model or the cap."""
+    """Runs `maestro` commands for the MCP server.
+
+    The flags are the user's. A client cannot choose the repository, the model or the cap.
+    """
 
     place: Flags
     spending: Flags
@@ -41,7 +44,7 @@ class Commands:
             self._detach("run", flags, started)
 
     def _detach(self, command: str, flags: Flags, started: Callable[[], object]) -> None:
-        """Returns once it has `started`, or has ended. Raises what it was refused for."""
+        """Start a command in the background, and wait until it has `started` or ended. Raises if it was refused."""
         with tempfile.TemporaryFile() as output:
             process = self._spawn(command, flags, (), output)
             threading.Thread(target=process.wait, daemon=True).start()

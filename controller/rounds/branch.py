@@ -14,7 +14,10 @@ from harness.git.transport import CommitTransport
 
 
 class Branch:
-    """Reads the user's repository, and changes nothing of the run. `head` is what the next round starts from."""
+    """A run's branch with the commits that people added.
+
+    Reads the user's repository, and changes nothing of the run. `head` is what the next round starts from.
+    """
 
     def __init__(self, board: Blackboard, fetched: Sequence[str] = ()) -> None:
         """`fetched` are commits that the forge has on the branch."""

@@ -65,7 +65,7 @@ def continue_run(board: Blackboard, request: Request, fetched: Sequence[str] = (
 
 
 def _needs_planner(tx: Transaction) -> bool:
-    """Not where the request is advice on an unfinished merge, or on unfinished tasks of the user's own plan."""
+    """Whether to call the planner: not for advice on an unfinished merge, or on the user's own unfinished tasks."""
     run = tx.run()
     is_advice = bool(run.merging) or any(task.by_user for task in tx.tree().unfinished())
     return settings_of(run).agent(PLANNER).can_work and not is_advice
@@ -79,7 +79,10 @@ def _add_task(tx: Transaction, text: str) -> None:
 
 
 def _add_plan(tx: Transaction, request: Request) -> None:
-    """A task with an earlier one's id takes its place. If it states criteria, they replace the earlier ones."""
+    """Add the user's plan to the run.
+
+    A task with an earlier one's id takes its place. If it states criteria, they replace the earlier ones.
+    """
     run = tx.run()
     for stated in request.requirements:
         task = stated.model_copy(update={"by_user": True})

@@ -17,7 +17,10 @@ from knowledge_sources.settings import TESTER, policy_of, settings_of
 
 
 def open_round(board: Blackboard, name: str, branch: Branch, add_work: Change, by_follower: bool) -> None:
-    """The new round has its own retries and epochs. The money cap stays one for the whole run."""
+    """Open a run that has ended for more work.
+
+    The new round has its own retries and epochs. The money cap stays one for the whole run.
+    """
     share_head = branch.transport.publish(branch.head) if branch.head != branch.run.head else None
 
     def write(tx: Transaction) -> None:

@@ -9,7 +9,10 @@ MAX_INSTRUCTION = 20_000  # characters
 
 
 def tell(tx: Transaction, text: str, task: str = "") -> None:
-    """It is stored on the run, so the write that would make the run DONE either sees it or comes before it."""
+    """Record an instruction.
+
+    It is stored on the run, so the write that would make the run DONE either sees it or comes before it.
+    """
     run = tx.run()
     if not text.strip():
         raise UsageError("The instruction is empty. Say what the run should do.")

@@ -185,11 +185,14 @@ def _open_again(board: Blackboard, wish: Wish, settings: dict[str, Any]) -> bool
 
 
 def _stands(reader: Reader, wish: Wish) -> bool:
-    """Whether it is still the latest, and nobody has taken it up."""
+    """Whether the wish is still the latest, and nobody has taken it up."""
     pending = pending_wish(reader)
     return pending is not None and pending.number == wish.number
 
 
 def _is_served(board: Blackboard, run: Run) -> bool:
-    """Workers with no controller are a team whose controller is starting again. They have the keys, so it stays."""
+    """Whether a team's controller and workers serve the run.
+
+    Workers with no controller are a team whose controller is starting again. They have the keys, so it stays.
+    """
     return run.pool == SHARED_POOL and any(each.pool == SHARED_POOL for each in present(board.redis))

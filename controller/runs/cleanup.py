@@ -22,7 +22,7 @@ _TIDY_SECONDS = 60
 
 
 def idle_runs(redis: Redis, days: float) -> list[Blackboard]:
-    """Those in which nothing has happened for so long, and that no controller has."""
+    """The runs in which nothing has happened for so long, and that no controller has."""
     return [
         board
         for board in (Blackboard(redis, id) for id in run_ids(redis))
@@ -47,7 +47,10 @@ def prune(board: Blackboard) -> None:
 
 
 def compact(redis: Redis) -> None:
-    """Give the disk back. Redis rewrites its file only as that grows, and the private server never runs for long."""
+    """Have Redis rewrite its file, to free the disk.
+
+    It does so itself only as the file grows, and the private server never runs for long.
+    """
 
     def wait() -> None:
         while (state := redis.info("persistence"))["aof_rewrite_in_progress"] or state["aof_rewrite_scheduled"]:
@@ -65,7 +68,10 @@ def prune_shelves(days: float) -> None:
 
 
 def clear_workspaces(board: Blackboard) -> None:
-    """Those that killed workers left. They are listed first: any that a later resume makes is not among them."""
+    """Remove the workspaces that killed workers left.
+
+    They are listed first, so any that a later resume makes is kept.
+    """
     left = list((home_folder("runs") / board.run_id).glob("workspaces/*"))
     if left and (run := board.find(Run, board.run_id)) and run.state.stopped:
         for folder in left:

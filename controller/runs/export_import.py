@@ -70,7 +70,10 @@ def export_run(board: Blackboard, file: Path) -> None:
 
 
 def import_run(redis: Redis, file: Path, repo: Path | None) -> Blackboard:
-    """The file is not trusted to run anything outside a sandbox, so it loses its notify and sandbox settings."""
+    """Store an exported run.
+
+    The file is not trusted to run anything outside a sandbox, so it loses its notify and sandbox settings.
+    """
     run, keys, packs = _read(file)
     run.repo = str(repo or run.repo)
     run.pool = run.id
@@ -98,7 +101,7 @@ def import_run(redis: Redis, file: Path, repo: Path | None) -> Blackboard:
 
 
 def borrowings(run: Run) -> list[str]:
-    """What of this machine the run's settings would hand out, for whoever resumes one that came from elsewhere."""
+    """What the run's settings would expose of this machine. It is shown to whoever resumes an imported run."""
     settings = settings_of(run)
     agents = [settings.agent(name) for name in ("", *settings.agents)]
     variables = [*settings.setup_env, *(variable for agent in agents for variable in agent.env)]

@@ -41,7 +41,10 @@ def read_plan(file: Path | None, repo: Path, agents: list[str]) -> tuple[list[Re
 def read_plan_file(
     file: Path, agents: list[str], earlier: Sequence[Requirement] = ()
 ) -> tuple[list[Requirement], list[Contract]]:
-    """Its tasks may depend on the `earlier` ones of a run that is being continued."""
+    """Read a plan's tasks and contracts.
+
+    Its tasks may depend on the `earlier` ones of a run that is being continued.
+    """
     plan = read_document(file, CheckedPlan)
     requirements = plan.flattened()
     contracts = [each.contract() for each in plan.contracts]
@@ -79,7 +82,10 @@ def registry_terms(repository: Repository, base: str | None) -> list[dict[str, A
 
 
 def save_contracts(repo: Path, contracts: list[Contract]) -> None:
-    """Replace those of the same ids, and add the others. The rest of the file stays, with its comments."""
+    """Write contracts to the registry, replacing those of the same ids.
+
+    The rest of the file stays, with its comments.
+    """
     from ruamel.yaml import YAML
 
     file = repo / REGISTRY

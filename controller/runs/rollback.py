@@ -27,7 +27,7 @@ _RUN_FIELDS = (
 
 
 def rewind(board: Blackboard, epoch: int | None) -> None:
-    """With no epoch, undo the latest one that the run's head rests on."""
+    """Take the run back to the end of an epoch. With no epoch, undo the latest one that the run's head rests on."""
     with undriven(board) as fenced:
         write_and_deliver(fenced, lambda tx: _rewind(tx, _chosen(tx, epoch)))
 

@@ -89,7 +89,7 @@ def _with_value(text: str, steps: list[str], written: str) -> str:
 
 
 def _without(block: dict[str, Any], steps: list[str]) -> dict[str, Any]:
-    """Without one key, and the blocks that are empty once it is gone."""
+    """The settings without one key, and without the blocks that are empty once it is gone."""
     first, *deeper = steps
     rest = _without(block[first], deeper) if deeper and isinstance(block.get(first), dict) else {}
     return {key: value for key, value in block.items() if key != first} | ({first: rest} if rest else {})

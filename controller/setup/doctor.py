@@ -49,7 +49,10 @@ class Check:
 
 
 class Doctor:
-    """One fault does not hide the next check. What was found out stays here, for `--json`."""
+    """Runs the checks of `maestro doctor`.
+
+    One fault does not hide the next check. What was found out stays here, for `--json`.
+    """
 
     def __init__(self, redis_url: str | None, offline: bool, with_tests: bool) -> None:
         self._redis_url = redis_url

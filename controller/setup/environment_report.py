@@ -29,7 +29,7 @@ class Description:
 
     @classmethod
     def of(cls, repository: Repository, settings: SandboxSettings) -> "Description":
-        """Of the work tree. Nothing is run or downloaded."""
+        """Describe the work tree's environment. Nothing is run or downloaded."""
         with tempfile.TemporaryDirectory(prefix="maestro-", ignore_cleanup_errors=True) as folder:
             store = Store(Path(folder).resolve())
             repository.lend_objects(store)
@@ -103,5 +103,5 @@ def _tool(name: str, fact: Fact) -> str:
 
 
 def _quoted(text: str) -> str:
-    """For YAML, which does not join the two escapes that JSON writes for a character such as an emoji."""
+    """Quote text for YAML, which does not join the two escapes that JSON writes for an emoji."""
     return json.dumps(text, ensure_ascii=text.isascii() or not text.isprintable())

@@ -25,7 +25,7 @@ _MAX_NAMED = 6
 
 
 def write_starters(repository: Repository, model: str | None) -> dict[Path, bool]:
-    """Each file, and whether it was written."""
+    """Write the starter files. Returns each file, and whether it was written."""
     settings = Settings()
     files = repository.git.paths("ls-files", "--cached", "--others", "--exclude-standard")
     weighty = sorted({found[0] for file in files if (found := _WEIGHTY.match(file))})

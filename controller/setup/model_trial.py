@@ -43,7 +43,7 @@ class ModelTrial:
 
 
 def try_model(settings: Settings, agent: str, endpoint: ModelEndpoint) -> ModelTrial:
-    """Raises what would stop a run."""
+    """Call the model as a run would, and raise what would stop that run."""
     from knowledge_sources.agent.llm.provider.client import Client
 
     own = settings.agent(agent)

@@ -29,7 +29,10 @@ _MARKS = {
 
 
 def changes(board: Blackboard, epoch: int | None = None, attempt: str = "") -> Json:
-    """By default, all that the run's branch holds. `held` is what waits for approval, and is in no commit yet."""
+    """The changed files, by default all on the run's branch.
+
+    `held` is what waits for approval, and is in no commit yet.
+    """
     run = board.run()
     waiting = waiting_approvals(board, run)
     if attempt:
@@ -135,7 +138,10 @@ def _files(transport: CommitTransport, old: str, new: str) -> list[Json]:
 
 
 def _patches(diff: str) -> list[str]:
-    """One for each file. A file that became a link has two sections with the same first line."""
+    """Split a diff into one patch for each file.
+
+    A file that became a link has two sections with the same first line.
+    """
     sections = re.split(rf"(?m)^(?={_HEADING})", diff)[1:]
     return ["".join(group) for _, group in groupby(sections, key=lambda section: section.partition("\n")[0])]
 

@@ -60,7 +60,10 @@ _JUDGED = {"GATE_RESULT": "{target}", "VALIDATION": "{target}", "VERDICT": "the 
 
 
 def told(event: Event) -> str | None:
-    """None for bookkeeping, for reading, and for the end of the run, which the last message tells."""
+    """An event as a sentence.
+
+    None for bookkeeping, for reading, and for the end of the run, which the last message tells.
+    """
     if event.action_type in _UNTOLD or event.action_type.endswith("_READ"):
         return None
     if event.action_type == "NETWORK_REQUEST" and not is_problem(event):  # an install makes hundreds
@@ -100,7 +103,7 @@ def _sentence(event: Event) -> str:
 
 
 def _gates(event: Event) -> str:
-    """Of an inspection that passed: how many gates did, and the names of those that did not."""
+    """How many gates of an inspection passed, and the names of those that did not."""
     names = defaultdict(list)
     for name, _, status in (result.rpartition(" ") for result in event.note.split(", ") if result):
         names["waiting for other work" if status == "failed" else status].append(name)

@@ -36,12 +36,12 @@ _BANNER = re.compile(r"[=_-]{3,}|[.FEsx]+ +\[ *\d+%\]|(platform|rootdir|plugins|
 
 
 def title_of(requirement: str) -> str:
-    """Its first sentences, as many as it takes to say something, without a template's headings."""
+    """A requirement's first sentences, as many as it takes to say something, without a template's headings."""
     return _title(list(_sentences(requirement)) or [requirement])
 
 
 def first_sentence(text: str) -> str:
-    """Without a template's headings, and never cut."""
+    """The text's first sentence, whole, and without a template's headings."""
     return next(_sentences(text), text.strip())
 
 
@@ -91,7 +91,7 @@ def assertion_first(message: str) -> str:
 
 
 def telling_line(message: str) -> str:
-    """Of the output beneath a failure's first line: its assertion, else its last line that is no runner's banner."""
+    """The line that best explains a failure: its assertion, else the last one that is no runner's banner."""
     lines = [line.strip() for line in message.splitlines()[1:]]
     for pattern in _ASSERTIONS:
         if found := next(filter(None, map(pattern.match, message.splitlines()[1:])), None):

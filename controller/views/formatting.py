@@ -20,7 +20,7 @@ _COLOURS = {word: colour for colour, words in _TONES.items() for word in words.s
 
 
 def inert(text: str) -> str:
-    """With escape codes and other controls written out, so that a terminal shows them and does not obey them."""
+    """The text with escape codes and other controls written out, so that a terminal does not obey them."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -39,7 +39,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def paint(text: str, colour: str | None = None, **style: Any) -> str:
-    """Only for a terminal, and not under NO_COLOR. `text` must be inert already."""
+    """Colour the text, only for a terminal and not under NO_COLOR. `text` must be inert already."""
     wanted = sys.stdout.isatty() and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
     return typer.style(text, colour, **style) if text and wanted and not os.environ.get("NO_COLOR") else text
 
@@ -77,7 +77,7 @@ def duration(seconds: float) -> str:
 
 
 def spending(usage: dict[str, Any]) -> str:
-    """A call with no known price never looks free."""
+    """What was spent, in words. A call with no known price never looks free."""
     tokens = counted(usage["tokens"], "token")
     parts = [f"{count:,} {kind}" for kind in ("cached", "reasoning") if (count := usage.get(f"{kind}_tokens"))]
     if parts:
@@ -96,7 +96,7 @@ def painted_diff(patch: str) -> str:
 
 
 def as_yaml(data: Any) -> str:
-    """Text of several lines is written as a block, so that it can be read."""
+    """Format data as YAML. Text of several lines is written as a block, so that it can be read."""
     import yaml
 
     class Dumper(yaml.SafeDumper):

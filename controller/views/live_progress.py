@@ -72,7 +72,7 @@ def _panel(summary: dict[str, Any], height: int) -> list[str]:
 
 
 def _hanging(line: str, console: Console) -> Text:
-    """Wrapped beneath its sentence, so that the time and the name stay columns."""
+    """Wrap a line beneath its sentence, so that the time and the name stay columns."""
     head, sentence = Text.from_ansi(line).divide([SENTENCE_AT])
     return head + Text("\n" + " " * SENTENCE_AT).join(sentence.wrap(console, max(console.width - SENTENCE_AT, 20)))
 

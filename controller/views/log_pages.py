@@ -18,7 +18,7 @@ _PAGE = 500
 
 @dataclass(frozen=True)
 class Filter:
-    """An event must meet every part that is given. Letter case never matters."""
+    """Selects events of the log. An event must meet every part that is given. Letter case never matters."""
 
     agent: str = ""  # the start of its name
     types: Sequence[str] = ()  # the start of any one
@@ -56,7 +56,10 @@ def backwards(board: Blackboard, before: str = "") -> Iterator[Event]:
 
 
 def entries(board: Blackboard, wanted: Filter, tail: int | None = None, follow: bool = False) -> Iterator[Event]:
-    """Oldest first. With `follow` it ends only once the run has stopped, and all that it logged has been given."""
+    """The matching events, oldest first.
+
+    With `follow` it ends only once the run has stopped, and all that it logged has been given.
+    """
     cursor = "0"
     if tail is not None:
         newest = board.latest_events(1)

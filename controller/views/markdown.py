@@ -30,7 +30,7 @@ def as_block(text: str) -> str:
 
 
 def folded(summary: str, lines: list[str]) -> list[str]:
-    """`summary` must be our own words."""
+    """A block that opens on a click. `summary` must be our own words."""
     return [f"<details><summary>{summary}</summary>", "", *lines, "", "</details>"]
 
 
@@ -39,7 +39,10 @@ def _escaped(text: str) -> str:
 
 
 def _unreferenced(text: str) -> str:
-    """Also for code, since a forge may copy a description into a commit, where Markdown means nothing."""
+    """Break up mentions and references to issues.
+
+    Also for code, since a forge may copy a description into a commit, where Markdown means nothing.
+    """
     return _REFERENCE.sub(rf"\g<0>{_BREAK}", text)
 
 

@@ -18,7 +18,10 @@ _LISTS = {"task": "nodes", "contract": "contracts", "agent": "agents", "attempt"
 
 
 def details(board: Blackboard, name: str, with_transcript: bool = False) -> Json:
-    """`name` is an id, a contract's name, or the start of one. `KIND:` before it settles a tie."""
+    """All that is known of one entity.
+
+    `name` is an id, a contract's name, or the start of one. `KIND:` before it settles a tie.
+    """
     run = overview(board)
     kind, found = _find(run, name)
     found = {"run_id": board.run_id, "kind": kind, **found}
@@ -64,7 +67,7 @@ def as_text(found: Json) -> str:
 
 
 def _block(title: str, lines: Iterable[str]) -> str:
-    """The lines must be inert already."""
+    """An indented block. The lines must be inert already."""
     body = "\n".join(lines).rstrip()
     return body and f"{paint(f'{title}:', bold=True)}\n{indent(body, '  ')}"
 

@@ -90,7 +90,7 @@ def _commits(board: Blackboard) -> list[Json]:
 
 
 def _instructions(board: Blackboard, told: list[Json]) -> list[Json]:
-    """Each with the reviewer's word on it for the run's head."""
+    """Each instruction, with the reviewer's word on it for the run's head."""
     judged = {each.node: each for each in final_review(board).evidence}
     rows = []
     for number, instruction in enumerate(told, 1):
@@ -105,7 +105,7 @@ def _is_refusal(event: Event) -> bool:
 
 
 def _last_inspections(run: Json) -> list[Json]:
-    """Of a run that never came to its final check: the last merged tree, else the last attempt to be gated."""
+    """What judged a run that never came to its final check: the last merged tree, else the last gated attempt."""
     merged = [list(epoch["inspections"].values()) for epoch in run["history"][-1:] if epoch["inspections"]]
     return merged[0] if merged else [each["inspection"] for each in run["attempts"] if each["inspection"]["gates"]][-1:]
 
@@ -206,7 +206,7 @@ def _ruling(ruled: Json) -> str:
 
 
 def _differing_lines(old: str, new: str) -> tuple[str, str]:
-    """A table's cell has room only for the lines that one side lacks."""
+    """The lines that only one side has, as a table's cell has no room for more."""
 
     def only_in(text: str, other: str) -> str:
         return " ".join(line.strip() for line in text.splitlines() if line not in other.splitlines())
@@ -251,7 +251,10 @@ def as_html(run: Json) -> str:
 
 
 def as_markdown(run: Json, with_title: bool = True, clean: Callable[[str], str] = str) -> str:
-    """Short enough for a pull request: rows are left out until it is. `clean` is given each text before it is cut."""
+    """The report as Markdown.
+
+    Rows are left out until it fits a pull request. `clean` is given each text before it is cut.
+    """
     for rows in (50, 20, 5, 1):
         text = _MarkdownPage(rows, clean).text(_page(run), with_title)
         if len(text) <= _MAX_MARKDOWN:

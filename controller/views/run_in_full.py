@@ -20,7 +20,7 @@ _RECENT = 500  # log entries
 
 
 def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
-    """With `epoch`, the run as that epoch left it."""
+    """All that the dashboard and the report show of a run. With `epoch`, the run as that epoch left it."""
     then = as_of(board, epoch)
     summary = summarise(then)
     run = then.run()
@@ -76,7 +76,7 @@ def overview(board: Blackboard, epoch: int | None = None) -> dict[str, Any]:
 
 
 def _failures(run: Run, attempts: list[Attempt], epochs: list[Epoch], verdicts: list[Verdict]) -> list[Failure]:
-    """All that the overview shows."""
+    """Every failure that the overview shows."""
     inspections = [
         *(attempt.inspection for attempt in attempts),
         *(each.inspection for attempt in attempts for each in attempt.earlier),
@@ -87,7 +87,10 @@ def _failures(run: Run, attempts: list[Attempt], epochs: list[Epoch], verdicts: 
 
 
 def _phase(board: Blackboard, run: Run) -> str:
-    """For a run that failed for good, only the log knows in which phase."""
+    """The phase that the run is in, or stopped in.
+
+    For a run that failed for good, only the log knows in which phase.
+    """
     if run.resumes_at or run.state is not State.FAIL:
         return run.resumes_at or run.state
     entered = (event.target for event in reversed(board.latest_events(_RECENT)) if event.action_type == "PHASE")
@@ -95,7 +98,7 @@ def _phase(board: Blackboard, run: Run) -> str:
 
 
 def _agents(settings: Settings, jobs: list[Job], spends: list[Spend], memories: list[Memory]) -> list[dict[str, Any]]:
-    """Those that have worked or written a note, and not the judges that need no model."""
+    """The agents that have worked or written a note, without the judges that need no model."""
     notes = {memory.id: memory.notes for memory in memories}
     agents = []
     for name in dict.fromkeys([*(job.source for job in jobs if job.source not in MODEL_FREE_SOURCES), *notes]):

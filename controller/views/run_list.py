@@ -23,7 +23,7 @@ _STATE_OF = {"FAIL": "failed"} | {state.upper(): state for state in _STATES}
 
 @dataclass(frozen=True)
 class Search:
-    """A run must meet every part that is given."""
+    """Selects runs. A run must meet every part that is given."""
 
     text: str = ""  # words, in any order and letter case
     state: str = ""
@@ -43,7 +43,7 @@ class Search:
 
 
 def recent_runs(redis: Redis, limit: int, search: Search) -> list[Json]:
-    """The latest that the search finds, newest first."""
+    """The latest runs that the search finds, newest first."""
     found = (_row(Blackboard(redis, id), search) for id in reversed(run_ids(redis)))
     rows = list(islice(filter(None, found), limit))
     alike = defaultdict(list)
@@ -58,7 +58,10 @@ def recent_runs(redis: Redis, limit: int, search: Search) -> list[Json]:
 
 
 def _row(board: Blackboard, search: Search) -> Json | None:
-    """None if the search leaves it out. One that cannot be read, such as a later format's, does not hide the others."""
+    """A run's row in the list.
+
+    None if the search leaves it out. One that cannot be read, such as a later format's, does not hide the others.
+    """
     try:
         if not search.finds(board.run()):
             return None
@@ -75,7 +78,7 @@ def _row(board: Blackboard, search: Search) -> Json | None:
 
 
 def repositories(redis: Redis) -> list[str]:
-    """Every one that has a run."""
+    """Every repository that has a run."""
     with redis.pipeline(transaction=False) as pipe:
         for id in run_ids(redis):
             pipe.hget(Blackboard(redis, id).key(Run.kind), "repo")

@@ -12,7 +12,7 @@ Json = dict[str, Any]
 
 
 def contract_histories(board: Reader, epochs: list[Epoch], attempts: list[Attempt]) -> list[Json]:
-    """Each with its versions, oldest first, and how each differs from the one that it was made from."""
+    """Each contract with its versions, oldest first, and how each differs from the one that it was made from."""
     standing = board.all(Contract)
     copies = [
         *(each for epoch in epochs for each in epoch.contracts_before),
@@ -39,7 +39,7 @@ def remarks(version: Json) -> str:
 
 
 def _history(contract: Contract, recorded: dict[str, Contract], stands: bool) -> Json:
-    """`recorded` has every version of every contract whose schema is known."""
+    """One contract's versions. `recorded` has every version of every contract whose schema is known."""
     lineages = [each for each in recorded.values() if each.id == contract.id]
     kept = {contract.version_id(number) for number in range(1, contract.version + 1) if stands}
     versions = {}
@@ -56,7 +56,10 @@ def _history(contract: Contract, recorded: dict[str, Contract], stands: bool) ->
 
 
 def _version(lineage: Contract, number: int, recorded: dict[str, Contract]) -> Json:
-    """`since` is the version that the diff starts from. An earlier release did not record each one's schema."""
+    """Describe one version.
+
+    `since` is the version that the diff starts from. An earlier release did not record each one's schema.
+    """
     revision = lineage.revision_of(number) or Revision(version=number)
     own = recorded.get(lineage.version_id(number))
     earlier = (recorded.get(lineage.version_id(each)) for each in reversed(range(1, number)))

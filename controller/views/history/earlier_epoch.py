@@ -90,7 +90,10 @@ def _last_event(board: Blackboard, number: int, after: str) -> Event:
 
 
 def _jobs_until(board: Blackboard, moment: float) -> list[Job]:
-    """Snapshots hold no jobs, and need not: one that is done never changes again."""
+    """The jobs as they stood at that moment.
+
+    Snapshots hold no jobs, and need not: one that is done never changes again.
+    """
     jobs = [job for job in board.all(Job) if 0 < job.started <= moment]
     for job in jobs:
         if not 0 < job.ended <= moment:

@@ -13,7 +13,7 @@ _UNFINISHED = {JobStatus.RUNNING: "running", JobStatus.WAITING: "waiting", JobSt
 def spans(
     jobs: list[Job], attempts: list[Attempt], epochs: list[Epoch], verdicts: list[Verdict]
 ) -> list[dict[str, Any]]:
-    """One for each job that has started. `ended` is 0 while it runs, and `epoch` is 0 between epochs."""
+    """A span for each job that has started. `ended` is 0 while it runs, and `epoch` is 0 between epochs."""
     subjects = {each.id: each for each in (*attempts, *epochs, *verdicts)}
     rows = []
     for job in (job for job in jobs if job.started):

@@ -52,7 +52,7 @@ def _turns(kind: str, step: Any) -> Iterator[tuple[str, str, str]]:
 
 
 def _arguments(written: str) -> str:
-    """Without JSON's escapes, so that a file's content can be read."""
+    """A tool call's arguments without JSON's escapes, so that a file's content can be read."""
     try:
         arguments = json.loads(written)
     except (ValueError, RecursionError):
