@@ -27,7 +27,8 @@ def test_agents_are_told_what_is_known_and_type_nothing_twice(maestro, project, 
             ],
         }
     )
-    ran = maestro.run(project.commit(CALC), text="Add triple", agents={"review_agent": {}})
+    apart = {"options": {"seed": 1}}  # With the planner's settings, it would go on in the planner's conversation.
+    ran = maestro.run(project.commit(CALC), text="Add triple", agents={"review_agent": {}, "backend_agent": apart})
     assert ran.code == 0 and project.on(ran.json["branch"], "notes.md") == PADDING, ran
     openings = {each["messages"][0]["content"][:10]: each["messages"][1]["content"] for each in model.requests}
     assert "tests: `python -m pytest -q" in openings["You plan w"] and "may take 120 s" in openings["You plan w"]
