@@ -14,6 +14,12 @@ def interrupt_on_termination() -> None:
             signal.signal(number, signal.default_int_handler)
 
 
+def terminate_on_hangup() -> None:
+    """Turn a closed terminal into SIGTERM, for a server that handles only that and swallows a KeyboardInterrupt."""
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+
+
 def exit_on_signal() -> None:
     """Exit at once on a signal.
 

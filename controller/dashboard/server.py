@@ -14,6 +14,7 @@ from blackboard.errors import UsageError
 from controller.dashboard.access import STATIC, AccessGuard
 from controller.dashboard.api import ERRORS, routes
 from controller.dashboard.run_actions import Steering
+from controller.signals import terminate_on_hangup
 
 _FILES = Path(__file__).with_name("static")
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
@@ -39,4 +40,5 @@ def serve(steering: Steering, host: str, port: int, other_hosts: list[str], toke
     app = AccessGuard(Starlette(routes=[*pages, *routes(steering)], exception_handlers=ERRORS), token, hosts)
     print(f"http://{name}:{port}/?token={token}", flush=True)
     options = uvicorn.Config(app, lifespan="off", ws="none", log_level="error", timeout_graceful_shutdown=2)
+    terminate_on_hangup()
     uvicorn.Server(options).run([listener])

@@ -277,7 +277,7 @@ def test_a_gate_with_no_switch_of_its_own_can_be_turned_off(tmp_path, monkeypatc
     def gates_on(disabled):
         (tmp_path / "config.yaml").write_text(f"qa_gates: {{disabled: [{disabled}]}}")
         settings = read_settings(tmp_path, tmp_path / "config.yaml").qa_gates
-        return pipeline.gates_that_are_on(SimpleNamespace(settings=settings))
+        return pipeline.gates_that_are_on(SimpleNamespace(settings=settings, environment=SimpleNamespace(app=None)))
 
     monkeypatch.setattr(pipeline, "GATES", [*pipeline.GATES, SimpleNamespace(name="file_size")])
     assert "file_size" in gates_on("")
