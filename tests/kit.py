@@ -34,6 +34,7 @@ CALC = {
 RIGHT = CALC["calc.py"].replace("raise NotImplementedError", "return n * 2")
 WRONG = CALC["calc.py"].replace("raise NotImplementedError", "return n + 2")
 FINISH = call("finish", summary="Done")
+OWN_CONVERSATION = {"options": {"seed": 1}}  # An agent with the same settings as the planner may go on from it.
 ONCE = {"max_retries": 0, "qa_retry_limit": 0}
 NO_TOOLS = dict.fromkeys(["lint", "build_check", "test_runner", "hallucination_guard"], False)
 

@@ -1,7 +1,7 @@
 """What the planner, an execution agent and the reviewer are told in one run. The model is scripted."""
 
 from controller.demo.scripted_model import call
-from tests.kit import CALC, FINISH, planned
+from tests.kit import CALC, FINISH, OWN_CONVERSATION, planned
 
 TRIPLE = {
     "triple.py": "def triple(n):\n    return n * 3\n",
@@ -27,8 +27,8 @@ def test_agents_are_told_what_is_known_and_type_nothing_twice(maestro, project, 
             ],
         }
     )
-    apart = {"options": {"seed": 1}}  # With the planner's settings, it would go on in the planner's conversation.
-    ran = maestro.run(project.commit(CALC), text="Add triple", agents={"review_agent": {}, "backend_agent": apart})
+    agents = {"review_agent": {}, "backend_agent": OWN_CONVERSATION}
+    ran = maestro.run(project.commit(CALC), text="Add triple", agents=agents)
     assert ran.code == 0 and project.on(ran.json["branch"], "notes.md") == PADDING, ran
     openings = {each["messages"][0]["content"][:10]: each["messages"][1]["content"] for each in model.requests}
     assert "tests: `python -m pytest -q" in openings["You plan w"] and "may take 120 s" in openings["You plan w"]

@@ -51,7 +51,8 @@ def test_an_unmet_check_is_replanned_once(maestro, project, scripted):
     model = scripted(WANTS_ZERO | {"": [write(RIGHT), FINISH]})
     ran = maestro.run(project.commit(CALC), text="Implement double")
     assert ran.code == 1 and "test_zero must pass" in ran.json["reason"], ran
-    assert sum("You plan" in request["messages"][0]["content"] for request in model.requests) == 2
+    openings = [request["messages"][0]["content"] for request in model.requests if len(request["messages"]) == 2]
+    assert sum("You plan" in opening for opening in openings) == 2
 
 
 def test_a_finished_task_that_is_planned_again_is_done_again_with_what_the_check_found(maestro, project, scripted):

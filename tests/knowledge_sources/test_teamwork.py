@@ -7,7 +7,7 @@ import pytest
 from blackboard.model.jobs import Approval
 from blackboard.model.memory import Memory
 from controller.demo.scripted_model import call
-from tests.kit import CALC, FINISH, RIGHT, task, wait_until
+from tests.kit import CALC, FINISH, OWN_CONVERSATION, RIGHT, task, wait_until
 
 pytestmark = pytest.mark.extended
 
@@ -24,7 +24,7 @@ def test_the_planner_asks_and_the_answer_and_its_assumptions_reach_the_agent(mae
     plan = call("submit_plan", tasks=[draft], assumptions=["Only numbers are doubled"])
     model = scripted({"You plan": [call("ask_user", question="Twice, or squared?"), plan], "": [DOUBLE, FINISH]})
     project.commit(CALC | {"AGENTS.md": "Never use tabs.\n"})
-    ran = maestro.run(project, text="Implement double")
+    ran = maestro.run(project, text="Implement double", agents={"backend_agent": OWN_CONVERSATION})
     assert ran.code == 4 and "Twice, or squared?" in ran.json["reason"], ran
     with maestro.board() as board:
         [question] = board.all(Approval)

@@ -50,6 +50,7 @@ def test_two_gates_a_cancel_and_a_typo(maestro, project, dashboard, page):
     expect(open_tab(page, "Changes")).to_contain_text("Held for your approval, from T1-a1")
     open_tab(page, "Overview")
     expect(held.get_by_label("A note for the agent")).to_have_value("Mind the link")
+    held.get_by_label("A note for the agent").clear()  # A note would bind, and open the task again.
 
     press(page, "Cancel")
     expect(state).to_have_text("Cancelled")
