@@ -13,7 +13,7 @@ from bench.speed.rig import Rig, Timing, memory, testing
 
 _REPLY_SECONDS = 2
 _REPEATS = 3
-_STARTS = 9  # single starts differ by a third
+_PAIRS = 9  # of steps and of starts, as single pairs differ by a third
 
 
 @dataclass(frozen=True)
@@ -59,21 +59,23 @@ def whole(rig: Rig) -> SpeedRow:
 
 def step(rig: Rig) -> SpeedRow:
     rig.env["MSWEA_GLOBAL_CONFIG_DIR"] = str(rig.folder / "mini")
-    ours = rig.maestro(_small(rig), w.tasks(1), w.one_file(w.COMMANDS)).step
-    theirs = rig.python(["-m", "bench.speed.mini", str(_small(rig))], w.for_mini()).step
-    detail = f"medians of {w.COMMANDS} commands"
-    return SpeedRow("One step, beside mini-swe-agent's", ours * 1000, theirs * 1000, "ms", 3, detail)
+    ours = []
+    theirs = []
+    for _ in range(_PAIRS):
+        ours.append(rig.maestro(_small(rig), w.tasks(1), w.one_file(w.COMMANDS)).step * 1000)
+        theirs.append(rig.python(["-m", "bench.speed.mini", str(_small(rig))], w.for_mini()).step * 1000)
+    detail = f"{w.COMMANDS} commands in a run; {_spread(ours, theirs)}"
+    return SpeedRow("One step, beside mini-swe-agent's", median(ours), median(theirs), "ms", 3, detail)
 
 
 def start(rig: Rig) -> SpeedRow:
     ours = []
     imports = []
-    for _ in range(_STARTS):
+    for _ in range(_PAIRS):
         ours.append(_one_file(rig, _small(rig)).requests[0])
         # It skips Python's slow shutdown, which the time to a first request does not hold either.
         imports.append(rig.python(["-c", "import litellm, os; os._exit(0)"], w.one_file()).exit)
-    ratios = [one / other for one, other in zip(ours, imports, strict=True)]
-    detail = f"medians of {_STARTS}; single pairs from {min(ratios):.2f} to {max(ratios):.2f}"
+    detail = _spread(ours, imports)
     return SpeedRow("Start to first request, beside `import litellm`", median(ours), median(imports), "s", 1.5, detail)
 
 
@@ -90,6 +92,11 @@ def scale(rig: Rig) -> SpeedRow:
     cpu = " and ".join(f"{median(run.cpu for run in same):.1f} s" for same in zip(*runs, strict=True))
     detail = f"medians of {_REPEATS}; CPU {cpu}; the first run took {first.exit:.1f} s"
     return SpeedRow("One file among 20,000, beside 200", large, small, "s", 2, detail)
+
+
+def _spread(ours: list[float], yardsticks: list[float]) -> str:
+    ratios = [one / other for one, other in zip(ours, yardsticks, strict=True)]
+    return f"medians of {len(ratios)}; single pairs from {min(ratios):.2f} to {max(ratios):.2f}"
 
 
 def _small(rig: Rig) -> Path:

@@ -18,6 +18,7 @@ class Files:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._fresh_until: float | None = time.time() // 1 + 1.05
+        self._second_thread = ThreadPoolExecutor(1)  # It ends when this object is collected.
 
     def touched(self) -> tuple[list[str], list[str]]:
         """The paths that differ from the checkpoint, and those that git ignores. A folder's path ends in a slash."""
@@ -29,9 +30,8 @@ class Files:
             self._fresh_until = None
         # Both commands walk the whole tree, so they run in parallel. Ignore rules are applied afterwards, as they would
         # double the time of the second walk.
-        with ThreadPoolExecutor(1) as pool:
-            modifying = pool.submit(git.paths, "ls-files", "--modified")
-            found = git.paths("ls-files", "--others", "--directory", "--no-empty-directory")
+        modifying = self._second_thread.submit(git.paths, "ls-files", "--modified")
+        found = git.paths("ls-files", "--others", "--directory", "--no-empty-directory")
         modified = modifying.result()
         found += [path for path in modified if (self.workspace.root / path).is_dir()]
         if not found:

@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +11,9 @@ from blackboard.errors import UsageError
 from blackboard.programs import find_program
 from harness.sandbox.parent_watchdog import IN_PID_NAMESPACE
 from harness.sandbox.process import run_process
-from harness.sandbox.protocol import Command, Result
+from harness.sandbox.protocol import Command, Mount, Result
 from harness.sandbox.settings import Limits
-from harness.sandbox.system_mounts import system_links, with_system
+from harness.sandbox.system_mounts import system_files, system_links, with_system
 
 # Without --as-pid-1, bwrap would exit while processes that the command left behind were still being killed.
 _ISOLATION = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--as-pid-1"]
@@ -38,11 +39,23 @@ class Bubblewrap:
             raise UsageError(f"bubblewrap cannot make a user namespace here ({probe.tail(200)}). {_NAMESPACE_FIX}")
 
     def run(self, command: Command) -> Result:
+        mounts = with_system(*command.mounts)
+        with ExitStack() as stack:
+            # The system's single files are copied in, which is quicker than a mount. bwrap closes those that it copies,
+            # so no other may be opened: the command would inherit it.
+            copied = system_files().intersection(mounts)
+            copies = {mount: stack.enter_context(mount.source.open("rb")).fileno() for mount in copied}
+            return self._run(command, mounts, copies)
+
+    def _run(self, command: Command, mounts: tuple[Mount, ...], copies: dict[Mount, int]) -> Result:
         options = [*_ISOLATION, *_FRESH]
         for path, target in system_links().items():
             options += ["--symlink", str(target), str(path)]
-        for mount in with_system(*command.mounts):
-            options += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.target)]
+        for mount in mounts:
+            if mount in copies:
+                options += ["--file", str(copies[mount]), str(mount.target)]
+            else:
+                options += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.target)]
         options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(command.cwd)]
         options += [part for pair in command.env.items() for part in ("--setenv", *pair)]
         if any("\0" in option for option in options):
@@ -53,4 +66,4 @@ class Bubblewrap:
             file.seek(0)
             argv = [str(self._program), "--args", str(file.fileno()), "--", *IN_PID_NAMESPACE, *command.argv]
             outer = replace(command, argv=argv, cwd=Path("/"), env={})
-            return run_process(outer, self._limits, keep_open=[file.fileno()], in_memory=["/tmp", "/dev/shm"])
+            return run_process(outer, self._limits, [file.fileno(), *copies.values()], in_memory=["/tmp", "/dev/shm"])

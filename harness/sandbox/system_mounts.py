@@ -1,5 +1,6 @@
 """The parts of this machine that every sandbox holds: its programs and libraries, read-only."""
 
+import os
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -25,6 +26,12 @@ def system_links() -> dict[Path, Path]:
 def _system_mounts() -> list[Mount]:
     paths = [*(Path("/", name) for name in _ROOTS), *(path for name in _ETC for path in Path("/etc").glob(name))]
     return [Mount(path, path) for path in (*paths, _PROCESSORS) if path.exists() and path not in system_links()]
+
+
+@cache
+def system_files() -> frozenset[Mount]:
+    """The system's mounts that are single files, and that this user may read."""
+    return frozenset(each for each in _system_mounts() if each.source.is_file() and os.access(each.source, os.R_OK))
 
 
 @lru_cache(maxsize=256)

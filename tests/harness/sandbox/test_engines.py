@@ -54,6 +54,11 @@ def test_only_the_workspace_and_temporary_folders_are_writable(engine, shell_in)
     assert lines == [*map(str, folders[4:]), "CapEff:\t0000000000000000", "NoNewPrivs:\t1"]
 
 
+def test_the_systems_files_can_only_be_read_and_none_is_left_open(engine, shell_in):
+    script = "cat /etc/passwd; [ -w /etc/passwd ] && echo writable; readlink /proc/*/fd/* | grep ^/etc"
+    assert shell_in(engine).run(["sh", "-c", script], timeout=120).output == Path("/etc/passwd").read_text()
+
+
 @with_none_too
 @pytest.mark.parametrize(
     ("rest", "seconds", "stopped"),
