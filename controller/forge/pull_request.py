@@ -15,13 +15,14 @@ from controller.forge.protocol import Pull
 from controller.forge.push_checks import check_push
 from controller.forge.remote import Remote, open_remote
 from controller.views.commit_message import harmless
-from controller.views.excerpts import title_of
+from controller.views.excerpts import first_sentence
 from controller.views.formatting import one_line
-from controller.views.report import as_markdown, report
+from controller.views.report import as_markdown, landed_commits, report
 from harness.git.command import IDENTITY
 from harness.git.repository import Repository
 from harness.git.transport import CommitTransport
 
+_LONGEST_TITLE = 100
 _NOTHING_LANDED = "Open a draft for a run that has landed no change"
 
 
@@ -48,7 +49,7 @@ def publish(board: Blackboard, remote: Remote) -> Pull:
     draft = run.state is not State.DONE
     body = _body(board, remote)
     if not pull:
-        title = run.requirement.partition("\n")[0] if run.issue else title_of(run.requirement)
+        title = title_for(run, [commit["subject"] for commit in landed_commits(board)])
         pull = remote.forge.open_pull(run.branch, base, one_line(harmless(remote.without_secrets(title))), body, draft)
     elif recorded(board).described != digest(body):
         remote.forge.edit_pull(pull.number, body, draft)
@@ -65,6 +66,16 @@ def publish(board: Blackboard, remote: Remote) -> Pull:
 
     board.write(record)
     return pull
+
+
+def title_for(run: Run, subjects: list[str]) -> str:
+    """The issue's title, or the only commit's subject, or the requirement's first sentence if that is short."""
+    if run.issue:
+        return run.requirement.partition("\n")[0]
+    sentence = first_sentence(run.requirement).rstrip(".")
+    if len(subjects) == 1 or (subjects and len(sentence) > _LONGEST_TITLE):
+        return subjects[0]
+    return sentence
 
 
 def publish_after_run(board: Blackboard, remote: Remote) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def report(board: Blackboard) -> Json:
     judged = [run["verdict"]["inspection"]] if run["verdict"] else _last_inspections(run)
     return run | {
         "issue": board.run().issue,
-        "commits": _commits(board) if run["commit"] != run["base"] else [],
+        "commits": landed_commits(board) if run["commit"] != run["base"] else [],
         "added_commits": [commit for round in board.run().rounds for commit in round.added_commits],
         "instructions": _instructions(board, run["instructions"]),
         "files": changes(board)["files"],
@@ -78,7 +78,7 @@ def report(board: Blackboard) -> Json:
     }
 
 
-def _commits(board: Blackboard) -> list[Json]:
+def landed_commits(board: Blackboard) -> list[Json]:
     """What has landed, in order, with the first paragraph of each message."""
     tree = board.tree()
     landed = [each for each in board.all(Attempt) if each.status is AttemptStatus.COMMITTED and each.changed]

@@ -4,6 +4,7 @@ import pytest
 
 from blackboard.model.requirements import Requirement
 from blackboard.model.run import Attempt, Failure, Run
+from controller.forge.pull_request import title_for
 from controller.views.commit_message import commit_message
 from controller.views.report import as_markdown, report
 
@@ -30,6 +31,19 @@ def message(description, earlier=("Add a thing",), **fields):
 )
 def test_a_subject_follows_the_repositorys_style(earlier, subject):
     assert message("Add likes to posts.", earlier, summary="Fixed the lint error") == subject
+
+
+@pytest.mark.parametrize(
+    ("requirement", "subjects", "title"),
+    [
+        ("Add likes. Show them too.", ["Store likes", "Show likes"], "Add likes"),
+        ("Add likes. Show them too.", [], "Add likes"),
+        ("Add likes.", ["feat: store likes"], "feat: store likes"),
+        (LONG, ["Keep the page", "Test it"], "Keep the page"),
+    ],
+)
+def test_a_pull_requests_title_is_no_cut_off_prompt(requirement, subjects, title):
+    assert title_for(Run(id="r", requirement=requirement, repo="", base="b", head="b"), subjects) == title
 
 
 def test_a_subject_is_never_a_cut_off_prompt_and_nothing_is_lost():

@@ -53,6 +53,13 @@ def test_each_kind_of_step_finds_what_a_person_would(project, with_app):
     assert 'button "Save all"' in played.tree and base64.b64decode(played.screenshot).startswith(b"\xff\xd8")
 
 
+def test_a_page_that_a_script_draws_later_is_not_judged_while_it_is_blank(project, with_app):
+    page = "<body><script>setTimeout(() => document.body.append('Admin area'), 1000)</script>"
+    project.commit(BASE | {"page.html": page})
+    played = walk(with_app(step_timeout=60), [{"goto": "/"}])
+    assert not played.failure and "Admin area" in played.tree
+
+
 @pytest.mark.parametrize(
     ("files", "failure"),
     [

@@ -120,10 +120,12 @@ class _Walker:
                 self._wait_for(lambda: not finding.shows(self.page, text), f"The page shows {text!r}.")
 
     def _goto(self, address: str, expects_error: bool) -> None:
-        """A page such as "not found" may be what the next step wants to see."""
+        """Open a page, and wait for it to show something. With `expects_error`, a page such as "not found" will do."""
         response = self.page.goto(address)
         if response and 400 <= response.status < 500 and not expects_error:
             raise StepFailure(f"{urlsplit(address).path} gave {response.status}.")
+        with suppress(StepFailure):  # A script may draw it later, and a blank page would pass any `not_see`.
+            self._wait_for(lambda: self.page.inner_text("body").strip(), "The page is blank.")
 
     def _fill(self, label: str, value: str) -> None:
         field: Locator = self._wait_for(lambda: finding.field(self.page, label), f"No field is labelled {label!r}.")
