@@ -31,9 +31,12 @@ def github_stand_in(github_description, tmp_path):
 
 @pytest.fixture(params=["gitea", "github_stand_in"])
 def forge(request, maestro, project):
-    """An empty repository on each forge. It is the project's `origin`, and Maestro has the token of `bot`."""
+    """A repository with no files on each forge. It is the project's `origin`, and Maestro has the token of `bot`."""
     forge = request.getfixturevalue(request.param)
     forge.owners_url = forge.url.replace("://", f"://owner:{forge.tokens['owner']}@")
     project.git("remote", "add", "origin", forge.url)
+    project.commit({}).git("push", "--quiet", forge.owners_url, "main")
+    if isinstance(forge, GiteaRepository):
+        forge.wait_for_first_push()
     maestro.env[forge.variable] = forge.tokens["bot"]
     return forge

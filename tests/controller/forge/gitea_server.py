@@ -94,6 +94,10 @@ class GiteaRepository:
         self._root = f"/repos/owner/{name}"
         self._ask("PUT", "/collaborators/bot", permission="write")
 
+    def wait_for_first_push(self):
+        """Gitea takes a push in a moment later. Until then the repository counts as empty, and `/pulls` gives 404."""
+        wait_until(lambda: not self._ask("GET", "").json()["empty"])
+
     def open_issue(self, title, body):
         return self._ask("POST", "/issues", "stranger", title=title, body=body).json()["number"]
 
