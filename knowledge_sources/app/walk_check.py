@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from blackboard.errors import UsageError
 from blackboard.model.contracts import Contract
-from blackboard.model.jobs import Decision
 from blackboard.model.requirements import Criterion, Requirement
 from blackboard.model.run import Attempt, Evidence, Failure, Inspection, State
 from blackboard.model.walk_through import Step, WalkRecord, title_of_walk
@@ -17,11 +16,9 @@ from knowledge_sources.app.walk_blame import WalkBlame
 from knowledge_sources.app.walks import BROWSE, plan_of, play_on, steps_in_force
 from knowledge_sources.prompting import fenced, render
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.settings import CRITIC, TESTER
-from knowledge_sources.verification.acceptance import ruling_against
-from knowledge_sources.verification.disputes import decide
+from knowledge_sources.settings import TESTER
+from knowledge_sources.verification.acceptance import critic_finds_wrong, ruling_against
 from knowledge_sources.verification.owed import CONTRACTS, Debts
-from knowledge_sources.verification.rulings import Dispute, Topic, has_critic
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,7 @@ class WalkCheck:
             why = f"The app starts neither with the change nor without. {played.failure}\n{APP_FIX}"
         except Unfinished as cause:
             why = str(cause)
-        if work.run.user_planned:
+        if work.run.is_users(self.requirement):
             raise UsageError(
                 f"A `browse` criterion of {self.requirement.id} cannot be run. {why}\nThen `maestro resume`."
             )
@@ -107,20 +104,10 @@ class WalkCheck:
         return [blame.for_steps(failure(played.failure), played)] if played.failure else []
 
     def _is_found_wrong(self, failure: Failure, author: Attempt | None) -> bool:
-        """Put a walk-through of the planner's that has failed to the critic, once."""
-        work = self.work
-        if work.run.user_planned or not has_critic(work.settings) or not author:
-            return False
-        dispute = Dispute(
-            id=Dispute.id_of(Topic.CHECK, [self.requirement.id, self.criterion.title]),
-            topic=Topic.CHECK,
-            task=author.task,
-            attempt=author.id,
-            question="The planner's walk-through fails, though the gates pass. Is the walk-through wrong?",
-            detail=f"{self.criterion}\n{fenced(failure.message)}",
-            is_about_steps=True,
-        )
-        return decide(work, dispute, (CRITIC,)).decision is Decision.APPROVED
+        question = "The planner's walk-through fails, though the gates pass. Is the walk-through wrong?"
+        detail = f"{self.criterion}\n{fenced(failure.message)}"
+        title = self.criterion.title
+        return critic_finds_wrong(self.work, self.requirement, title, author, question, detail, is_about_steps=True)
 
     def _record(self, played: Played, before: Played) -> WalkRecord:
         is_final = self.work.run.state is State.CHECK

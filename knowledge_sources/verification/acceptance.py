@@ -28,16 +28,36 @@ def ruling_against(work: Work, requirement: Requirement, command: str) -> Disput
     return dispute if dispute and dispute.decision is Decision.APPROVED else None
 
 
+def critic_finds_wrong(
+    work: Work,
+    requirement: Requirement,
+    title: str,
+    author: Attempt | None,
+    question: str,
+    detail: str,
+    is_about_steps: bool = False,
+) -> bool:
+    """Put a criterion of the planner's that has failed to the critic, once. One of the user's is never put."""
+    if work.run.is_users(requirement) or not has_critic(work.settings) or not author:
+        return False
+    dispute = Dispute(
+        id=Dispute.id_of(Topic.CHECK, [requirement.id, title]),
+        topic=Topic.CHECK,
+        task=author.task,
+        attempt=author.id,
+        question=question,
+        detail=detail,
+        is_about_steps=is_about_steps,
+    )
+    return decide(work, dispute, (CRITIC,)).decision is Decision.APPROVED
+
+
 @dataclass(frozen=True)
 class AcceptanceCheck:
     work: Work
     requirement: Requirement
     written: str  # the command as the plan has it
     commit: str
-
-    @property
-    def _is_users(self) -> bool:
-        return self.work.run.is_users(self.requirement)
 
     def judge(self, old_failures: list[Failure]) -> tuple[Evidence, Failure | None]:
         """Judge one criterion. `old_failures` are the tests that fail here as they do on the base."""
@@ -52,7 +72,8 @@ class AcceptanceCheck:
         ran = run_criterion(self.work.gate_environment, self.commit, command)
         evidence.detail += ran.ending
         evidence.met = ran.ok
-        if not ran.ok and not self._is_users and fails_only_as_on_the_base(command, ran, old_failures):
+        is_users = self.work.run.is_users(self.requirement)
+        if not ran.ok and not is_users and fails_only_as_on_the_base(command, ran, old_failures):
             evidence.detail += ", only for tests that fail on the base too"
             evidence.met = True
         if evidence.met:
@@ -61,19 +82,10 @@ class AcceptanceCheck:
         return evidence, Failure(source=CRITERION, subject=command, message=message, related=ran.related)
 
     def is_found_wrong(self, failure: Failure, author: Attempt | None) -> bool:
-        """Put a check of the planner's that has failed to the critic, once."""
-        work = self.work
-        if self._is_users or not has_critic(work.settings) or not author or failure.subject != self.written:
+        if failure.subject != self.written:  # The critic has replaced it already.
             return False
-        dispute = Dispute(
-            id=Dispute.id_of(Topic.CHECK, [self.requirement.id, self.written]),
-            topic=Topic.CHECK,
-            task=author.task,
-            attempt=author.id,
-            question=f"The planner's check `{self.written}` fails, though the gates pass. Is the check wrong?",
-            detail=fenced(failure.message),
-        )
-        return decide(work, dispute, (CRITIC,)).decision is Decision.APPROVED
+        question = f"The planner's check `{self.written}` fails, though the gates pass. Is the check wrong?"
+        return critic_finds_wrong(self.work, self.requirement, self.written, author, question, fenced(failure.message))
 
 
 def fails_only_as_on_the_base(command: str, ran: CommandOutcome, old_failures: list[Failure]) -> bool:

@@ -74,6 +74,26 @@ def test_the_planner_s_wrong_walk_is_replaced_and_an_agent_that_takes_images_see
 
 
 @with_browser
+@pytest.mark.parametrize(("browser", "code"), [("chromium", 1), ("no-such-browser", 2)])
+def test_the_user_s_walk_stays_theirs_in_a_round_that_a_planner_plans(maestro, project, scripted, browser, code):
+    """Neither the critic nor a missing browser can take it back."""
+    more = planned("T2", assignee="frontend_agent", scope=["page.html"], checks=["grep Refresh page.html"])
+    scripted(
+        {
+            "Is the walk-through wrong?": [call("submit_ruling", approve=True, reason="It is Refresh now.")],
+            "You plan": [call("submit_plan", tasks=[more])],
+            "Your task: front": [call("write_file", path="page.html", content=PAGE), FINISH],
+            "Your task: T2": [call("write_file", path="page.html", content=PAGE.replace("Update", "Refresh")), FINISH],
+        }
+    )
+    ran = maestro.run(project.commit(BASE | {"api.js": API}), [FRONT], agents={"critic_agent": {}}, app=APP, **ONCE)
+    assert ran.code == 0, ran
+    maestro.env["MAESTRO_BROWSER"] = browser
+    ran = maestro("continue", "Mention refreshing", "--json")
+    assert ran.code == code and "browse" in ran.json["reason"], ran
+
+
+@with_browser
 def test_an_app_that_never_starts_is_named_at_the_start_and_no_task_is_blamed(maestro, project):
     ran = run(maestro, project.commit(BASE | {"api.js": BROKEN}), [FRONT], contracts=[])
     assert (ran.code, ran.attempts) == (2, {"front": 1}), ran
