@@ -8,6 +8,8 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_s
 
 from blackboard.documents import Document
 
+WALK_PREFIX = "browse: "  # of a walk-through's title
+
 _SECRET_LABEL = re.compile(r"passw|passphrase|secret|token", re.I)
 
 _FieldValue = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)]
@@ -51,7 +53,7 @@ class Step(Document):
 
 def title_of_walk(steps: Sequence[Step]) -> str:
     """Names a walk-through in evidence, failures and proof."""
-    return f"browse: {'; '.join(map(str, steps))}"
+    return WALK_PREFIX + "; ".join(map(str, steps))
 
 
 class WalkRecord(BaseModel):

@@ -6,6 +6,7 @@ from blackboard.errors import UsageError
 from blackboard.model.requirements import Requirement
 from blackboard.model.run import Verdict
 from blackboard.model.steering import PendingMerge
+from blackboard.model.walk_through import WALK_PREFIX
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Change, Transaction
 from controller.rounds.branch import Branch
@@ -51,7 +52,8 @@ def merge_task(board: Blackboard, branch: Branch, source: Side) -> Change:
     if before.base not in transport.store.boundaries:  # A snapshot of uncommitted work, on which attempts rest.
         shares.append(transport.publish(before.base))
     verdict = final_verdict(before, board.all(Verdict))
-    proving_tests = [name for name in verdict.proof if not name.startswith("`")] if verdict else []
+    # Commands and walk-throughs are no tests. They are criteria, and so are judged again anyway.
+    proving_tests = [name for name in verdict.proof if not name.startswith(("`", WALK_PREFIX))] if verdict else []
     if branch.added_commits:  # They may have renamed those tests.
         proving_tests = []
 

@@ -94,6 +94,18 @@ def test_the_user_s_walk_stays_theirs_in_a_round_that_a_planner_plans(maestro, p
 
 
 @with_browser
+def test_a_branch_that_a_walk_proves_can_be_updated(maestro, project):
+    ran = run(maestro, project.commit(BASE | {"api.js": API}), [FRONT], contracts=[], **ONCE)
+    assert (ran.code, ran.json["proof"]) == (0, [TITLE]), ran
+    project.commit({"NOTES.md": "The base has moved.\n"})
+    ran = maestro("update", "--json")
+    assert ran.code == 0 and project.on(ran.json["branch"], "NOTES.md"), ran.json["reason"]
+    project.commit({"api.js": API.replace("199", "200")})
+    ran = maestro("update", "--json")
+    assert ran.code == 1 and "does not show 'Total: $5.97'" in ran.json["reason"], ran.json["reason"]
+
+
+@with_browser
 def test_an_app_that_never_starts_is_named_at_the_start_and_no_task_is_blamed(maestro, project):
     ran = run(maestro, project.commit(BASE | {"api.js": BROKEN}), [FRONT], contracts=[])
     assert (ran.code, ran.attempts) == (2, {"front": 1}), ran
