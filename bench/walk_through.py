@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from bench.speed import workloads
-from bench.speed.__main__ import SpeedRow
+from bench.speed.__main__ import SpeedRow, spread
 from bench.speed.rig import Rig
 from controller.demo.scripted_model import Answer, Json
 from gates.app.runner import AppRunner
@@ -96,10 +96,8 @@ def no_app(rig: Rig) -> SpeedRow:
 
 
 def _row(measure: str, pairs: list[tuple[float, float]], target: float, more: str) -> SpeedRow:
-    ours, yardstick = map(median, zip(*pairs, strict=True))
-    ratios = sorted(first / second for first, second in pairs)
-    detail = f"medians of {len(pairs)}; single pairs from {ratios[0]:.2f} to {ratios[-1]:.2f}{more}"
-    return SpeedRow(measure, ours, yardstick, "s", target, detail)
+    ours, yardsticks = zip(*pairs, strict=True)
+    return SpeedRow(measure, median(ours), median(yardsticks), "s", target, spread(ours, yardsticks) + more)
 
 
 def _seconds(action: Callable[[], None]) -> float:

@@ -27,8 +27,13 @@ def cut(text: str, limit: int) -> str:
 
 def fenced(text: str) -> str:
     """The text as a code block that nothing in it can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    fence = fence_for(text, 3)
     return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
+def fence_for(text: str, shortest: int) -> str:
+    """A run of backticks that is longer than any in the text."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import argparse
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -64,7 +64,7 @@ def step(rig: Rig) -> SpeedRow:
     for _ in range(_PAIRS):
         ours.append(rig.maestro(_small(rig), w.tasks(1), w.one_file(w.COMMANDS)).step * 1000)
         theirs.append(rig.python(["-m", "bench.speed.mini", str(_small(rig))], w.for_mini()).step * 1000)
-    detail = f"{w.COMMANDS} commands in a run; {_spread(ours, theirs)}"
+    detail = f"{w.COMMANDS} commands in a run; {spread(ours, theirs)}"
     return SpeedRow("One step, beside mini-swe-agent's", median(ours), median(theirs), "ms", 3, detail)
 
 
@@ -75,7 +75,7 @@ def start(rig: Rig) -> SpeedRow:
         ours.append(_one_file(rig, _small(rig)).requests[0])
         # It skips Python's slow shutdown, which the time to a first request does not hold either.
         imports.append(rig.python(["-c", "import litellm, os; os._exit(0)"], w.one_file()).exit)
-    detail = _spread(ours, imports)
+    detail = spread(ours, imports)
     return SpeedRow("Start to first request, beside `import litellm`", median(ours), median(imports), "s", 1.5, detail)
 
 
@@ -94,7 +94,7 @@ def scale(rig: Rig) -> SpeedRow:
     return SpeedRow("One file among 20,000, beside 200", large, small, "s", 2, detail)
 
 
-def _spread(ours: list[float], yardsticks: list[float]) -> str:
+def spread(ours: Sequence[float], yardsticks: Sequence[float]) -> str:
     ratios = [one / other for one, other in zip(ours, yardsticks, strict=True)]
     return f"medians of {len(ratios)}; single pairs from {min(ratios):.2f} to {max(ratios):.2f}"
 

@@ -61,7 +61,7 @@ class PullRequest(Entity):
     number: int = 0
     url: str = ""
     draft: bool = False
-    described: str = ""  # a digest of the title and body that were last posted
+    described: str = ""  # a digest of the body that was last posted
     answered: list[str] = []  # the marks of the replies that were posted
 
     @classmethod

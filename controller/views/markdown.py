@@ -2,6 +2,8 @@
 
 import re
 
+from knowledge_sources.prompting import fence_for
+
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
 _CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 # No backslash stops a forge from calling up @someone, or from closing #12. A zero-width space does.
@@ -19,13 +21,13 @@ def as_text(line: str) -> str:
 def as_code(line: str) -> str:
     if not line.strip() or "|" in line:  # A bar would end a table's cell, even inside code.
         return _escaped(line)
-    fence = _fence_for(line, 1)
+    fence = fence_for(line, 1)
     padding = " " if "`" in line else ""
     return f"{fence}{padding}{_unreferenced(line)}{padding}{fence}"
 
 
 def as_block(text: str) -> str:
-    fence = _fence_for(text, 3)
+    fence = fence_for(text, 3)
     return f"{fence}text\n{_unreferenced(text)}\n{fence}"
 
 
@@ -44,7 +46,3 @@ def _unreferenced(text: str) -> str:
     Also for code, since a forge may copy a description into a commit, where Markdown means nothing.
     """
     return _REFERENCE.sub(rf"\g<0>{_BREAK}", text)
-
-
-def _fence_for(text: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])

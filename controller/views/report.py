@@ -255,8 +255,9 @@ def as_markdown(run: Json, with_title: bool = True, clean: Callable[[str], str] 
 
     Rows are left out until it fits a pull request. `clean` is given each text before it is cut.
     """
+    page = _page(run)
     for rows in (50, 20, 5, 1):
-        text = _MarkdownPage(rows, clean).text(_page(run), with_title)
+        text = _MarkdownPage(rows, clean).text(page, with_title)
         if len(text) <= _MAX_MARKDOWN:
             break
     return text

@@ -36,8 +36,7 @@ def commit_merge(store: Store, tree: str, parents: list[str], message: str) -> s
     """A commit with these parents; or the only parent, if it has that tree already."""
     if len(parents) == 1 and store.tree_of(parents[0]) == tree:
         return parents[0]
-    options = [option for parent in parents for option in ("-p", parent)]
-    return store.git("commit-tree", tree, *options, input=message.replace("\0", "").encode(errors="replace") + b"\n")
+    return store.commit_with_parents(tree, parents, message)
 
 
 def with_conflict_markers(store: Store, commit: str, paths: list[str]) -> list[str]:

@@ -141,8 +141,12 @@ class Store:
         return self.git("diff-tree", "-r", *(options or ["--patch"]), old, new)
 
     def commit(self, tree: str, parent: str | None, message: str) -> str:
+        return self.commit_with_parents(tree, [parent] if parent else [], message)
+
+    def commit_with_parents(self, tree: str, parents: list[str], message: str) -> str:
         text = message.replace("\0", "").encode(errors="replace")
-        return self.git("commit-tree", tree, *(["-p", parent] if parent else []), input=text + b"\n")
+        options = [option for parent in parents for option in ("-p", parent)]
+        return self.git("commit-tree", tree, *options, input=text + b"\n")
 
     def pick(self, onto: str, base: str, commit: str, message: str) -> str:
         """Apply what `commit` changed since `base`, as one commit on `onto`."""
