@@ -41,6 +41,16 @@ export function draft(form, name, first = "") {
   return { name, value: drafts.get(key) ?? first, oninput };
 }
 
+/** As `draft`, for a checkbox. */
+export function draftTick(form, name) {
+  const key = `${form}/${name}`;
+  const oninput = (event) => {
+    drafts.set(key, event.target.checked);
+    storeDrafts();
+  };
+  return { type: "checkbox", name, checked: Boolean(drafts.get(key)), oninput };
+}
+
 export function dropDrafts(form) {
   for (const key of drafts.keys()) if (key.startsWith(`${form}/`)) drafts.delete(key);
   storeDrafts();

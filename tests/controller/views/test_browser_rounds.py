@@ -34,6 +34,8 @@ def test_a_run_is_told_continued_updated_and_followed(maestro, project, dashboar
     press("Update the branch")
     expect(page.get_by_text("3 of 3")).to_be_visible()
     page.get_by_label("Follow it").check()
+    page.reload()  # which draws the page again, as any update does
+    expect(page.get_by_label("Follow it")).to_be_checked()
     press("Push and open a pull request")
     try:
         expect(page.get_by_role("link", name="Pull request 1")).to_have_attribute("href", f"{forge.url}/pull/1")

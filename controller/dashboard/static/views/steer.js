@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { card, list, prose, soft } from "../parts.js";
-import { act, ask, draft, dropDrafts, state } from "../store.js";
+import { act, ask, draft, draftTick, dropDrafts, state } from "../store.js";
 import { hasStopped } from "../words.js";
 
 export function steer(run) {
@@ -48,7 +48,7 @@ function update(run) {
 function pullRequest(run) {
   const pull = run.pull_request;
   const name = pull && `${pull.draft ? "Draft pull" : "Pull"} request ${pull.number}`;
-  return posting(run, "pr", "The pull request is up to date.", pull ? "Push and update it" : "Push and open a pull request", () => [
+  return posting(run, "pr", "The pull request is up to date.", pull ? "Push and update it" : "Push and open a pull request", (form) => [
     h("span.grow", pull && (/^https?:/.test(pull.url) ? h("a", { href: pull.url, target: "_blank", rel: "noreferrer" }, name) : name)),
-    run.followed ? soft("It is being followed.") : h("label.row", h("input", { type: "checkbox", name: "follow" }), "Follow it until it is merged")]);
+    run.followed ? soft("It is being followed.") : h("label.row", h("input", draftTick(form, "follow")), "Follow it until it is merged")]);
 }
