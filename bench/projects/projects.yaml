@@ -102,6 +102,10 @@ projects:
 - repository: gothinkster/flask-realworld-example-app
   commit: 4b95fb2227dfeb5dd1a45d89b2bf48630b93fd28
   shape: Pipenv, old pins
+  by_hand:
+    passed: 31
+    setup: Python 3.7, setuptools 45; pip install the locked versions, with psycopg2-binary
+    test: pytest
   first_try: 0
   first_fault: its lock is stale, and Pipenv no longer runs on Python 3.7
 - repository: coleifer/walrus
@@ -115,6 +119,10 @@ projects:
 - repository: nsidnev/fastapi-realworld-example-app
   commit: 029eb7781c60d5f563ee8990a0cbfb79b244538c
   shape: Poetry, PostgreSQL
+  by_hand:
+    passed: 90
+    setup: Python 3.9, PostgreSQL 11, setuptools 65; uv pip install the locked versions; alembic upgrade head
+    test: ./scripts/test
   first_try: 0
   first_fault: Poetry 1.8 ran a module that Python 3.9 cannot parse
 - repository: un33k/python-slugify

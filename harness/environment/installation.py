@@ -14,6 +14,7 @@ from harness.environment.dependency_mounts import NODE_CACHES
 from harness.environment.host_tools import interpreter_folders
 from harness.environment.installers import indexes, lock_files
 from harness.environment.installers.install_shell import InstallShell, make_venv
+from harness.environment.installers.python import old_build_tools
 from harness.environment.installers.python.project import PIP
 from harness.environment.installers.recipe import Lock, Recipe
 from harness.environment.project_environment import MODULES, VENVS, Environment, LockStatus, import_roots
@@ -107,6 +108,7 @@ class _Attempts:
         self._access = access
         self._committed = self._read_lock()
         self._timed_out = False
+        self._build_constraints: set[str] = set()
         self._updated: bytes | None = None  # the lock after an update, or empty if it is stale and the update failed
         self.fallback = 0
         self.failure = ""  # why the recipe's main commands failed, if they did
@@ -177,9 +179,16 @@ class _Attempts:
         return ""
 
     def _run(self, command: str) -> Result:
+        """Run the command, and again for as long as older build tools may help."""
         recipe = self._recipe
         exports = f"export {recipe.exports}\n" if recipe.exports.strip() else ""
-        return self._install_shell.run(exports + command, recipe.folder, _activated(recipe, self._shell))
+        script = exports + old_build_tools.preamble(self._build_constraints) + command
+        result = self._install_shell.run(script, recipe.folder, _activated(recipe, self._shell))
+        needed = old_build_tools.needed_by(result.output)
+        if result.ok or not self._order.python or needed <= self._build_constraints:
+            return result
+        self._build_constraints |= needed
+        return self._run(command)
 
     def _read_lock(self) -> bytes:
         """The lock file's content. Empty if there is none, or if an install script has put a symlink on its path."""

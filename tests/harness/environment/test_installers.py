@@ -97,3 +97,19 @@ def test_the_declared_python_node_and_linter_are_supplied(repository):
         dependencies(base, []).environment(base), base, "python -V; node -v; ruff --version; pytest --version"
     )
     assert all(version in said for version in ("Python 3.9.", "v18.", "ruff 0.2.1", "pytest 8.")), said
+
+
+@pytest.mark.parametrize(
+    ("python", "setup"),
+    [
+        ("3.11", "import pkg_resources\nfrom setuptools import setup\nsetup(name='old', py_modules=['old'])"),
+        ("3.9", "from setuptools import setup\nsetup(name='old', py_modules=['old'], use_2to3=True)"),
+        ("3.9", "from setuptools import Feature, setup\nsetup(name='old', py_modules=['old'])"),
+    ],
+    ids=["pkg_resources", "2to3", "Feature"],
+)
+def test_an_old_package_is_built_with_the_setuptools_that_it_needs(python, setup, repository):
+    commit, dependencies, output = repository
+    package = {"vendor/old/setup.py": setup, "vendor/old/old.py": "print('built')"}
+    base = commit(package | {".python-version": python, "requirements.txt": "./vendor/old\n"})
+    assert output(dependencies(base, []).environment(base), base, "python -c 'import old'") == "built\n"
