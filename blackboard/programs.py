@@ -38,6 +38,10 @@ def fetch_package(*packages: str) -> Path:
     return prefix
 
 
+def may_download() -> bool:
+    return os.environ.get("MAESTRO_NO_DOWNLOAD", "").lower() in ("", "0", "false")
+
+
 def _programs() -> Path:
     """The folder of fetched programs, by its real path: they record it, and a sandbox has no link that leads there."""
     return (home() / "programs").resolve()
@@ -51,7 +55,7 @@ def _fetch(packages: Sequence[str], prefix: Path) -> None:
     from filelock import FileLock
 
     package = " and ".join(packages)
-    if os.environ.get("MAESTRO_NO_DOWNLOAD", "").lower() not in ("", "0", "false"):
+    if not may_download():
         raise InfrastructureError(f"{package} is not on PATH, and MAESTRO_NO_DOWNLOAD forbids fetching it. Install it.")
     cache = home_folder("programs", "cache")
 

@@ -11,13 +11,14 @@ from redis import Redis
 
 from bench.contract_bench.reference_script import reference_script
 from bench.contract_bench.results import Trial, TrialLimits, TrialResult, load_results
-from bench.contract_bench.task import Task
+from bench.contract_bench.task import REAL, Task
 from bench.contract_bench.trial import count, run_trial
 from blackboard.errors import NeedsPerson, UsageError
 from blackboard.server.connection import connect
 from blackboard.store.board import Blackboard
 from controller.demo.scripted_model import MODEL, ScriptedModel
-from knowledge_sources.settings import Settings
+from knowledge_sources.agent.llm.model import check_model
+from knowledge_sources.settings import PLANNER, Settings
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Campaign:
                 trial = Trial(
                     task=task.id,
                     task_version=task.version,
-                    difficulty=task.manifest.difficulty,
+                    difficulty="real" if task.folder.parent == REAL else task.manifest.difficulty,
                     system=system,
                     policy=policy,
                     model=self.settings.model,
@@ -49,6 +50,7 @@ class Campaign:
 
     def run(self, redis_url: str | None) -> Iterator[TrialResult]:
         """Yields each trial's result, and runs only those that the folder lacks."""
+        self._check_before_spending()
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.folder / ".lock").acquire(blocking=False)
@@ -65,6 +67,12 @@ class Campaign:
                     if not result.score and "--max-cost" in result.reason:
                         raise self._cap_reached(spent)
                 yield result
+
+    def _check_before_spending(self) -> None:
+        """Raise UsageError if the model cannot be called, or a clone cannot be had."""
+        check_model(self.settings, PLANNER)
+        for task in self.tasks:
+            task.files("hidden")
 
     def _run(self, redis: Redis, task: Task, trial: Trial, spent: float) -> TrialResult:
         settings = self.settings.model_copy()

@@ -1,6 +1,7 @@
 """Contract-Bench: compare Maestro with one agent, and with agents that chat."""
 
 import os
+import re
 import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -16,13 +17,16 @@ bench = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(bench, name="bench", help="Compare Maestro with one agent, and with agents that chat.")
 
 Names = Annotated[
-    list[str] | None, typer.Argument(metavar="[TASK]...", help="Ids, or easy, medium, hard. Default: all.")
+    list[str] | None, typer.Argument(metavar="[TASK]...", help="Ids, or quick, real, easy, medium, hard. Default: all.")
 ]
-Suite = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of tasks. Default: Contract-Bench v1.")]
+Suite = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of tasks. Default: Contract-Bench.")]
 Results = Annotated[Path, typer.Option(metavar="DIR", help="Where the results are kept.")]
 NewSuite = Annotated[Path, typer.Option(metavar="DIR", help="Where the tasks are written.")]
 Folders = Annotated[int, typer.Option(metavar="N", min=1, help="The source files lie in at least so many folders.")]
-Pip = Annotated[list[str] | None, typer.Option(metavar="PACKAGE", help="One that the tests need. Repeatable.")]
+Clones = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Holds each clone, as OWNER__NAME. Default: clone what is needed.")
+]
+Pip = Annotated[list[str] | None, typer.Option(metavar="PACKAGE", help="In place of what it declares. Repeatable.")]
 
 _RESULTS = Path("bench-results")
 
@@ -36,8 +40,11 @@ def list_tasks(names: Names = None, suite: Suite = None, as_json: o.AsJson = Fal
     from bench.contract_bench.task import load_tasks
     from controller.views.formatting import inert
 
-    shown = {"difficulty", "title", "languages", "changes_interface"}
-    tasks = [{"id": task.id, **task.manifest.model_dump(include=shown)} for task in load_tasks(suite, names or [])]
+    shown = {"difficulty", "title", "languages", "changes_interface", "crosses"}
+    tasks = [
+        {"id": task.id, "tier": task.tier, **task.manifest.model_dump(include=shown)}
+        for task in load_tasks(suite, names or [])
+    ]
     if as_json:
         return o.print_json({"tasks": tasks})
     width = max(len(task["id"]) for task in tasks)
@@ -45,33 +52,34 @@ def list_tasks(names: Names = None, suite: Suite = None, as_json: o.AsJson = Fal
         traits = ", ".join(task["languages"])
         if task["changes_interface"]:
             traits += ", changes an interface"
-        print(inert(f"{task['id']:<{width}}  {task['difficulty']:<6}  {task['title']} ({traits})"))
+        if task["crosses"]:
+            traits += f", crosses a {task['crosses']}"
+        print(inert(f"{task['id']:<{width}}  {task['tier']:<5}  {task['difficulty']:<6}  {task['title']} ({traits})"))
     return None
 
 
 @bench.command()
-def verify(names: Names = None, suite: Suite = None, sandbox: o.SandboxKind = None, as_json: o.AsJson = False) -> None:
-    """Show that each task's start fails, its reference passes, and a planted mismatch fails.
+def verify(
+    names: Names = None,
+    suite: Suite = None,
+    clones: Clones = None,
+    sandbox: o.SandboxKind = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Show twice that each task's start fails and its reference passes, and that a planted mismatch fails.
 
     Example: maestro bench verify easy
     """
-    from concurrent.futures import ThreadPoolExecutor
-
-    from bench.contract_bench import verification
     from bench.contract_bench.task import load_tasks
+    from bench.contract_bench.verification import verify_all
     from controller.views.formatting import inert
 
-    tasks = load_tasks(suite, names or [])
+    tasks = load_tasks(suite, names or [], clones)
     checked = []
     width = max(len(task.id) for task in tasks)
-    words = {True: "fails", False: "PASSES", None: "is absent"}
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for each in pool.map(lambda task: verification.verify(task, sandbox or "auto"), tasks):
-            checked.append(each)
-            reference = "passes" if each.reference_passes else "FAILS"
-            said = f"start {words[each.start_fails]}, reference {reference}, mismatch {words[each.mismatch_fails]}"
-            lines = [f"{each.id:<{width}}  {said}", *(f"    {fault}" for fault in each.faults[:10])]
-            print(inert("\n".join(lines)), file=sys.stderr if as_json else sys.stdout, flush=True)
+    for each in verify_all(tasks, sandbox or "auto"):
+        checked.append(each)
+        print(inert(f"{each.id:<{width}}  {each}"), file=sys.stderr if as_json else sys.stdout, flush=True)
     valid = sum(each.valid for each in checked)
     if as_json:
         o.print_json({"passed": valid == len(tasks), "tasks": [each.model_dump() for each in checked]})
@@ -84,6 +92,7 @@ def verify(names: Names = None, suite: Suite = None, sandbox: o.SandboxKind = No
 def run(
     names: Names = None,
     suite: Suite = None,
+    clones: Clones = None,
     results: Results = _RESULTS,
     systems: Annotated[str, typer.Option(metavar="a,b", help="Names of systems, or all.")] = "maestro,single",
     policies: Annotated[str, typer.Option(metavar="a,b", help="For Maestro: strict, default, loose.")] = "default",
@@ -127,7 +136,7 @@ def run(
     chosen = _picked(systems, SYSTEMS, "system"), _picked(policies, POLICIES, "policy")
     limits = TrialLimits(minutes=minutes, tokens=tokens)
     done = []
-    campaign = Campaign(results, load_tasks(suite, names or []), *chosen, repeats, limits, settings)
+    campaign = Campaign(results, load_tasks(suite, names or [], clones), *chosen, repeats, limits, settings)
     for result in campaign.run(redis_url):
         done.append(result)
         print(inert(str(result)), file=sys.stderr if as_json else sys.stdout, flush=True)
@@ -160,10 +169,12 @@ def report(results: Results = _RESULTS, as_json: o.AsJson = False) -> None:
 
 @bench.command()
 def mine(
-    repo: Annotated[Path, typer.Argument(metavar="REPO", help="A clone whose tests run under pytest.")],
+    repo: Annotated[Path, typer.Argument(metavar="REPO", help="A clone of a Python or Node project.")],
     suite: NewSuite,
     count: Annotated[int, typer.Option(metavar="N", min=1, help="Stop at so many tasks.")] = 10,
     depth: Annotated[int, typer.Option(metavar="N", min=1, help="How many commits to look through.")] = 1000,
+    commit: Annotated[list[str] | None, typer.Option(metavar="REV", help="Try only this one. Repeatable.")] = None,
+    address: Annotated[str, typer.Option(metavar="URL", help="Record this in place of the clone's path.")] = "",
     folders: Folders = 2,
     pip: Pip = None,
     sandbox: o.SandboxKind = None,
@@ -173,29 +184,39 @@ def mine(
     Example: maestro bench mine ../sqlparse --suite mined
     """
     from bench.contract_bench.mining.miner import Miner
+    from bench.contract_bench.task import ADDRESS
 
-    _tell(Miner(repo.resolve(), suite.resolve(), pip or [], folders, sandbox or "auto").mine(depth), suite, count)
+    if not re.fullmatch(ADDRESS, address):
+        raise UsageError(f"--address is a URL that git can clone, such as https://HOST/OWNER/NAME, not {address!r}.")
+    miner = Miner(repo.resolve(), suite.resolve(), pip or [], folders, sandbox or "auto", address)
+    _tell(miner.mine(miner.named(commit) if commit else miner.latest(depth)), suite, len(commit or []) or count)
 
 
 @bench.command()
 def load(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="SWE-bench instances, as .json or .jsonl.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .parquet, .json or .jsonl file, or a folder.")],
     suite: NewSuite,
-    clones: Annotated[Path, typer.Option(metavar="DIR", help="Holds a clone of each repository, as OWNER__NAME.")],
+    clones: Clones = None,
+    count: Annotated[int | None, typer.Option(metavar="N", min=1, help="Stop at so many tasks.")] = None,
     folders: Folders = 2,
     pip: Pip = None,
 ) -> None:
-    """Make tasks of the SWE-bench instances that touch three or more source files across modules.
+    """Make tasks of the instances of SWE-bench, its Pro or SWE-EVO that touch three source files across modules.
 
-    Example: maestro bench load verified.jsonl --clones clones --suite swe-multi
+    Example: maestro bench load test.parquet --suite swe-multi --count 50
     """
-    from bench.contract_bench.mining import swebench
+    from bench.contract_bench.mining.instances import read_instances
+    from bench.contract_bench.mining.swebench import load
 
-    _tell(swebench.load(swebench.read_instances(file), clones.resolve(), suite.resolve(), pip or [], folders), suite)
+    instances = read_instances(file)
+    _tell(load(instances, clones.resolve() if clones else None, suite.resolve(), pip or [], folders), suite, count or 0)
 
 
 @bench.command()
-def predictions(results: Results = _RESULTS) -> None:
+def predictions(
+    results: Results = _RESULTS,
+    pro: Annotated[bool, typer.Option("--pro", help="In the form that SWE-bench Pro's harness takes.")] = False,
+) -> None:
     """Write each system's patches in the form that SWE-bench's harness takes, and print the files' names.
 
     Example: maestro bench predictions --results swe-results
@@ -203,7 +224,7 @@ def predictions(results: Results = _RESULTS) -> None:
     from bench.contract_bench.mining.swebench import write_predictions
     from bench.contract_bench.results import load_results
 
-    if not (files := write_predictions(load_results(results), results)):
+    if not (files := write_predictions(load_results(results), results, pro)):
         raise UsageError(f"There are no finished trials in {results}. Make some with `maestro bench run`.")
     print(*files, sep="\n")
 

@@ -1,6 +1,7 @@
 """A script that plays a task's reference solution to any system. It tests the machinery, and says nothing of models."""
 
 import shlex
+from base64 import b64encode
 from hashlib import sha256
 
 from bench.contract_bench.task import Files, Task
@@ -8,15 +9,24 @@ from controller.demo.scripted_model import Json, Script, by_opening, call
 
 
 def reference_script(task: Task) -> Script:
-    return script_of(task.reference, sorted(task.files("start")))
+    if not task.manifest.origin:
+        return script_of(task.reference, sorted(task.files("start")))
+    solution = {**task.reference, **task.files("hidden")}  # A real change may need its old tests updated.
+    return script_of(solution, list(solution))
+
+
+def _writing(path: str, data: bytes | None) -> Json:
+    if data is None:
+        return call("delete_file", path=path)
+    try:
+        return call("write_file", path=path, content=data.decode())
+    except UnicodeDecodeError:
+        return call("run", command=f"echo {b64encode(data).decode()} | base64 -d > {shlex.quote(path)}")
 
 
 def script_of(solution: Files, existing: list[str]) -> Script:
     """The planner gives all the files to one task. In a team, the first engineer to speak writes them."""
-    steps = [
-        call("delete_file", path=path) if data is None else call("write_file", path=path, content=data.decode())
-        for path, data in solution.items()
-    ]
+    steps = [_writing(path, data) for path, data in solution.items()]
     sums = "".join(f"{sha256(data).hexdigest()}  {path}\n" for path, data in solution.items() if data is not None)
     planned = {
         "id": "T1",

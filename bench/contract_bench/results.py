@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from bench.contract_bench.scoring import Score
+from bench.contract_bench.scoring.scorer import Score
 from blackboard.errors import UsageError
 
 
@@ -21,7 +21,7 @@ class Trial(BaseModel, frozen=True):
 
     task: str
     task_version: str
-    difficulty: str
+    difficulty: str  # "real" for a bundled task from a real project
     system: str
     policy: str
     model: str
@@ -55,6 +55,7 @@ class TrialResult(BaseModel):
     ending: Literal["done", "gave_up", "needs_person", "limit", "unfinished"] = "unfinished"
     reason: str = ""
     score: Score | None = None  # an unfinished trial has none. It is run again, and only its cost counts.
+    withheld_passing: bool = False  # it is not DONE, and a tree that it did not deliver passes
 
     @property
     def passed(self) -> bool:
@@ -72,6 +73,11 @@ class TrialResult(BaseModel):
     @property
     def false_done(self) -> bool:
         return self.ending == "done" and bool(self.score and self.score.tests)
+
+    @property
+    def false_refusal(self) -> bool:
+        """It had a passing result, and did not say that it was done."""
+        return self.ending != "done" and (self.passed or self.withheld_passing)
 
     def __str__(self) -> str:
         trial = self.trial

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from bench.contract_bench.origins import reading
 from bench.contract_bench.task import Files, Task
 from harness.git.command import ISOLATED, Git, nul_separated
 from harness.git.store import Store
@@ -32,11 +33,11 @@ def lay_out(task: Task, folder: Path) -> Git:
     """The starting repository. It has one commit, as a history could give the answer away."""
     git = new_repository(folder, task.files("start"))
     if origin := task.manifest.origin:
-        source = Git(task.folder / origin.repo, ISOLATED)
-        git.unpack(source.pack_without_history(origin.commit))
-        git("read-tree", "--reset", "-u", source("rev-parse", f"{origin.commit}^{{tree}}"))
+        with reading(task.clone) as reader:
+            tree = reader.tree_of(origin.commit)
+            git.unpack(reader.git.pack(tree, since=[]))
+        git("read-tree", "--reset", "-u", tree)
         git("commit", "--quiet", "--amend", "--no-edit")
-        git("prune")  # the original commit, with its message
     return git
 
 

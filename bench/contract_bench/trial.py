@@ -4,6 +4,7 @@ Every system has a run on the blackboard, so that one meter and one log measure 
 is all that it is: no agent of theirs can read or write it.
 """
 
+import math
 import subprocess
 import sys
 import time
@@ -13,13 +14,13 @@ from pathlib import Path
 from redis import Redis
 
 from bench.contract_bench.results import Counts, Trial, TrialLimits, TrialResult
-from bench.contract_bench.scoring import Scorer
+from bench.contract_bench.scoring.scorer import Score, Scorer
 from bench.contract_bench.systems import AT_LIMIT, SYSTEMS, policy_for
 from bench.contract_bench.task import Task
 from bench.contract_bench.task_setup import check_secrecy, staged
-from blackboard.errors import UsageError
+from blackboard.errors import MaestroError, UsageError
 from blackboard.home import home_folder
-from blackboard.model.run import Attempt, AttemptStatus, State, Verdict
+from blackboard.model.run import Attempt, AttemptStatus, Epoch, State, Verdict
 from blackboard.store.board import Blackboard
 from controller.runs.submission import Submission, new_run_id
 from harness.budget import usage_of
@@ -28,6 +29,7 @@ from harness.git.transport import CommitTransport
 from knowledge_sources.settings import Settings
 
 _GRACE_SECONDS = 150  # to stop in, once a limit is reached: a baseline first ends the command that it is running
+_WITHHELD = 4  # how many of the trees that a run did not deliver are scored
 _SHARED_STATE = ("CONTRACT_READ", "CONTRACT_WRITE", "MEMORY_WRITE", "TREE_READ", "TASK_WRITE")
 
 
@@ -36,8 +38,13 @@ def run_trial(redis: Redis, task: Task, trial: Trial, settings: Settings, folder
     system = SYSTEMS[trial.system]
     with staged(task, settings.sandbox) as scorer:
         result = TrialResult(run_id=new_run_id(), trial=trial)
+        try:
+            scorer.gates.environment(scorer.base)  # The install is shared with the run, and is not timed.
+        except MaestroError as error:
+            result.reason = str(error)
+            return result
         check_secrecy(scorer, folder)
-        repository = Repository(scorer.environment.origin)
+        repository = Repository(scorer.repo)
         policy = policy_for(trial, settings)
         submission = Submission(repository, task.requirement, [], [], system.configure(settings), policy)
         board = submission.create(redis, result.run_id, pool=result.run_id)
@@ -89,7 +96,9 @@ def _judge(result: TrialResult, board: Blackboard, code: int, limit: str, said: 
     elif code == AT_LIMIT:
         result.ending = "limit"
     elif code == UsageError.exit_code:
-        raise UsageError(result.reason)
+        if _model_failed(board):  # It would fail in every other trial too.
+            raise UsageError(result.reason)
+        result.ending = "needs_person"  # as when the project's suite outlasts its limit
     elif run.state is State.FAIL and code == 1:
         result.ending = "gave_up"
     elif run.state is State.WAITING and "--max-cost" not in run.reason:
@@ -98,15 +107,36 @@ def _judge(result: TrialResult, board: Blackboard, code: int, limit: str, said: 
     return result.ending != "unfinished"
 
 
+def _model_failed(board: Blackboard) -> bool:
+    calls = [event.action_type for event in board.events() if event.action_type in ("MODEL_CALL", "MODEL_ERROR")]
+    return calls[-1:] == ["MODEL_ERROR"]
+
+
 def _score(result: TrialResult, board: Blackboard, scorer: Scorer, folder: Path) -> None:
     """What the system delivers is scored, whether or not it claims to be done."""
     run = board.run()
     commit = run.branch_commit(board.all(Verdict))
     git = CommitTransport(board, run.base).obtain(commit).git
     result.patch_file(folder).write_bytes(git.raw("diff-tree", "-r", "--patch", "--binary", run.base, commit))
-    if commit != run.base:
-        scorer.store.git.unpack(git.pack(commit, since=[run.base]))
-    result.score = scorer.score(commit)
+    result.score = _score_of(commit, board, scorer)
+    if result.ending != "done" and not result.passed:
+        withheld = _latest_trees(board, but=(commit, run.base))
+        result.withheld_passing = any(not _score_of(each, board, scorer).faults for each in withheld)
+
+
+def _score_of(commit: str, board: Blackboard, scorer: Scorer) -> Score:
+    if commit != scorer.base:
+        git = CommitTransport(board, scorer.base).obtain(commit).git
+        scorer.store.git.unpack(git.pack(commit, since=[scorer.base]))
+    return scorer.score(commit)
+
+
+def _latest_trees(board: Blackboard, but: tuple[str, ...]) -> list[str]:
+    """The commits of the latest merged trees and attempts."""
+    made = [((int(each.id), math.inf), each.merged) for each in board.all(Epoch)]
+    made += [((each.epoch, each.number), each.commit) for each in board.all(Attempt)]
+    commits = dict.fromkeys(commit for _, commit in sorted(made, reverse=True) if commit and commit not in but)
+    return list(commits)[:_WITHHELD]
 
 
 def count(board: Blackboard) -> Counts:

@@ -7,7 +7,7 @@ from bench.contract_bench.reporting.estimates import mean, share
 from bench.contract_bench.reporting.plots import plot
 from bench.contract_bench.reporting.report import SCRIPTED, compare
 from bench.contract_bench.results import Counts, Trial, TrialLimits, TrialResult, load_results
-from bench.contract_bench.scoring import Score
+from bench.contract_bench.scoring.scorer import Score
 from blackboard.errors import UsageError
 
 

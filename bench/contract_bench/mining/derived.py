@@ -1,21 +1,24 @@
-"""Makes a task from two trees of a real repository: what the miner and the SWE-bench loader share."""
+"""Makes a task from a change to a real repository: what the miner and the SWE-bench loader share."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 
 import yaml
 
-from bench.contract_bench.task import Difficulty, Manifest, Origin, Task
-from bench.contract_bench.trees import write_files
-from gates.core.projects import is_test
+from bench.contract_bench.task import Difficulty, Manifest, Origin
+from gates.checks.proof.change import is_manifest, is_test_side
 from gates.languages.registry import toolchain_of
-from harness.git.command import Git
 
+_LANGUAGES = {
+    ".py": "python",
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
+    **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), "typescript"),
+}
 _NOT_PRODUCT = {"doc", "docs", "examples", "benchmarks", "scripts"}
 
 
 def source_files(paths: Iterable[str]) -> list[PurePosixPath]:
-    files = (PurePosixPath(path) for path in set(paths) if not is_test(path))
+    files = (PurePosixPath(path) for path in set(paths) if not is_test_side(path) and not is_manifest(path))
     return sorted(file for file in files if toolchain_of(file.name) and file.parts[0] not in _NOT_PRODUCT)
 
 
@@ -25,22 +28,22 @@ def is_multi(paths: Iterable[str], folders: int) -> bool:
     return len(sources) >= 3 and len({file.parent for file in sources}) >= folders
 
 
-def derive(folder: Path, git: Git, origin: Origin, solved: str, requirement: str, pip: list[str]) -> Task:
-    """What `solved` changes in tests is hidden; the rest is the reference. The caller sets `must_pass`."""
-    changed = git.paths("diff-tree", "-r", "--name-only", origin.commit, solved)
-    gone = set(git.paths("diff-tree", "-r", "--name-only", "--diff-filter=D", origin.commit, solved))
-    folder.mkdir(parents=True)
-    for path in (path for path in changed if path not in gone):
-        content = git.raw("cat-file", "blob", f"{solved}:{path}")
-        write_files(folder / ("hidden" if is_test(path) else "reference"), {path: content})
-    (folder / "requirement.md").write_text(f"{requirement.strip()}\n", encoding="utf-8", errors="replace")
-    count = len(source_files(changed))
-    difficulty: Difficulty = "easy" if count <= 3 else "medium" if count <= 5 else "hard"
-    title = requirement.strip().partition("\n")[0][:100]
-    return save(folder, Manifest(title=title, difficulty=difficulty, origin=origin, deletes=sorted(gone), pip=pip))
+def manifest_for(origin: Origin, changed: Collection[str], requirement: str, pip: list[str]) -> Manifest:
+    """The caller adds the tests. The difficulty goes by the number of source files."""
+    sources = source_files(changed)
+    difficulty: Difficulty = "easy" if len(sources) <= 3 else "medium" if len(sources) <= 5 else "hard"
+    return Manifest(
+        format=2 if origin.solved else 1,
+        title=requirement.strip().partition("\n")[0][:100],
+        difficulty=difficulty,
+        languages=sorted({_LANGUAGES.get(file.suffix, file.suffix[1:]) for file in sources}),
+        origin=origin,
+        pip=pip,
+    )
 
 
-def save(folder: Path, manifest: Manifest) -> Task:
+def save(folder: Path, manifest: Manifest, requirement: str) -> None:
     fields = {"format": manifest.format, **manifest.model_dump(mode="json", exclude_defaults=True)}
-    (folder / "task.yaml").write_text(yaml.safe_dump(fields, sort_keys=False), encoding="utf-8")
-    return Task(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "task.yaml").write_text(yaml.safe_dump(fields, sort_keys=False, width=120), encoding="utf-8")
+    (folder / "requirement.md").write_text(f"{requirement.strip()}\n", encoding="utf-8", errors="replace")

@@ -1,4 +1,4 @@
-"""`maestro bench mine`: makes tasks from a git history whose tests run under pytest."""
+"""`maestro bench mine`: makes tasks from a git history."""
 
 import re
 import tempfile
@@ -6,15 +6,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.contract_bench.mining.derived import derive, is_multi, save
-from bench.contract_bench.scoring import is_collected_by_pytest
-from bench.contract_bench.task import Origin, Task
+from bench.contract_bench.mining.derived import is_multi, manifest_for, save
+from bench.contract_bench.scoring.project_tests import Cases, faults_in, passes_by_file
+from bench.contract_bench.scoring.scorer import Scorer
+from bench.contract_bench.task import Manifest, Origin, Task
 from bench.contract_bench.task_setup import staged
 from bench.contract_bench.trees import overlay
-from blackboard.errors import UsageError
+from blackboard.errors import MaestroError, UsageError
+from gates.checks.proof.change import is_test_side
 from harness.git.command import ISOLATED, Git, GitError
 
 _MOST_FILES = 30  # more is a release, a move or a change of style
+_NAMED_TESTS = 20
+
+
+class Unfit(MaestroError):
+    """A commit makes no task."""
 
 
 @dataclass(frozen=True)
@@ -24,54 +31,98 @@ class Miner:
     pip: list[str]
     folders: int
     sandbox: str
+    address: str = ""  # recorded in place of `repo`
 
     @property
     def _git(self) -> Git:
         return Git(self.repo, ISOLATED)
 
-    def mine(self, depth: int) -> Iterator[tuple[str, str]]:
-        """For each candidate among the latest commits, its id and why it was dropped, or nothing if it is kept."""
+    def latest(self, depth: int) -> list[str]:
+        """The candidates among so many of the latest commits."""
         try:
             history = self._git("rev-list", "--no-merges", "--min-parents=1", f"--max-count={depth}", "HEAD").split()
         except (GitError, OSError) as error:
             raise UsageError(f"{self.repo} is no git repository with a commit. Give the folder of a clone.") from error
+        return [commit for commit in history if not self._objection(commit)]
+
+    def named(self, revisions: list[str]) -> list[str]:
+        try:
+            return [self._git("rev-parse", "--verify", "--end-of-options", f"{each}^{{commit}}") for each in revisions]
+        except (GitError, OSError) as error:
+            raise UsageError(f"{self.repo} lacks one of those commits: {error}") from error
+
+    def mine(self, commits: list[str]) -> Iterator[tuple[str, str]]:
+        """For each commit, its task's id and why it was dropped, or nothing if it is kept."""
         self.suite.mkdir(parents=True, exist_ok=True)
-        for commit in history:
-            changed = self._git.paths("diff-tree", "-r", "--name-only", f"{commit}^", commit)
-            if (
-                len(changed) <= _MOST_FILES
-                and is_multi(changed, self.folders)
-                and any(map(is_collected_by_pytest, changed))
-            ):
-                id = f"{re.sub(r'[^A-Za-z0-9_.-]', '-', self.repo.name.removesuffix('.git'))}-{commit[:8]}"
-                yield id, "" if (self.suite / id).exists() else self._try(commit, id)
-
-    def _try(self, commit: str, id: str) -> str:
-        origin = Origin(repo=self.repo, commit=self._git("rev-parse", f"{commit}^"))
-        message = self._git("log", "-1", "--format=%B", commit)
-        with tempfile.TemporaryDirectory(dir=self.suite) as name:  # a task appears whole, or not at all
+        name = self.address.rpartition("/")[2] or self.repo.name
+        for commit in commits:
+            id = f"{re.sub(r'[^A-Za-z0-9_.-]', '-', name.removesuffix('.git'))}-{commit[:8]}"
             try:
-                task = derive(Path(name, id), self._git, origin, commit, message, self.pip)
-            except GitError as error:
-                return f"a file of it cannot be read ({error})"
-            if not (why := self._validate(task)):
-                task.folder.rename(self.suite / id)
-        return why
+                if not (self.suite / id).exists():
+                    self._make(commit, id)
+                yield id, ""
+            except MaestroError as error:
+                yield id, " ".join(str(error).split())[:400]
 
-    def _validate(self, task: Task) -> str:
-        if not any(map(is_collected_by_pytest, task.files("hidden"))):
-            return "it only removes tests"
-        with staged(task, self.sandbox) as scorer:
-            solved = overlay(scorer.store, scorer.base, task.reference)
-            after, output = scorer.run_tests(solved)
-            if not (passing := [id for id, why in after.items() if not why]):
-                return f"no test passes after it: {' '.join(output.split())[-160:]}"
-            before, _ = scorer.run_tests(scorer.base)
-            if not (fixed := [id for id in passing if before.get(id, "it did not run")]):
-                return "none of its tests fails before it and passes after"
-        # A commit's message seldom says all that its tests rely on. Their names are a fair part of the rest.
-        names = list(dict.fromkeys(id.partition("[")[0] for id in fixed))
-        with (task.folder / "requirement.md").open("a", encoding="utf-8") as file:
-            file.write("\nHidden tests judge it, among them:\n" + "".join(f"- {name}\n" for name in names[:20]))
-        save(task.folder, task.manifest.model_copy(update={"must_pass": passing}))
-        return ""
+    def _changed(self, commit: str) -> list[str]:
+        return self._git.paths("diff-tree", "-r", "--name-only", f"{commit}^", commit)
+
+    def _objection(self, commit: str) -> str:
+        changed = self._changed(commit)
+        if len(changed) > _MOST_FILES:
+            return f"it changes more than {_MOST_FILES} files"
+        if not is_multi(changed, self.folders):
+            return "it changes too few source files or folders"
+        return "" if any(map(is_test_side, changed)) else "it changes no test"
+
+    def _make(self, commit: str, id: str) -> None:
+        if objection := self._objection(commit):
+            raise Unfit(objection)
+        origin = Origin(repo=self.repo, commit=self._git("rev-parse", f"{commit}^"), solved=commit)
+        requirement = self._git("log", "-1", "--format=%B", commit).strip()
+        manifest = manifest_for(origin, self._changed(commit), requirement, self.pip)
+        with tempfile.TemporaryDirectory(dir=self.suite) as name:  # a task appears whole, or not at all
+            save(folder := Path(name, id), manifest, requirement)
+            with staged(Task(folder), self.sandbox) as scorer:
+                fixed = _choose_tests(scorer, manifest)
+            # A commit's message seldom says all that its tests rely on. Their names are a fair part of the rest.
+            names = "".join(f"- {name}\n" for name in fixed[:_NAMED_TESTS])
+            if self.address:
+                manifest.origin = Origin(address=self.address, commit=origin.commit, solved=commit)
+            save(folder, manifest, f"{requirement}\n\nHidden tests judge it, among them:\n{names}")
+            folder.rename(self.suite / id)
+
+
+def _choose_tests(scorer: Scorer, manifest: Manifest) -> list[str]:
+    """Set the manifest's tests, from two runs after the change and two before. Returns those that it fixes."""
+    hidden = scorer.task.files("hidden")
+    solved = overlay(scorer.store, scorer.base, {**scorer.task.reference, **hidden})
+    with scorer.gates.checkout(solved) as checkout:
+        files = [file for project in checkout.projects for file in checkout.test_files(project) if file in hidden]
+    if not files:
+        raise Unfit("it changes no file of tests")
+    first = scorer.run_tests(solved, files)
+    if not passes_by_file(first, []):
+        raise Unfit(f"no test passes after it: {next(iter(first.values())).message[-300:]}")
+    second = scorer.run_tests(solved, files)
+    manifest.excused = sorted({*_unsound(first, second), *_unsound(second, first)})
+    manifest.tests = dict(passes_by_file(first, manifest.excused) & passes_by_file(second, manifest.excused))
+    manifest.excused = [id for id in manifest.excused if id.partition("::")[0] in manifest.tests]
+    for _ in range(2):
+        before = scorer.run_tests(scorer.base, list(manifest.tests))
+        if not faults_in(before, manifest):
+            raise Unfit("none of its tests fails before it and passes after")
+    broken = {case.path for id, case in before.items() if id == case.path}
+    failed = {_function(id) for id, case in before.items() if case.outcome != "passed"}
+    passing = [id for id, case in second.items() if case.outcome == "passed" and case.path in manifest.tests]
+    return list(dict.fromkeys(_function(id) for id in passing if _function(id) in failed or second[id].path in broken))
+
+
+def _unsound(run: Cases, other: Cases) -> list[str]:
+    """The tests that fail in this run. If the id of one differs between runs, all cases of its function count."""
+    return [id if id in other else _function(id) for id, case in run.items() if case.outcome == "failed"]
+
+
+def _function(id: str) -> str:
+    path, mark, name = id.partition("::")
+    return path + mark + name.partition("[")[0]

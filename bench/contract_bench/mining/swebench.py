@@ -1,99 +1,78 @@
-"""SWE-bench Multi: reads SWE-bench's instances as tasks, and writes predictions for its harness."""
+"""SWE-bench Multi: makes tasks of published instances, and writes predictions for their harnesses."""
 
 import json
 import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
-
-from bench.contract_bench.mining.derived import derive, is_multi, save
+from bench.contract_bench.mining.derived import is_multi, manifest_for, save
+from bench.contract_bench.mining.instances import Instance
+from bench.contract_bench.origins import clone_of, reading
 from bench.contract_bench.results import TrialResult
 from bench.contract_bench.task import Origin
-from blackboard.documents import read_text
+from bench.contract_bench.trees import write_files
 from blackboard.errors import UsageError
-from harness.git.command import ISOLATED, Git, GitError
+from gates.checks.integrity.outline import outline
+from gates.checks.proof.change import is_test_side
+from harness.git.command import GitError
 
-_MAX_CHARACTERS = 2**30
-
-# The published data sets hold these lists as JSON text.
-Tests = Annotated[list[str], BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)]
-
-
-class SweBenchInstance(BaseModel):
-    instance_id: str = Field(pattern=r"^\w[\w.-]*$")
-    repo: str = Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$")
-    base_commit: str = Field(pattern=r"^[0-9a-f]{7,64}$")
-    problem_statement: str = Field(min_length=1)
-    patch: str
-    test_patch: str
-    FAIL_TO_PASS: Tests
-    PASS_TO_PASS: Tests = []
-
-    @property
-    def touched(self) -> set[str]:
-        return set(re.findall(r'^diff --git .* "?b/(.+?)"?\r?$', self.patch, re.M))
-
-
-def read_instances(file: Path) -> list[SweBenchInstance]:
-    """From a JSON array, or JSON lines."""
-    text = read_text(file, _MAX_CHARACTERS)
-    instances: list[SweBenchInstance] = []
-    try:
-        lines = (line for line in text.split("\n") if line.strip())
-        for record in json.loads(text) if text.lstrip().startswith("[") else map(json.loads, lines):
-            instances.append(SweBenchInstance.model_validate(record))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        cause = f"{'.'.join(map(str, fault['loc'])) or 'it'}: {fault['msg']}"
-        raise UsageError(f"{file}: record {len(instances) + 1} is no SWE-bench instance ({cause}).") from error
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{file}: record {len(instances) + 1} is not JSON ({error}). Give .json or .jsonl.") from error
-    return instances
+_NAMED_ONLY = re.compile(r"^Binary files .* differ$", re.M)  # a patch that holds no content for its file
 
 
 def load(
-    instances: list[SweBenchInstance], clones: Path, suite: Path, pip: list[str], folders: int
+    instances: list[Instance], clones: Path | None, suite: Path, pip: list[str], folders: int
 ) -> Iterator[tuple[str, str]]:
     """For each multi-module instance, its id and why it makes no task, or nothing if it does."""
     suite.mkdir(parents=True, exist_ok=True)
-    for instance in instances:
+    for instance in (each for each in instances if is_multi(each.touched, folders)):
         id = instance.instance_id
-        repo = clones / instance.repo.replace("/", "__")
-        if not is_multi(instance.touched, folders):
-            continue
-        if not repo.is_dir():
-            yield id, f"clone {instance.repo} to {repo}"
-            continue
         try:
             if not (suite / id).exists():
-                _make(instance, repo, suite, pip)
+                _make(instance, clone_of(f"https://github.com/{instance.repo}", clones), suite, pip)
             yield id, ""
         except GitError as error:
-            yield id, f"its commit or its patches do not fit {repo} ({error})"
+            yield id, f"its patches do not fit its commit ({error})"
+        except UsageError as error:
+            yield id, str(error)
 
 
-def _make(instance: SweBenchInstance, repo: Path, suite: Path, pip: list[str]) -> None:
-    source = Git(repo, ISOLATED)
-    origin = Origin(repo=repo, commit=source("rev-parse", "--verify", f"{instance.base_commit}^{{commit}}"))
-    with tempfile.TemporaryDirectory(dir=suite) as name:  # the clone is only read
-        git = Git(Path(name), ISOLATED)
-        git("init", "--quiet")
-        objects = source("rev-parse", "--path-format=absolute", "--git-path", "objects")
-        git = git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=objects)
-        git("read-tree", origin.commit)
-        for patch in filter(None, (instance.patch, instance.test_patch)):
-            git.raw("apply", "--cached", "--whitespace=nowarn", input=patch.encode(errors="replace"))
-        task = derive(Path(name, "task"), git, origin, git("write-tree"), instance.problem_statement, pip)
-        must_pass = instance.FAIL_TO_PASS + instance.PASS_TO_PASS
-        save(task.folder, task.manifest.model_copy(update={"must_pass": must_pass}))
-        task.folder.rename(suite / instance.instance_id)
+def _make(instance: Instance, clone: Path, suite: Path, pip: list[str]) -> None:
+    with reading(clone) as reader:
+        start = reader.tree_of(instance.base_commit)
+        for patch in filter(None, map(_without_binary_files, (instance.patch, instance.test_patch))):
+            reader.git.raw("apply", "--cached", "--whitespace=nowarn", input=patch.encode(errors="replace"))
+        changes = reader.changes(start, reader.git("write-tree"))
+        listed = instance.fail_to_pass + instance.pass_to_pass
+        files = set(reader.git.paths("ls-files"))
+    hidden = {path: content for path, content in changes.items() if is_test_side(path)}
+    manifest = manifest_for(Origin(repo=clone, commit=instance.base_commit), changes, instance.requirement, pip)
+    manifest.deletes = [path for path, content in changes.items() if content is None]
+    manifest.must_pass = [id for id in listed if id.partition("::")[0] in files and _is_whole(id)]
+    if not set(manifest.must_pass) & set(instance.fail_to_pass):  # Its tests have another runner's names.
+        manifest.format = 2
+        manifest.tests = {path: 1 for path, content in hidden.items() if outline(path, content)}
+    if not manifest.test_files:
+        raise UsageError("none of its tests can be found")
+    with tempfile.TemporaryDirectory(dir=suite) as name:  # a task appears whole, or not at all
+        save(folder := Path(name, "task"), manifest, instance.requirement)
+        write_files(folder / "hidden", hidden)
+        write_files(folder / "reference", {path: each for path, each in changes.items() if path not in hidden})
+        folder.rename(suite / instance.instance_id)
 
 
-def write_predictions(results: list[TrialResult], folder: Path) -> list[Path]:
-    """A file for each system, model and repeat, as the harness takes one patch for an instance."""
+def _without_binary_files(patch: str) -> str:
+    kept = "".join(part for part in re.split(r"(?m)^(?=diff --git )", patch) if not _NAMED_ONLY.search(part))
+    return kept and kept.removesuffix("\n") + "\n"
+
+
+def _is_whole(id: str) -> bool:
+    """Whether the id is complete. The data sets cut one off at the first space in its parameters."""
+    return "[" not in id or id.endswith("]")
+
+
+def write_predictions(results: list[TrialResult], folder: Path, pro: bool = False) -> list[Path]:
+    """A file for each system, model and repeat, as a harness takes one patch for an instance."""
     runs: dict[str, dict[str, str]] = {}
     for result in (result for result in results if result.score):
         trial = result.trial
@@ -101,7 +80,17 @@ def write_predictions(results: list[TrialResult], folder: Path) -> list[Path]:
         if trial.task in runs.setdefault(name, {}):
             raise UsageError(f"{folder} has {trial.task} twice for {name}, under other limits. Keep those apart.")
         runs[name][trial.task] = result.patch_file(folder).read_bytes().decode(errors="replace")
-    for name, patches in runs.items():
-        rows = ({"instance_id": id, "model_name_or_path": name, "model_patch": patch} for id, patch in patches.items())
-        (folder / f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
-    return [folder / f"{name}.jsonl" for name in runs]
+    # Pro's file does not end in .json, which would make it a trial's result.
+    files = {folder / (f"{name}.pro" if pro else f"{name}.jsonl"): name for name in runs}
+    for file, name in files.items():
+        file.write_text((_for_pro if pro else _for_swe_bench)(name, runs[name]), encoding="utf-8")
+    return list(files)
+
+
+def _for_swe_bench(name: str, patches: dict[str, str]) -> str:
+    rows = ({"instance_id": id, "model_name_or_path": name, "model_patch": patch} for id, patch in patches.items())
+    return "".join(f"{json.dumps(row)}\n" for row in rows)
+
+
+def _for_pro(name: str, patches: dict[str, str]) -> str:
+    return json.dumps([{"instance_id": id, "patch": patch, "prefix": name} for id, patch in patches.items()])

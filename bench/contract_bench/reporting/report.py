@@ -35,6 +35,7 @@ MEASURES = {
     "pass_at_1": Measure("Pass@1", lambda r: r.passed, "{:.0%}", share),
     "integration_success": Measure("Integration success", lambda r: r.integrated, "{:.0%}", share),
     "false_done": Measure("False DONE", lambda r: r.false_done, "{:.0%}", share),
+    "false_refusal": Measure("Passing, but refused", lambda r: r.false_refusal, "{:.0%}", share),
     "unattended_completion": Measure("Unattended completion", lambda r: r.unattended, "{:.0%}", share),
     "contract_violations": Measure("Contract violations", lambda r: len(r.score.contracts) if r.score else 0),
     "tokens": Measure("Tokens", lambda r: r.counts.tokens, "{:,.0f}"),
@@ -95,7 +96,7 @@ def _rows(results: list[TrialResult]) -> list[Row]:
     order = {name: place for place, name in enumerate(SYSTEMS)}
     rows = []
     results = sorted(results, key=lambda r: (order.get(r.trial.system, len(order)), r.trial.contender))
-    levels = [level for level in DIFFICULTIES if any(r.trial.difficulty == level for r in results)]
+    levels = [level for level in (*DIFFICULTIES, "real") if any(r.trial.difficulty == level for r in results)]
     for level in levels if len(levels) == 1 else ["all", *levels]:
         chosen = [r for r in results if level in ("all", r.trial.difficulty)]
         for system, trials in _grouped_by(chosen, lambda r: r.trial.contender).items():

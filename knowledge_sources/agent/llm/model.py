@@ -154,6 +154,9 @@ class Model:
         except (Unavailable, AgentStopped) as error:
             self._book_failure(model, error, Tokens(read=len(sent) // 4), price)
             raise
+        except UsageError as error:
+            work.log_now("MODEL_ERROR", model, status="failed", error=str(error))
+            raise
         finally:
             self._show("")
         if reply.refused_tools or reply.overflowed:

@@ -1,0 +1,1 @@
+"""Judges what a system delivers. All that it wrote runs in the sandbox."""
