@@ -20,7 +20,7 @@ from knowledge_sources.registry import sources_of
 from knowledge_sources.runtime.replay_journal import ReplayJournal
 from knowledge_sources.runtime.rights import rights_of
 from knowledge_sources.runtime.work import AwaitsApproval, Work
-from knowledge_sources.verification.rulings import AwaitsCritic
+from knowledge_sources.verification.rulings.questions import AwaitsCritic
 
 log = structlog.get_logger()
 

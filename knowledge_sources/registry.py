@@ -11,7 +11,7 @@ from knowledge_sources.roles.preflight import Preflight
 from knowledge_sources.roles.reviewer import Reviewer
 from knowledge_sources.settings import policy_of, settings_of
 from knowledge_sources.source import KnowledgeSource
-from knowledge_sources.verification.rulings import has_critic
+from knowledge_sources.verification.rulings.questions import has_critic
 
 
 def sources_of(run: Run) -> dict[str, KnowledgeSource]:

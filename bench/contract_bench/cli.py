@@ -38,7 +38,7 @@ def list_tasks(names: Names = None, suite: Suite = None, as_json: o.AsJson = Fal
     Example: maestro bench list hard
     """
     from bench.contract_bench.task import load_tasks
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
 
     shown = {"difficulty", "title", "languages", "changes_interface", "crosses"}
     tasks = [
@@ -72,7 +72,7 @@ def verify(
     """
     from bench.contract_bench.task import load_tasks
     from bench.contract_bench.verification import verify_all
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
 
     tasks = load_tasks(suite, names or [], clones)
     checked = []
@@ -118,7 +118,7 @@ def run(
     from bench.contract_bench.task import BUNDLED, load_tasks
     from controller.config import load_settings
     from controller.demo.scripted_model import MODEL
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
 
     if scripted and (model or api_base):
         raise UsageError("Give --scripted or --model, not both.")
@@ -155,7 +155,7 @@ def report(results: Results = _RESULTS, as_json: o.AsJson = False) -> None:
     from bench.contract_bench.reporting.plots import plot
     from bench.contract_bench.reporting.report import compare
     from bench.contract_bench.results import load_results
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
 
     if not (comparisons := compare(load_results(results))):
         raise UsageError(f"There are no finished trials in {results}. Make some with `maestro bench run`.")
@@ -230,7 +230,7 @@ def predictions(
 
 
 def _tell(candidates: Iterable[tuple[str, str]], suite: Path, enough: int = 0) -> None:
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
 
     kept = 0
     for id, why in candidates:

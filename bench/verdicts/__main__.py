@@ -11,7 +11,7 @@ import typer
 from bench.verdicts.commits import REPOSITORIES, MergedCommit, touching_code_and_tests
 from bench.verdicts.play import Played, play
 from blackboard.home import home_folder
-from controller.views.formatting import one_line
+from controller.views.text.formatting import one_line
 from harness.git.command import Git
 
 MOST_REFUSED = 0.05

@@ -114,7 +114,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         cause = _explained(error, command)
         if "--json" in arguments:
             print(json.dumps({"error": str(cause), "exit_code": cause.exit_code}))
-        from controller.views.formatting import inert
+        from controller.views.text.formatting import inert
 
         print(inert(f"maestro: {cause}"), file=sys.stderr)
         sys.exit(cause.exit_code)

@@ -28,7 +28,7 @@ def extract(repo: o.Repo = Path(), base: Base = None, as_json: o.AsJson = False)
 
     Example: maestro contracts extract --json
     """
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
     from gates.contracts.extraction import extract, new_since
     from harness.git.repository import Repository
 
@@ -57,7 +57,7 @@ def check(repo: o.Repo = Path(), base: Base = None, as_json: o.AsJson = False) -
     Example: maestro contracts check --base origin/main
     """
     from controller.runs.plan_input import registry_terms
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
     from gates.contracts import REGISTRY
     from gates.contracts.check import check
     from harness.git.repository import Repository

@@ -121,7 +121,7 @@ def baseline(repo: o.Repo = Path(), config: o.ConfigFile = None) -> None:
     Example: maestro secretscan baseline --repo .
     """
     from controller.config import read_settings
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
     from gates.checks.secrets.baseline import BASELINE_FILE, Accepted, Baseline, fingerprint
     from gates.checks.secrets.gate import secrets
     from gates.core.result import counted
@@ -160,7 +160,7 @@ def _base_commit(repository: "Repository", base: str | None) -> str | None:
 
 
 def _show(results: list["GateResult"]) -> None:
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
     from gates.checks.proof.gate import ProofResult
 
     for result in results:

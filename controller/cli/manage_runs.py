@@ -96,7 +96,7 @@ def import_(
     """
     from blackboard.server.connection import connect
     from controller.runs.export_import import borrowings, import_run
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
     from harness.git.repository import Repository
 
     root = Repository(repo).root if repo else None

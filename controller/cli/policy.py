@@ -42,7 +42,7 @@ def check(
 
     from blackboard.errors import UsageError, suggestion
     from controller.config import load_policy
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
     from harness.policy.validator import Validator
 
     if not "".join(subject).strip() or (action is not Action.RUN and len(subject) > 1):

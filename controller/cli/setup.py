@@ -24,7 +24,7 @@ def init(repo: o.Repo = Path(), model: o.ModelName = None, as_json: o.AsJson = F
     Example: maestro init --model anthropic/NAME
     """
     from controller.setup.first_config import write_starters
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
     from harness.git.repository import Repository
 
     files = write_starters(Repository(repo), model)
@@ -88,7 +88,7 @@ def get_setting(
     """
     from controller.config import load_settings
     from controller.setup.config_editing import value_at
-    from controller.views.formatting import as_yaml, inert
+    from controller.views.text.formatting import as_yaml, inert
     from harness.git.repository import Repository
 
     value = value_at(load_settings(Path() if config else Repository(repo).root, config), key)
@@ -113,7 +113,7 @@ def set_setting(
     """
     from controller.config import FOLDER
     from controller.setup.config_editing import set_value
-    from controller.views.formatting import inert
+    from controller.views.text.formatting import inert
     from harness.git.repository import Repository
 
     file = config or Repository(repo).root / FOLDER / "config.yaml"

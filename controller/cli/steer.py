@@ -129,8 +129,8 @@ def pr(
 
     from controller.forge.follower import Follower
     from controller.forge.pull_request import publish, remote_of
-    from controller.views.formatting import inert
     from controller.views.run_status import summarise
+    from controller.views.text.formatting import inert
 
     if max_cost is not None and not follow:
         raise UsageError("--max-cost needs --follow, as nothing is spent without it.")

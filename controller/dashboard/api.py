@@ -24,14 +24,14 @@ from controller.rounds.tell import tell
 from controller.runs.cancel_and_resume import cancel_run
 from controller.views import report
 from controller.views.changes import changes, delivery, held_files
-from controller.views.excerpts import assertion_first
-from controller.views.formatting import inert_data
 from controller.views.history.earlier_epoch import as_of
 from controller.views.history.transcript import transcript
 from controller.views.log_pages import Filter, backwards, is_problem, latest_cursor
 from controller.views.run_in_full import overview
 from controller.views.run_list import Search, recent_runs, repositories
 from controller.views.run_status import liveness, standing
+from controller.views.text.excerpts import assertion_first
+from controller.views.text.formatting import inert_data
 
 Given = Mapping[str, Any]  # a request's query, or the JSON that it posts, and the parts of its path
 

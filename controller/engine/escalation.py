@@ -6,7 +6,7 @@ from blackboard.model.run import Attempt, AttemptStatus, Epoch, Failure
 from blackboard.store.transaction import Transaction
 from controller.engine import epochs
 from knowledge_sources.settings import Settings
-from knowledge_sources.verification.rulings import Appeal, has_critic
+from knowledge_sources.verification.rulings.questions import Appeal, has_critic
 
 _STALLED_AFTER = 8  # attempts: by default, those under the first plan and one revision
 

@@ -6,7 +6,7 @@ from blackboard.model.steering import Instruction, InstructionKind
 from blackboard.store.transaction import Transaction
 from knowledge_sources.prompting import render
 from knowledge_sources.settings import REVIEWER, Settings
-from knowledge_sources.verification.instructions import is_confirmed, landed_after_hearing
+from knowledge_sources.verification.rulings.instructions import is_confirmed, landed_after_hearing
 
 
 def route_instructions(tx: Transaction, settings: Settings) -> bool:

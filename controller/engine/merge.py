@@ -7,7 +7,7 @@ from blackboard.model.run import Attempt, AttemptStatus, Failure
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
 from controller.engine import epochs
-from controller.views.commit_message import commit_message, merge_message
+from controller.views.text.commit_message import commit_message, merge_message
 from gates.checks.proof.prose import is_prose
 from harness.git.merging import commit_merge
 from harness.git.store import MergeConflict, Store

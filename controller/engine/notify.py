@@ -14,8 +14,8 @@ from redis import RedisError
 from blackboard.errors import MaestroError
 from blackboard.model.run import State
 from blackboard.store.board import Blackboard
-from controller.views.formatting import one_line
 from controller.views.run_status import summarise
+from controller.views.text.formatting import one_line
 from knowledge_sources.settings import settings_of
 
 _SECONDS = 10

@@ -20,7 +20,7 @@ from controller.engine import epochs
 from controller.engine.escalation import escalate, is_stalled, what_was_tried
 from controller.engine.instruction_routing import route_instructions
 from controller.engine.scheduler import schedule
-from controller.views.excerpts import assertion_first
+from controller.views.text.excerpts import assertion_first
 from harness.policy.settings import Policy
 from knowledge_sources.settings import Settings
 from knowledge_sources.source import Bid

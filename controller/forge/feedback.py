@@ -12,7 +12,7 @@ from controller.forge.protocol import Comment
 from controller.forge.pull_request import recorded
 from controller.forge.remote import Remote
 from controller.rounds.tell import MAX_INSTRUCTION
-from controller.views.markdown import as_text
+from controller.views.text.markdown import as_text
 from gates.checks.secrets.masking import masked
 from knowledge_sources.prompting import cut, render
 

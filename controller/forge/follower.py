@@ -28,8 +28,8 @@ from controller.rounds.continuation import Request, continue_run
 from controller.rounds.opening import settings_for_round
 from controller.rounds.update import update_run
 from controller.runs.cancel_and_resume import is_going_on
-from controller.views.formatting import counted, inert
 from controller.views.run_status import summarise, waiting_approvals
+from controller.views.text.formatting import counted, inert
 from knowledge_sources.settings import settings_of
 
 _MAX_FAULTS = 10  # in a row, of the forge or the network

@@ -14,10 +14,10 @@ from blackboard.store.transaction import Transaction
 from controller.forge.protocol import Pull
 from controller.forge.push_checks import check_push
 from controller.forge.remote import Remote, open_remote
-from controller.views.commit_message import harmless
-from controller.views.excerpts import first_sentence
-from controller.views.formatting import one_line
 from controller.views.report import as_markdown, landed_commits, report
+from controller.views.text.commit_message import harmless
+from controller.views.text.excerpts import first_sentence
+from controller.views.text.formatting import one_line
 from harness.git.command import IDENTITY
 from harness.git.repository import Repository
 from harness.git.transport import CommitTransport

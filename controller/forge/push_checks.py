@@ -9,7 +9,7 @@ from blackboard.model.run import Run
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
 from controller.forge.remote import Remote
-from controller.views.formatting import counted, some
+from controller.views.text.formatting import counted, some
 from gates.checks.secrets.baseline import fingerprint
 from gates.checks.secrets.file_kinds import has_generated_attribute
 from gates.checks.secrets.scan import scan

@@ -10,8 +10,8 @@ from blackboard.model.run import State
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
 from controller.engine.stop_and_reopen import decide, reopen
-from controller.views.formatting import inert
 from controller.views.run_status import waiting_approvals
+from controller.views.text.formatting import inert
 from knowledge_sources.settings import PLANNER
 
 _ANSWERS = {"y": Decision.APPROVED, "yes": Decision.APPROVED, "n": Decision.REJECTED, "no": Decision.REJECTED}

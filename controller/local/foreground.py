@@ -19,9 +19,9 @@ from controller.local.worker_process import LocalWorker
 from controller.runs.cancel_and_resume import failure_recorded, resume_run, take_up
 from controller.runs.plan_output import plan_text
 from controller.runs.replay import judge_replay
-from controller.views.formatting import inert
 from controller.views.live_progress import progress
 from controller.views.run_status import as_message, is_at_rest, left_out_notice, summarise
+from controller.views.text.formatting import inert
 from knowledge_sources.settings import settings_of
 
 INTERRUPTED = 130

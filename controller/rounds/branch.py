@@ -7,7 +7,7 @@ from blackboard.errors import UsageError
 from blackboard.model.run import Verdict
 from blackboard.model.steering import PullRequest
 from blackboard.store.board import Blackboard
-from controller.views.formatting import some
+from controller.views.text.formatting import some
 from harness.git.merging import Side, commit_merge, merge_trees
 from harness.git.repository import Repository
 from harness.git.transport import CommitTransport

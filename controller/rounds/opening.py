@@ -12,7 +12,7 @@ from blackboard.store.transaction import Change, Reader, Transaction
 from controller.engine.stop_and_reopen import suspend
 from controller.rounds.branch import Branch
 from controller.runs.cancel_and_resume import check_cap, settings_for
-from controller.views.formatting import counted
+from controller.views.text.formatting import counted
 from knowledge_sources.settings import TESTER, policy_of, settings_of
 
 

@@ -17,7 +17,7 @@ from controller.engine.delivery import write_and_deliver
 from controller.engine.stop_and_reopen import suspend
 from controller.runs.cancel_and_resume import undriven
 from harness.budget import release
-from knowledge_sources.verification.rulings import CASES
+from knowledge_sources.verification.rulings.questions import CASES
 
 _RESTORED: tuple[type[Entity], ...] = (Requirement, Contract, Memory)
 _RUN_FIELDS = (

@@ -16,7 +16,7 @@ from controller.config import load_policy, load_settings
 from controller.setup.environment_report import Description
 from controller.setup.model_trial import try_model
 from controller.setup.suite_trial import SuiteTrial, try_suite
-from controller.views.formatting import colour_of, inert, paint, some
+from controller.views.text.formatting import colour_of, inert, paint, some
 from gates.core.result import TestCounts
 from gates.survey import survey
 from harness.environment.app.chromium import BROWSER_FIX, find_browser

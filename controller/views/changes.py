@@ -10,8 +10,8 @@ from blackboard.home import is_open_folder
 from blackboard.model.jobs import Approval
 from blackboard.model.run import Attempt, Epoch, Verdict
 from blackboard.store.board import Blackboard
-from controller.views.formatting import inert, paint, painted_diff, table
 from controller.views.run_status import waiting_approvals
+from controller.views.text.formatting import inert, paint, painted_diff, table
 from harness.git.repository import Repository
 from harness.git.transport import CommitTransport
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from blackboard.model.events import Event
-from controller.views.excerpts import assertion_first
-from controller.views.formatting import colour_of, counted, one_line, paint
 from controller.views.log_pages import BOOKKEEPING, clock, is_problem
+from controller.views.text.excerpts import assertion_first
+from controller.views.text.formatting import colour_of, counted, one_line, paint
 from harness.environment.progress import sentence
 
 SENTENCE_AT = 30  # the column, after the time and the name

@@ -11,9 +11,9 @@ from rich.text import Text
 
 from blackboard.store.board import Blackboard
 from controller.views.event_sentences import SENTENCE_AT, told
-from controller.views.formatting import one_line, paint, spending
 from controller.views.log_pages import latest_cursor
 from controller.views.run_status import headline, is_at_rest, summarise, task_table
+from controller.views.text.formatting import one_line, paint, spending
 from harness.budget import usage_of
 
 

@@ -7,9 +7,9 @@ from itertools import chain, islice
 
 from blackboard.model.events import Event
 from blackboard.store.board import Blackboard
-from controller.views.excerpts import assertion_first
-from controller.views.formatting import colour_of, one_line, paint
 from controller.views.history.task_events import concerns
+from controller.views.text.excerpts import assertion_first
+from controller.views.text.formatting import colour_of, one_line, paint
 
 BOOKKEEPING = {"UPDATE", "BID", "JOB_QUEUE", "JOB_START", "JOB_END", "BUDGET_RESERVE", "SNAPSHOT", "LOCK", "UNLOCK"}
 

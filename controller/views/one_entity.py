@@ -7,10 +7,10 @@ from typing import Any
 from blackboard.errors import UsageError, suggestion
 from blackboard.model.run import Failure
 from blackboard.store.board import Blackboard
-from controller.views.formatting import colour_of, inert, one_line, paint, painted_diff, some, table
 from controller.views.history.contracts import remarks
 from controller.views.history.transcript import transcript
 from controller.views.run_in_full import overview
+from controller.views.text.formatting import colour_of, inert, one_line, paint, painted_diff, some, table
 
 Json = dict[str, Any]
 

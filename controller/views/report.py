@@ -13,15 +13,15 @@ from blackboard.model.events import Event
 from blackboard.model.run import Attempt, AttemptStatus, Epoch
 from blackboard.store.board import Blackboard
 from controller.views.changes import changes
-from controller.views.excerpts import telling_line, title_of
-from controller.views.formatting import colour_of, counted, duration, inert
 from controller.views.history.contracts import remarks
 from controller.views.log_pages import forwards
-from controller.views.markdown import as_block, as_code, as_text, folded
 from controller.views.run_in_full import overview
 from controller.views.screenshots import screenshots_of
+from controller.views.text.excerpts import telling_line, title_of
+from controller.views.text.formatting import colour_of, counted, duration, inert
+from controller.views.text.markdown import as_block, as_code, as_text, folded
 from knowledge_sources.prompting import cut
-from knowledge_sources.verification.instructions import node_of
+from knowledge_sources.verification.rulings.instructions import node_of
 from knowledge_sources.verification.turns import final_review
 
 Json = dict[str, Any]

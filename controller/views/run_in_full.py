@@ -7,12 +7,12 @@ from blackboard.model.memory import Memory
 from blackboard.model.run import Attempt, Epoch, EpochOutcome, Failure, Run, State, Verdict
 from blackboard.store.board import Blackboard
 from controller.views.evidence import blame_on, criteria, final_verdict, review_notes
-from controller.views.excerpts import assertion_first, title_of
-from controller.views.formatting import spending
 from controller.views.history.contracts import contract_histories
 from controller.views.history.earlier_epoch import NOT_RECORDED, Past, as_of
 from controller.views.history.timeline import spans
 from controller.views.run_status import standing, summarise
+from controller.views.text.excerpts import assertion_first, title_of
+from controller.views.text.formatting import spending
 from harness.budget import Spend
 from knowledge_sources.settings import MODEL_FREE_SOURCES, Settings, policy_of, settings_of
 

@@ -10,9 +10,9 @@ from redis import Redis
 from blackboard.errors import UsageError, suggestion
 from blackboard.model.run import Run
 from blackboard.store.board import Blackboard, run_ids
-from controller.views.excerpts import title_of, titles_apart
-from controller.views.formatting import duration, one_line, spending, table
 from controller.views.run_status import standing, summarise
+from controller.views.text.excerpts import title_of, titles_apart
+from controller.views.text.formatting import duration, one_line, spending, table
 
 Json = dict[str, Any]
 

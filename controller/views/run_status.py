@@ -12,8 +12,8 @@ from blackboard.model.run import Run, State, Verdict
 from blackboard.model.steering import PullRequest
 from blackboard.store.board import Blackboard
 from controller.views.evidence import final_verdict, not_checked
-from controller.views.excerpts import assertion_first
-from controller.views.formatting import colour_of, counted, duration, inert, one_line, paint, some, spending, table
+from controller.views.text.excerpts import assertion_first
+from controller.views.text.formatting import colour_of, counted, duration, inert, one_line, paint, some, spending, table
 from harness.budget import usage_of
 
 _MAX_TASKS = 40

@@ -8,7 +8,7 @@ from blackboard.store.transaction import Transaction
 from harness.git.patterns import valid_pattern
 from harness.policy.validator import Refused, Validator
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.verification.rulings import AwaitsCritic, ScopeRequest, has_critic
+from knowledge_sources.verification.rulings.questions import AwaitsCritic, ScopeRequest, has_critic
 
 MAX_PATHS = 20
 

@@ -21,7 +21,7 @@ from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import CRITIC
 from knowledge_sources.source import AGENT_QUEUE, Bid
-from knowledge_sources.verification.rulings import CASES, CriticCase, Dispute
+from knowledge_sources.verification.rulings.questions import CASES, CriticCase, Dispute
 
 _DIFF = 20_000  # characters
 

@@ -40,7 +40,7 @@ from knowledge_sources.prompting import cut
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import TESTER, settings_of
 from knowledge_sources.source import AGENT_QUEUE, Bid
-from knowledge_sources.verification.tests_before_change import ResultsBeforeChange, try_before_the_change
+from knowledge_sources.verification.proof.tests_before_change import ResultsBeforeChange, try_before_the_change
 
 # For a task with no assignee: words in its scope or description that speak for an agent.
 _SIGNS = {

@@ -10,9 +10,9 @@ from knowledge_sources.settings import GATEKEEPER
 from knowledge_sources.source import GATE_QUEUE, Bid
 from knowledge_sources.verification.baseline import examine_base
 from knowledge_sources.verification.blame import assign_blame
-from knowledge_sources.verification.coverage import report_coverage
 from knowledge_sources.verification.inspector import Inspector
-from knowledge_sources.verification.proof import ProofJudge
+from knowledge_sources.verification.proof.coverage import report_coverage
+from knowledge_sources.verification.proof.every_task import ProofJudge
 from knowledge_sources.verification.turns import awaiting, log_inspection, merged_attempts, record
 from knowledge_sources.verification.verdict import judge_run
 

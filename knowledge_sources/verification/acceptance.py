@@ -11,8 +11,8 @@ from knowledge_sources.prompting import fenced
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import CRITIC
 from knowledge_sources.verification.criteria import CRITERION, CommandOutcome, run_criterion
-from knowledge_sources.verification.disputes import decide
-from knowledge_sources.verification.rulings import Dispute, Topic, has_critic
+from knowledge_sources.verification.rulings.disputes import decide
+from knowledge_sources.verification.rulings.questions import Dispute, Topic, has_critic
 
 _CHANGE_OF_FOLDER = re.compile(r"^\s*cd [^&;|]+&&")
 

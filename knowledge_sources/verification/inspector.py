@@ -17,8 +17,8 @@ from knowledge_sources.app.walk_check import WalkCheck
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.verification.acceptance import AcceptanceCheck, in_force
 from knowledge_sources.verification.baseline import wait_for_base_tests
-from knowledge_sources.verification.equivalent_mutants import is_equivalent
 from knowledge_sources.verification.owed import CONTRACTS, NEED_OTHERS, Debts
+from knowledge_sources.verification.proof.equivalent_mutants import is_equivalent
 
 _UNSERVED = ("unserved_call", "wrong_method", "unmounted_router")
 

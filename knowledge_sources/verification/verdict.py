@@ -12,9 +12,9 @@ from knowledge_sources.app.readiness import readiness
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import REVIEWER
 from knowledge_sources.verification.inspector import Inspector
-from knowledge_sources.verification.instructions import ignored_instructions
 from knowledge_sources.verification.owed import CONTRACTS
-from knowledge_sources.verification.proof import ProofJudge
+from knowledge_sources.verification.proof.every_task import ProofJudge
+from knowledge_sources.verification.rulings.instructions import ignored_instructions
 from knowledge_sources.verification.turns import final_review, prose_evidence
 
 

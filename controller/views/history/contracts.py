@@ -6,7 +6,7 @@ from typing import Any
 from blackboard.model.contracts import Contract, ContractVersion, Revision
 from blackboard.model.run import Attempt, Epoch
 from blackboard.store.reader import Reader
-from controller.views.formatting import as_yaml
+from controller.views.text.formatting import as_yaml
 
 Json = dict[str, Any]
 

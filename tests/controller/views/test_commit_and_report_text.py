@@ -5,8 +5,8 @@ import pytest
 from blackboard.model.requirements import Requirement
 from blackboard.model.run import Attempt, Failure, Run
 from controller.forge.pull_request import title_for
-from controller.views.commit_message import commit_message
 from controller.views.report import as_markdown, report
+from controller.views.text.commit_message import commit_message
 
 LONG = (
     "In app/main/routes.py like() and unlike() end with `return redirect(url_for('main.index'))`, which loses the page."

@@ -5,8 +5,8 @@ import pytest
 from blackboard.errors import UsageError
 from blackboard.model.run import Run, State
 from blackboard.store.board import Blackboard, create_run
-from controller.views.excerpts import assertion_first, title_of
 from controller.views.run_list import Search, recent_runs, repositories
+from controller.views.text.excerpts import assertion_first, title_of
 
 
 @pytest.mark.parametrize(

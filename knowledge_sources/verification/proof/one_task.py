@@ -12,7 +12,7 @@ from harness.git.store import MergeConflict
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import TESTER
 from knowledge_sources.verification.criteria import run_criterion
-from knowledge_sources.verification.disputes import review_follows
+from knowledge_sources.verification.rulings.disputes import review_follows
 
 
 def writes_tests(task: Requirement) -> bool:

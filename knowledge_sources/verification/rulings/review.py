@@ -11,9 +11,9 @@ from blackboard.model.run import Attempt, AttemptStatus, Epoch, Evidence, Failur
 from blackboard.model.steering import Instruction
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import GATEKEEPER
-from knowledge_sources.verification.disputes import charged_to
-from knowledge_sources.verification.instructions import node_of
-from knowledge_sources.verification.rulings import Dispute
+from knowledge_sources.verification.rulings.disputes import charged_to
+from knowledge_sources.verification.rulings.instructions import node_of
+from knowledge_sources.verification.rulings.questions import Dispute
 from knowledge_sources.verification.turns import merged_attempts
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from controller.views.formatting import one_line
+from controller.views.text.formatting import one_line
 
 _SHORTEST_TITLE = 32  # characters; one that is shorter goes on with the next sentence
 _LONGEST_TITLE = 120

@@ -13,8 +13,8 @@ from gates.core.context import GateContext
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import CRITIC, REVIEWER
-from knowledge_sources.verification.disputes import THE_PLAN, charged_to, decide, review_follows
-from knowledge_sources.verification.rulings import PERSON, Dispute, Topic
+from knowledge_sources.verification.rulings.disputes import THE_PLAN, charged_to, decide, review_follows
+from knowledge_sources.verification.rulings.questions import PERSON, Dispute, Topic
 
 _ADDED_COMMIT = "a commit that a person added"
 

@@ -5,7 +5,7 @@ from blackboard.model.run import Attempt, AttemptStatus, Failure, State
 from blackboard.store.transaction import Transaction
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import CRITIC, REVIEWER
-from knowledge_sources.verification.rulings import PERSON, AwaitsCritic, Dispute, has_critic
+from knowledge_sources.verification.rulings.questions import PERSON, AwaitsCritic, Dispute, has_critic
 
 THE_PLAN = "the plan"
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from blackboard.model.requirements import Requirement
 from blackboard.model.run import Attempt, Run
 from blackboard.model.steering import PendingMerge
-from controller.views.excerpts import first_sentence
-from controller.views.formatting import inert, some
+from controller.views.text.excerpts import first_sentence
+from controller.views.text.formatting import inert, some
 from gates.checks.proof.prose import is_prose
 from gates.checks.secrets.masking import masked
 from gates.core.projects import is_test

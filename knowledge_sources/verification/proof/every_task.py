@@ -17,11 +17,11 @@ from knowledge_sources.context.diffs import within
 from knowledge_sources.prompting import render
 from knowledge_sources.settings import CRITIC, GATEKEEPER, REVIEWER
 from knowledge_sources.verification.criteria import run_criterion
-from knowledge_sources.verification.disputes import THE_PLAN, charged_to, decide, review_follows
-from knowledge_sources.verification.expectations import judge_expectations
 from knowledge_sources.verification.inspector import Inspector
-from knowledge_sources.verification.rulings import PERSON, Dispute, Topic, has_critic
-from knowledge_sources.verification.task_proof import prove_task, writes_tests
+from knowledge_sources.verification.proof.expectations import judge_expectations
+from knowledge_sources.verification.proof.one_task import prove_task, writes_tests
+from knowledge_sources.verification.rulings.disputes import THE_PLAN, charged_to, decide, review_follows
+from knowledge_sources.verification.rulings.questions import PERSON, Dispute, Topic, has_critic
 
 _DIFF_CHARACTERS = 20_000
 _STANDS = (Standing.PROVED, Standing.EXEMPT)

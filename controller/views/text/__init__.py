@@ -1,0 +1,1 @@
+"""Shortens, escapes and words text for people. Nothing here reads the blackboard."""
