@@ -1,3 +1,5 @@
+"""`python -m controller`: the `maestro` command. With no arguments, it serves."""
+
 import sys
 
 from controller.cli import main

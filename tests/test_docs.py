@@ -13,7 +13,7 @@ from blackboard.documents import read_document
 from blackboard.model.memory import Memory
 from blackboard.model.plan import Plan, check_plan
 from controller.demo.scripted_model import call
-from controller.runs.plan_input import saved_contracts
+from controller.runs.saved_contracts import saved_contracts
 from gates.contracts.schemas.schema import check_schema
 from knowledge_sources.settings import BUILT_IN_EXECUTORS, AgentSettings, Settings
 from tests.kit import CALC, RIGHT, task

@@ -56,7 +56,7 @@ def check(repo: o.Repo = Path(), base: Base = None, as_json: o.AsJson = False) -
 
     Example: maestro contracts check --base origin/main
     """
-    from controller.runs.plan_input import registry_terms
+    from controller.runs.saved_contracts import registry_terms
     from controller.views.text.formatting import inert
     from gates.contracts import REGISTRY
     from gates.contracts.check import check
@@ -97,7 +97,7 @@ def save(
     Example: maestro contracts save --id orders
     """
     from blackboard.model.contracts import Contract
-    from controller.runs.plan_input import save_contracts
+    from controller.runs.saved_contracts import save_contracts
     from gates.contracts import REGISTRY
     from gates.contracts.extraction import served_endpoints
     from harness.git.repository import Repository
@@ -144,7 +144,7 @@ def export_openapi(repo: o.Repo = Path()) -> None:
 
     Example: maestro contracts export > openapi.json
     """
-    from controller.runs.plan_input import registry_terms
+    from controller.runs.saved_contracts import registry_terms
     from gates.contracts.extraction import served_endpoints
     from gates.contracts.schemas.openapi import to_openapi
     from gates.contracts.schemas.schema import Terms
@@ -180,7 +180,7 @@ def _save_version(root: Path, id: str, owner: str, endpoints: list[dict[str, Any
     from pydantic import ValidationError
 
     from blackboard.documents import faults
-    from controller.runs.plan_input import CheckedContract, save_contracts, saved_contracts
+    from controller.runs.saved_contracts import CheckedContract, save_contracts, saved_contracts
     from gates.contracts import REGISTRY
     from gates.contracts.schemas.compatibility import breaking_changes, with_endpoints
 

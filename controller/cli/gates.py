@@ -51,7 +51,7 @@ def gates(
     """
     from blackboard.home import home_folder
     from controller.config import check_gates, load_policy, load_settings
-    from controller.runs.plan_input import registry_terms
+    from controller.runs.saved_contracts import registry_terms
     from gates.checks.proof.gate import PROOF
     from gates.core.progress import showing_progress
     from gates.pipeline import gates_that_are_on, run_gates

@@ -33,12 +33,12 @@ def serve(redis_url: o.RedisUrl = None) -> None:
     stop = stop_on_signal()
 
     from blackboard.server.connection import connect
-    from controller.engine import server
-    from controller.logs import log_to
+    from controller.engine import serve_runs
+    from controller.process_logging import log_to
 
     log_to(sys.stderr)
     with connect(redis_url) as redis:
-        server.serve(redis, stop)
+        serve_runs.serve(redis, stop)
 
 
 @app.command()
@@ -63,7 +63,7 @@ def worker(
 
     from blackboard.model.run import SHARED_POOL
     from blackboard.server.connection import connect
-    from controller.logs import log_to
+    from controller.process_logging import log_to
     from controller.runs.cleanup import keep_tidy
     from knowledge_sources.runtime.worker import Worker, warm_up
     from knowledge_sources.source import GATE_QUEUE

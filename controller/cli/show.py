@@ -105,7 +105,7 @@ def show(
 
     Example: maestro show T2 --transcript
     """
-    from controller.views.one_entity import as_text, details
+    from controller.views.show_details import as_text, details
 
     with o.opened(run, redis_url) as board:
         found = details(board, name, transcript)
@@ -125,7 +125,7 @@ def diff(
 
     Example: maestro diff --task T2-a1
     """
-    from controller.views.changes import as_text, attempt_named, changes
+    from controller.views.diffs import as_text, attempt_named, changes
 
     if task and epoch is not None:
         raise UsageError("Give --epoch or --task, not both.")

@@ -25,7 +25,7 @@ def tell(
 
     Example: maestro tell "Round totals down, not to the nearest cent" --task T1
     """
-    from controller.rounds.tell import tell
+    from controller.steering.tell import tell
     from controller.views.run_status import summarise
 
     with o.opened(run, redis_url) as board:
@@ -61,10 +61,10 @@ def continue_(
     with LocalWorker(redis_url) as worker, o.opened(run, redis_url) as board:
         from blackboard.documents import read_text
         from controller.local.foreground import resume_with, run_in_foreground
-        from controller.rounds.continuation import continue_run, request_of
-        from controller.rounds.opening import settings_for_round
         from controller.runs.plan_input import read_plan_file
         from controller.runs.submission import MAX_REQUIREMENT
+        from controller.steering.continuation import continue_run, request_of
+        from controller.steering.reopening import settings_for_round
         from knowledge_sources.settings import policy_of, settings_of
 
         stored = board.run()
@@ -97,8 +97,8 @@ def update(
 
     with LocalWorker(redis_url) as worker, o.opened(run, redis_url) as board:
         from controller.local.foreground import resume_with, run_in_foreground
-        from controller.rounds.opening import settings_for_round
-        from controller.rounds.update import update_run
+        from controller.steering.merge_moved_base import update_run
+        from controller.steering.reopening import settings_for_round
 
         stored = board.run()
         settings = settings_for_round(board, max_cost)

@@ -19,16 +19,16 @@ from blackboard.model.run import Attempt
 from blackboard.store.board import Blackboard
 from controller.dashboard.run_actions import Answer, Message, NewRun, Publication, Resumption, Steering, Update
 from controller.dashboard.screenshots import screenshot_route
-from controller.dashboard.wording import for_the_page, reworded
-from controller.rounds.tell import tell
+from controller.dashboard.terminal_to_page import for_the_page, reworded
 from controller.runs.cancel_and_resume import cancel_run
+from controller.steering.tell import tell
 from controller.views import report
-from controller.views.changes import changes, delivery, held_files
+from controller.views.diffs import changes, delivery, held_files
 from controller.views.history.earlier_epoch import as_of
 from controller.views.history.transcript import transcript
 from controller.views.log_pages import Filter, backwards, is_problem, latest_cursor
-from controller.views.run_in_full import overview
 from controller.views.run_list import Search, recent_runs, repositories
+from controller.views.run_overview import overview
 from controller.views.run_status import liveness, standing
 from controller.views.text.excerpts import assertion_first
 from controller.views.text.formatting import inert_data

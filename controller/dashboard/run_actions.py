@@ -16,12 +16,10 @@ from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
 from controller.config import load_policy, load_settings
 from controller.engine import stop_and_reopen
-from controller.engine.delivery import deliver
+from controller.engine.branch_delivery import deliver
 from controller.forge.follower import follow_in_background
 from controller.forge.issues import read_issue
 from controller.forge.pull_request import publish, remote_of
-from controller.rounds.continuation import continue_run, request_of
-from controller.rounds.update import update_run
 from controller.runs.cancel_and_resume import (
     check_cap,
     follow_repository,
@@ -32,7 +30,9 @@ from controller.runs.cancel_and_resume import (
 )
 from controller.runs.plan_input import read_plan
 from controller.runs.submission import Submission, new_run_id
-from controller.views.changes import delivery
+from controller.steering.continuation import continue_run, request_of
+from controller.steering.merge_moved_base import update_run
+from controller.views.diffs import delivery
 from harness.git.repository import Repository
 from harness.sandbox.registry import open_sandbox
 

@@ -12,7 +12,7 @@ from blackboard.errors import UsageError
 from blackboard.home import home_folder
 from blackboard.server.connection import connect
 from blackboard.store.board import Blackboard, run_ids
-from controller.demo.script import demo_script
+from controller.demo.replies import demo_script
 from controller.demo.scripted_model import MODEL, ScriptedModel
 from harness.git.command import ISOLATED, Git
 

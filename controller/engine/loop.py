@@ -12,7 +12,7 @@ from blackboard.model.run import State
 from blackboard.store.board import Blackboard
 from blackboard.store.snapshots import Snapshot, take_snapshot, unlanded_id
 from blackboard.store.transaction import Transaction
-from controller.engine.delivery import write_and_deliver
+from controller.engine.branch_delivery import write_and_deliver
 from controller.engine.dispatch import Dispatcher
 from controller.engine.merge import merge_if_due
 from controller.engine.notify import notify

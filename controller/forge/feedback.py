@@ -11,7 +11,7 @@ from controller.forge.issues import visible
 from controller.forge.protocol import Comment
 from controller.forge.pull_request import recorded
 from controller.forge.remote import Remote
-from controller.rounds.tell import MAX_INSTRUCTION
+from controller.steering.tell import MAX_INSTRUCTION
 from controller.views.text.markdown import as_text
 from gates.checks.secrets.masking import masked
 from knowledge_sources.prompting import cut, render

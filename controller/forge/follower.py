@@ -24,10 +24,10 @@ from controller.forge.push_checks import AwaitsPushApproval
 from controller.forge.remote import Remote
 from controller.local.foreground import resume_with, wait_for_stop
 from controller.local.worker_process import LocalWorker
-from controller.rounds.continuation import Request, continue_run
-from controller.rounds.opening import settings_for_round
-from controller.rounds.update import update_run
 from controller.runs.cancel_and_resume import is_going_on
+from controller.steering.continuation import Request, continue_run
+from controller.steering.merge_moved_base import update_run
+from controller.steering.reopening import settings_for_round
 from controller.views.run_status import summarise, waiting_approvals
 from controller.views.text.formatting import counted, inert
 from knowledge_sources.settings import settings_of

@@ -4,7 +4,7 @@ from base64 import b64encode
 from dataclasses import dataclass, field
 
 from blackboard.errors import UsageError
-from controller.forge.address import Address, address_of, connect_forge
+from controller.forge.connect import Address, address_of, connect_forge
 from controller.forge.protocol import Forge
 from gates.checks.secrets.masking import masked
 from harness.environment.variables import Variables

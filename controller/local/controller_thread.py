@@ -14,7 +14,7 @@ from blackboard.model.jobs import Job, JobStatus, job_lease
 from blackboard.store.board import Blackboard
 from controller.engine.loop import drive_under_lease
 from controller.local.worker_process import LocalWorker
-from controller.logs import log_to
+from controller.process_logging import log_to
 from controller.runs.cancel_and_resume import undriven
 from harness.git.transport import store_of
 from knowledge_sources.runtime.queues import remove_queues

@@ -12,7 +12,7 @@ from blackboard.errors import InfrastructureError
 from blackboard.home import home_folder, is_open_folder
 from blackboard.model.run import SHARED_POOL
 from blackboard.store.board import Blackboard
-from controller.engine.delivery import deliver
+from controller.engine.branch_delivery import deliver
 from controller.local.approval_prompt import prompt_for_approvals
 from controller.local.controller_thread import drive_with_worker
 from controller.local.worker_process import LocalWorker

@@ -90,7 +90,7 @@ def _serve() -> None:
     collect_rarely()
 
     from blackboard.server.connection import connect
-    from controller.logs import log_to
+    from controller.process_logging import log_to
     from knowledge_sources.runtime.worker import Worker, warm_up
 
     if _WARM in sys.argv:

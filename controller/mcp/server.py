@@ -19,14 +19,14 @@ from blackboard.errors import MaestroError
 from blackboard.model.contracts import Contract
 from blackboard.model.memory import Memory
 from blackboard.store.board import Blackboard, run_ids
-from controller.engine.delivery import deliver
+from controller.engine.branch_delivery import deliver
 from controller.forge.follower import follow_in_background
 from controller.forge.pull_request import publish, remote_of
 from controller.mcp.cli_calls import Commands
-from controller.rounds.continuation import continue_run, request_of
-from controller.rounds.tell import tell
-from controller.rounds.update import update_run
 from controller.runs.cancel_and_resume import is_going_on, start_in_background, wish_to_resume
+from controller.steering.continuation import continue_run, request_of
+from controller.steering.merge_moved_base import update_run
+from controller.steering.tell import tell
 from controller.views.run_status import summarise
 from harness.git.repository import Repository
 from harness.git.transport import CommitTransport

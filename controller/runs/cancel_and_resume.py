@@ -25,7 +25,7 @@ from blackboard.model.run import SHARED_POOL, Run
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Reader, Transaction
 from controller.config import changes_on_resume
-from controller.engine.delivery import write_and_deliver
+from controller.engine.branch_delivery import write_and_deliver
 from controller.engine.stop_and_reopen import cancel, reopen
 from controller.runs.cleanup import clear_workspaces
 from harness.budget import usage_of

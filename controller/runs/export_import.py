@@ -20,7 +20,7 @@ from blackboard.home import is_open_folder
 from blackboard.model.run import FORMAT, Run
 from blackboard.store.board import RUNS, Blackboard
 from blackboard.store.transaction import Transaction
-from controller.engine.delivery import deliver
+from controller.engine.branch_delivery import deliver
 from controller.engine.snapshot_archive import archive
 from controller.runs.cancel_and_resume import undriven
 from controller.runs.cleanup import PRUNED

@@ -13,7 +13,7 @@ from blackboard.model.run import Attempt, AttemptStatus, Epoch, EpochOutcome, St
 from blackboard.store.board import Blackboard
 from blackboard.store.snapshots import Snapshot, take_snapshot, unlanded_id
 from blackboard.store.transaction import Transaction
-from controller.engine.delivery import write_and_deliver
+from controller.engine.branch_delivery import write_and_deliver
 from controller.engine.stop_and_reopen import suspend
 from controller.runs.cancel_and_resume import undriven
 from harness.budget import release

@@ -20,9 +20,9 @@ from harness.git.repository import Repository
 from harness.git.transport import CommitTransport, checkout_cache_of, store_of
 from harness.git.workspace import remove_tree
 from harness.policy.settings import Policy
-from knowledge_sources.plugins import plugin_sources
+from knowledge_sources.registry import check_names
 from knowledge_sources.roles.preflight import agents_with_models
-from knowledge_sources.settings import MODEL_FREE_SOURCES, PLANNER, REVIEWER, Settings
+from knowledge_sources.settings import PLANNER, REVIEWER, Settings
 
 MAX_REQUIREMENT = 200_000  # characters
 
@@ -51,9 +51,7 @@ class Submission:
             raise UsageError(f"The requirement is longer than the limit of {MAX_REQUIREMENT:,} characters.")
         if not self.requirement.strip():
             raise UsageError("Say what to build: give the requirement as TEXT, as -f FILE or as --plan FILE.")
-        taken = {*MODEL_FREE_SOURCES, *(source.name for source in plugin_sources())}
-        if clash := sorted(taken.intersection([*self.settings.agents, *self.policy.agents])):
-            raise UsageError(f"An agent cannot be named {clash[0]}, as a knowledge source is. Give it another name.")
+        check_names(self.settings, self.policy)
         if not self.settings.executors(self.policy):
             raise UsageError("Every execution agent is disabled. Enable one under `agents` in the config.")
         if not self.requirements and not self.settings.agent(PLANNER).enabled:

@@ -13,9 +13,9 @@ from redis import RedisError
 from blackboard.errors import MaestroError, UsageError
 from blackboard.server.connection import connect
 from controller.config import load_policy, load_settings
+from controller.setup.doctor_model import try_model
+from controller.setup.doctor_tests import SuiteTrial, try_suite
 from controller.setup.environment_report import Description
-from controller.setup.model_trial import try_model
-from controller.setup.suite_trial import SuiteTrial, try_suite
 from controller.views.text.formatting import colour_of, inert, paint, some
 from gates.core.result import TestCounts
 from gates.survey import survey

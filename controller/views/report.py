@@ -12,10 +12,10 @@ import jinja2
 from blackboard.model.events import Event
 from blackboard.model.run import Attempt, AttemptStatus, Epoch
 from blackboard.store.board import Blackboard
-from controller.views.changes import changes
+from controller.views.diffs import changes
 from controller.views.history.contracts import remarks
 from controller.views.log_pages import forwards
-from controller.views.run_in_full import overview
+from controller.views.run_overview import overview
 from controller.views.screenshots import screenshots_of
 from controller.views.text.excerpts import telling_line, title_of
 from controller.views.text.formatting import colour_of, counted, duration, inert

@@ -17,7 +17,7 @@ class LockFiles:
         is_concerned = any(map(may_concern, ctx.changed))
         changed = changed_locks(_recipes(ctx.base), _recipes(ctx.head)) if is_concerned else []
         if not changed:
-            raise Skipped("no locked dependency changed")
+            return judged([], "no locked dependency changed")
         findings = []
         unchecked = []
         for lock, is_untouched in changed:

@@ -1,4 +1,4 @@
-"""CI also runs `maestro bench verify` on all tasks."""
+"""The bundled tasks. `maestro bench verify` runs their tests."""
 
 import shutil
 from collections import Counter

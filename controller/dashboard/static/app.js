@@ -1,9 +1,9 @@
 // The frame: the list of runs, the page that the address names, and the pulse that keeps both up to date.
 
 import { h, patch } from "./dom.js";
-import { loaded, prose } from "./parts.js";
+import { loaded, prose } from "./components.js";
 import { ask, expire, need, place, recover, state } from "./store.js";
-import { newRun } from "./views/new.js";
+import { newRun } from "./views/new_run.js";
 import { runPage, VIEWS } from "./views/run.js";
 import { recentRuns, runsPage } from "./views/runs.js";
 import { hasStopped } from "./words.js";

@@ -9,7 +9,7 @@ from unittest import mock
 from blackboard.model.steering import PullRequest
 from controller.forge.feedback import Feedback
 from controller.forge.pull_request import remote_of
-from tests.controller.rounds.test_continue import ONLY_TESTS, by_prompt
+from tests.controller.steering.test_continue import ONLY_TESTS, by_prompt
 from tests.kit import CALC, NO_TOOLS, ONCE, RIGHT, Project, needs, planned, task, wait_until
 
 pytestmark = needs("npm")

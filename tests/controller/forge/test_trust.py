@@ -9,7 +9,7 @@ from blackboard.errors import UsageError
 from controller.demo.scripted_model import MODEL, call
 from controller.forge.issues import read_issue
 from harness.git.repository import Repository
-from tests.controller.rounds.test_continue import by_prompt
+from tests.controller.steering.test_continue import by_prompt
 from tests.kit import FINISH, NO_TOOLS, needs, task
 
 pytestmark = [needs("npm"), pytest.mark.parametrize("forge", ["github_stand_in"], indirect=True)]

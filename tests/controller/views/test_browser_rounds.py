@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.controller.forge.conftest import github_description, github_stand_in  # noqa: F401
-from tests.controller.rounds.test_continue import by_prompt
+from tests.controller.steering.test_continue import by_prompt
 from tests.kit import NO_TOOLS, needs, task, wait_until
 
 pytestmark = needs("chromium", "npm")

@@ -10,12 +10,12 @@ from blackboard.model.run import Attempt
 from blackboard.store.board import Blackboard
 from blackboard.store.snapshots import Snapshot
 from controller.runs.rollback import rewind
-from controller.views.changes import changes
+from controller.views.diffs import changes
 from controller.views.history.earlier_epoch import as_of
 from controller.views.history.transcript import transcript
 from controller.views.log_pages import backwards
 from controller.views.report import as_markdown, report
-from controller.views.run_in_full import overview
+from controller.views.run_overview import overview
 from tests.kit import NO_TOOLS, task, writes
 
 

@@ -17,14 +17,14 @@ from blackboard.model.jobs import Approval, Decision, Job, JobStatus
 from blackboard.model.run import Run, State
 from blackboard.store.board import Blackboard, create_run
 from controller.dashboard.run_actions import NewRun, Resumption, Steering
-from controller.dashboard.wording import for_the_page
+from controller.dashboard.terminal_to_page import for_the_page
 from controller.demo.scripted_model import call
 from controller.engine import stop_and_reopen
 from controller.runs.cancel_and_resume import cancel_run, failure_recorded, resume_run, take_up, wish_to_resume
 from controller.runs.rollback import rewind
-from controller.views.changes import changes, delivery
+from controller.views.diffs import changes, delivery
 from controller.views.report import as_markdown, report
-from controller.views.run_in_full import overview
+from controller.views.run_overview import overview
 from controller.views.run_status import as_message, summarise
 from harness.actions.edits import Edit
 from harness.budget import Usage

@@ -1,5 +1,7 @@
+// What each agent is doing, and what it has noted.
+
 import { h } from "../dom.js";
-import { card, empty, facts, fold, loaded, pill, select, soft } from "../parts.js";
+import { card, empty, facts, fold, loaded, pill, select, soft } from "../components.js";
 import { choose, link, need } from "../store.js";
 import { counted, hasStopped, nameOf } from "../words.js";
 

@@ -1,7 +1,7 @@
 // What a person must see first: what needs them, why the run failed, or how to take its result.
 
 import { h } from "../dom.js";
-import { card, command, diff, fileHeading, finding, prose, soft } from "../parts.js";
+import { card, command, diff, fileHeading, finding, prose, soft } from "../components.js";
 import { act, ask, draft, dropDrafts, link, state } from "../store.js";
 import { counted, quoted } from "../words.js";
 

@@ -1,5 +1,7 @@
+// The run's diff, file by file.
+
 import { h } from "../dom.js";
-import { card, diff, empty, fileHeading, fold, lineCounts, loaded, select, soft } from "../parts.js";
+import { card, diff, empty, fileHeading, fold, lineCounts, loaded, select, soft } from "../components.js";
 import { choose, link, need, query } from "../store.js";
 import { counted, nameOf, outcomeOf } from "../words.js";
 

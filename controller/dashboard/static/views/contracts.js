@@ -1,5 +1,7 @@
+// The contracts, with their versions.
+
 import { h } from "../dom.js";
-import { agentLink, card, diff, empty, facts, fold, pill, soft, spaced } from "../parts.js";
+import { agentLink, card, diff, empty, facts, fold, pill, soft, spaced } from "../components.js";
 
 export function contracts(run) {
   if (!run.contracts.length) {

@@ -1,5 +1,7 @@
+// What each gate found.
+
 import { h } from "../dom.js";
-import { card, criteria, empty, finding, fold, pill, prose, soft, table } from "../parts.js";
+import { card, criteria, empty, finding, fold, pill, prose, soft, table } from "../components.js";
 import { query } from "../store.js";
 import { counted } from "../words.js";
 

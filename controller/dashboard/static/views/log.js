@@ -1,5 +1,7 @@
+// The execution log.
+
 import { h } from "../dom.js";
-import { card, empty, loaded, output, pill, select, soft } from "../parts.js";
+import { card, empty, loaded, output, pill, select, soft } from "../components.js";
 import { choose, link, need, query } from "../store.js";
 import { clock } from "../words.js";
 

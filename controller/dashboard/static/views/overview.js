@@ -1,11 +1,13 @@
+// A run at a glance.
+
 import { h } from "../dom.js";
-import { card, empty, fold, gist, list, meter, pill, prose, soft, taskLink } from "../parts.js";
+import { card, empty, fold, gist, list, meter, pill, prose, soft, taskLink } from "../components.js";
 import { link } from "../store.js";
 import { cost, counted, duration, hasStopped, money, number, rollbacks } from "../words.js";
 import { attention } from "./attention.js";
 import { steer } from "./steer.js";
 import { chart } from "./timeline.js";
-import { walks } from "./walks.js";
+import { walks } from "./walk_throughs.js";
 
 const MAX_TASKS = 8;
 

@@ -1,7 +1,7 @@
 // One run: its heading, the loop's phase, and the tabs.
 
 import { h } from "../dom.js";
-import { empty, loaded, pill, prose, select, soft } from "../parts.js";
+import { empty, loaded, pill, prose, select, soft } from "../components.js";
 import { act, ask, choose, link, need, place, query, state } from "../store.js";
 import { ago, hasStopped, nameOf, outcomeOf, toneOf } from "../words.js";
 import { agents } from "./agents.js";

@@ -1,5 +1,7 @@
+// The list of runs.
+
 import { h } from "../dom.js";
-import { card, command, empty, loaded, pill, select, soft, table } from "../parts.js";
+import { card, command, empty, loaded, pill, select, soft, table } from "../components.js";
 import { choose, need, place, query } from "../store.js";
 import { ago, cost, duration, nameOf, toneOf } from "../words.js";
 

@@ -1,5 +1,7 @@
+// Tokens and money, against the budgets.
+
 import { h } from "../dom.js";
-import { agentLink, card, empty, meter, prose, soft, table } from "../parts.js";
+import { agentLink, card, empty, meter, prose, soft, table } from "../components.js";
 import { cost, counted, duration, money, number } from "../words.js";
 
 export function spending(run) {

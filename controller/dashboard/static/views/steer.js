@@ -1,7 +1,7 @@
 // What a person can ask of a run: an instruction while it lasts, more work once it has ended, and its pull request.
 
 import { h } from "../dom.js";
-import { card, list, prose, soft } from "../parts.js";
+import { card, list, prose, soft } from "../components.js";
 import { act, ask, draft, draftTick, dropDrafts, state } from "../store.js";
 import { hasStopped } from "../words.js";
 

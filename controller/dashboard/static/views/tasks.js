@@ -1,5 +1,7 @@
+// The requirements tree, and each task's attempts.
+
 import { h } from "../dom.js";
-import { agentLink, card, criteria, empty, facts, gist, list, output, pill, soft, spaced, taskLink } from "../parts.js";
+import { agentLink, card, criteria, empty, facts, gist, list, output, pill, soft, spaced, taskLink } from "../components.js";
 import { link } from "../store.js";
 import { nameOf } from "../words.js";
 

@@ -1,6 +1,8 @@
+// The run's jobs along a time axis.
+
 import { axis } from "../axis.js";
 import { h } from "../dom.js";
-import { card, empty, gist, pill, table } from "../parts.js";
+import { card, empty, gist, pill, table } from "../components.js";
 import { link } from "../store.js";
 import { clock, duration, hasStopped, nameOf, outcomeOf, toneOf } from "../words.js";
 

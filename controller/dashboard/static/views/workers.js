@@ -1,5 +1,7 @@
+// The workers and controllers that are up.
+
 import { h } from "../dom.js";
-import { card, empty, loaded, pill, prose, soft, spaced, table } from "../parts.js";
+import { card, empty, loaded, pill, prose, soft, spaced, table } from "../components.js";
 import { need } from "../store.js";
 import { ago, counted, hasStopped, nameOf } from "../words.js";
 

@@ -10,8 +10,8 @@ from blackboard.model.steering import Round
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Change, Reader, Transaction
 from controller.engine.stop_and_reopen import suspend
-from controller.rounds.branch import Branch
 from controller.runs.cancel_and_resume import check_cap, settings_for
+from controller.steering.branch import Branch
 from controller.views.text.formatting import counted
 from knowledge_sources.settings import TESTER, policy_of, settings_of
 

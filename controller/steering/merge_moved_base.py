@@ -9,8 +9,8 @@ from blackboard.model.steering import PendingMerge
 from blackboard.model.walk_through import WALK_PREFIX
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Change, Transaction
-from controller.rounds.branch import Branch
-from controller.rounds.opening import free_id, last_author, open_round
+from controller.steering.branch import Branch
+from controller.steering.reopening import free_id, last_author, open_round
 from controller.views.evidence import final_verdict
 from harness.git.merging import Side
 from knowledge_sources.prompting import render

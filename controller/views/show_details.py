@@ -9,7 +9,7 @@ from blackboard.model.run import Failure
 from blackboard.store.board import Blackboard
 from controller.views.history.contracts import remarks
 from controller.views.history.transcript import transcript
-from controller.views.run_in_full import overview
+from controller.views.run_overview import overview
 from controller.views.text.formatting import colour_of, inert, one_line, paint, painted_diff, some, table
 
 Json = dict[str, Any]

@@ -81,4 +81,4 @@ def _first_page(request: Json) -> Json:
 
 
 def _written(name: str) -> str:
-    return (Path(__file__).with_name("written") / name).read_text()
+    return (Path(__file__).with_name("agent_output") / name).read_text()

@@ -1,5 +1,7 @@
+// The form that starts a run.
+
 import { h } from "../dom.js";
-import { card, loaded } from "../parts.js";
+import { card, loaded } from "../components.js";
 import { act, ask, draft, dropDrafts, need, state } from "../store.js";
 
 function submit(event) {

@@ -1,7 +1,7 @@
 // Each walk-through, with the page before the change and after it.
 
 import { h } from "../dom.js";
-import { card, fold, pill, soft } from "../parts.js";
+import { card, fold, pill, soft } from "../components.js";
 import { token } from "../store.js";
 
 export function walks(run) {

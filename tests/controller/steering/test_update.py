@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.controller.rounds.test_continue import ONLY_TESTS, by_prompt
+from tests.controller.steering.test_continue import ONLY_TESTS, by_prompt
 from tests.kit import CALC, NO_TOOLS, ONCE, Project, task
 
 TWICE = {

@@ -11,11 +11,11 @@ from blackboard.model.run import State
 from blackboard.model.steering import Instruction, InstructionKind
 from blackboard.store.board import Blackboard
 from blackboard.store.transaction import Transaction
-from controller.rounds.branch import Branch
-from controller.rounds.opening import free_id, last_author, open_round
-from controller.rounds.tell import add_instruction, tell
-from controller.rounds.update import merge_task
 from controller.runs.submission import MAX_REQUIREMENT
+from controller.steering.branch import Branch
+from controller.steering.merge_moved_base import merge_task
+from controller.steering.reopening import free_id, last_author, open_round
+from controller.steering.tell import add_instruction, tell
 from harness.git.merging import Side
 from knowledge_sources.agent.tools.contracts import revise
 from knowledge_sources.settings import PLANNER, policy_of, settings_of
