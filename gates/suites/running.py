@@ -18,6 +18,8 @@ NOT_FOUND = 127  # the shell's exit code
 _NO_TESTS_CODE = 5  # of pytest and unittest
 _NO_TESTS = re.compile(r"No (tests|test files|specs) found")
 _COVERAGE_RUN = re.compile(r"(python3? -m )?coverage run( --[\w-]+(=\S+)?| -[ap])* (?=-m |\S+\.py\b)")
+_COVERAGE_REPORT = re.compile(r"(python3? -m )?coverage (report|html|xml|json|lcov|combine|erase)\b[^&|;]*$")
+_COVERAGE_SETTINGS = (".coveragerc", ".coveragerc.toml", "setup.cfg", "tox.ini", "pyproject.toml")
 _NYC = re.compile(r"(nyc|c8)( --(?!require)[\w-]+(=\S+)?)* (?=(mocha|ava|tape|jasmine|node|npm) |(mocha|ava|jasmine)$)")
 _NYC_SETTINGS = (".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js", "nyc.config.cjs")
 _EXCLUDES = re.compile(r" --(ignore|deselect|exclude|testPathIgnore)| -[mk][ =]?[\"']?not ")
@@ -32,6 +34,8 @@ def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str
     wanted = [step for step in steps if not step.needs_the_internet]
     if project.only:
         wanted = [_without_coverage(project, step) for step in wanted if not step.only_checks]
+    elif _measures_coverage_in_vain(project, wanted):
+        wanted = [_without_coverage(project, step) for step in wanted if not _COVERAGE_REPORT.match(step.text)]
     observed = []
     passed = 0
     for step in wanted:
@@ -75,6 +79,16 @@ def with_the_rest(
         rest = run_steps(replace(project, only=tuple(only)), own_steps, languages)
         run.cases |= {id: case for id, case in rest.cases.items() if case.path in left and id.startswith(case.path)}
     return run
+
+
+def _measures_coverage_in_vain(project: ProjectShell, steps: Sequence[Step]) -> bool:
+    """Whether the steps run coverage.py, which can double a suite's time, and no threshold or other step uses it."""
+    others = [step for step in steps if not _COVERAGE_RUN.match(step.text) and not _COVERAGE_REPORT.match(step.text)]
+    if len(others) == len(steps) or any("cov" in step.text for step in others):
+        return False
+    texts = [step.text.encode() for step in steps]
+    texts += [project.read(path) or b"" for path in project.inherited(*_COVERAGE_SETTINGS)]
+    return not any(re.search(rb"fail.under|--rcfile", text) for text in texts)
 
 
 def _without_coverage(project: ProjectShell, step: Step) -> Step:

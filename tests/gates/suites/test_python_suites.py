@@ -188,3 +188,15 @@ def test_a_cached_failure_is_tried_again(project, checkout, tmp_path):
     cache = {}
     heads = [checkout(cache=cache), checkout(cache=cache)]
     assert [head.retest(head.projects[0]).having("flaky") for head in heads] == [[], ["test_moody.py::test_moody"]]
+
+
+@pytest.mark.parametrize(("settings", "measured"), [("", False), ("[report]\nfail_under = 90\n", True)])
+def test_coverage_is_measured_only_for_a_threshold(project, checkout, settings, measured):
+    coverage = (  # It stands in for coverage.py, and its report always fails.
+        "import runpy, sys\nif sys.argv[1] != 'run':\n    sys.exit(2)\n"
+        "sys.argv = ['pytest']\nrunpy.run_module('pytest', run_name='__main__')\n"
+    )
+    project.commit(WORKING | {"coverage.py": coverage, ".coveragerc": settings})
+    head = checkout(declared={"tests": ["python -m coverage run -m pytest", "python -m coverage report"]})
+    run = head.tests(head.projects[0])
+    assert (len(run.having("passed")), bool(run.failed_steps)) == (2, measured)
