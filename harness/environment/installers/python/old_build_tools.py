@@ -10,6 +10,7 @@ from harness.environment.installers.python.project import PIP
 # What a build prints, and the last releases that still had what it asks for.
 _NEEDS = {
     "No module named 'pkg_resources'": "setuptools<81",
+    "unexpected keyword argument 'strip_trailing_zero'": "setuptools<71",  # beside an old release of `packaging`
     "use_2to3 is invalid": "setuptools<58",
     "cannot import name 'Feature' from 'setuptools'": "setuptools<46",
     "AttributeError: cython_sources": "cython<3",
