@@ -18,8 +18,9 @@ NOT_FOUND = 127  # the shell's exit code
 _NO_TESTS_CODE = 5  # of pytest and unittest
 _NO_TESTS = re.compile(r"No (tests|test files|specs) found")
 _COVERAGE_RUN = re.compile(r"(python3? -m )?coverage run( --[\w-]+(=\S+)?| -[ap])* (?=-m |\S+\.py\b)")
-_COVERAGE_REPORT = re.compile(r"(python3? -m )?coverage (report|html|xml|json|lcov|combine|erase)\b[^&|;]*$")
-_COVERAGE_SETTINGS = (".coveragerc", ".coveragerc.toml", "setup.cfg", "tox.ini", "pyproject.toml")
+_COVERAGE_REPORT = re.compile(r"(python3? -m )?(coverage|nyc|c8) (report|html|xml|json|lcov|combine|erase)\b[^&|;]*$")
+_COVERAGE_SETTINGS = (".coveragerc", "setup.cfg", "tox.ini", "pyproject.toml", "package.json", ".c8rc", ".c8rc.json")
+_THRESHOLD = re.compile(rb"fail.under|check.?coverage|--100\b|--rcfile|--nycrc", re.I)
 _NYC = re.compile(r"(nyc|c8)( --(?!require)[\w-]+(=\S+)?)* (?=(mocha|ava|tape|jasmine|node|npm) |(mocha|ava|jasmine)$)")
 _NYC_SETTINGS = (".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js", "nyc.config.cjs")
 _EXCLUDES = re.compile(r" --(ignore|deselect|exclude|testPathIgnore)| -[mk][ =]?[\"']?not ")
@@ -82,13 +83,15 @@ def with_the_rest(
 
 
 def _measures_coverage_in_vain(project: ProjectShell, steps: Sequence[Step]) -> bool:
-    """Whether the steps run coverage.py, which can double a suite's time, and no threshold or other step uses it."""
-    others = [step for step in steps if not _COVERAGE_RUN.match(step.text) and not _COVERAGE_REPORT.match(step.text)]
+    """Whether the steps measure coverage, which can double a suite's time, and no threshold or other step uses it."""
+    others = [
+        step for step in steps if not any(each.match(step.text) for each in (_COVERAGE_RUN, _NYC, _COVERAGE_REPORT))
+    ]
     if len(others) == len(steps) or any("cov" in step.text for step in others):
         return False
     texts = [step.text.encode() for step in steps]
     texts += [project.read(path) or b"" for path in project.inherited(*_COVERAGE_SETTINGS)]
-    return not any(re.search(rb"fail.under|--rcfile", text) for text in texts)
+    return not any(map(_THRESHOLD.search, texts))
 
 
 def _without_coverage(project: ProjectShell, step: Step) -> Step:
