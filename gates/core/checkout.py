@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from hashlib import sha256
@@ -283,11 +283,18 @@ class Checkout:
         with self._doing(doing):
             failed_steps = self._prepare_once(project)
             start = time.monotonic()
-            run = tools.test(replace(self.project_shell(tested, "test_runner"), only=only, on_progress=on_progress))
+            project_shell = replace(self.project_shell(tested, "test_runner"), only=only, on_progress=on_progress)
+            with self._time_limit_of_tests(tested):
+                run = tools.test(project_shell)
         if run.having("passed") and not only:
             time_limits.record(self._cache, f"test_runner {tested}", time.monotonic() - start)
         run.failed_steps |= failed_steps
         return run
+
+    def _time_limit_of_tests(self, project: Project) -> AbstractContextManager[None]:
+        if self._settings.limit_of("test_runner"):
+            return nullcontext()
+        return time_limits.limit_once_known(self._cache, f"test_runner {project}")
 
     def _prepare_once(self, project: Project) -> dict[str, Case]:
         if self._prepared is None:

@@ -84,9 +84,8 @@ def with_the_rest(
 
 def _measures_coverage_in_vain(project: ProjectShell, steps: Sequence[Step]) -> bool:
     """Whether the steps measure coverage, which can double a suite's time, and no threshold or other step uses it."""
-    others = [
-        step for step in steps if not any(each.match(step.text) for each in (_COVERAGE_RUN, _NYC, _COVERAGE_REPORT))
-    ]
+    of_coverage = (_COVERAGE_RUN, _NYC, _COVERAGE_REPORT)
+    others = [step for step in steps if not any(pattern.match(step.text) for pattern in of_coverage)]
     if len(others) == len(steps) or any("cov" in step.text for step in others):
         return False
     texts = [step.text.encode() for step in steps]

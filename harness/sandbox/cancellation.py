@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from blackboard.errors import LeaseLost
+from blackboard.errors import LeaseLost as LeaseLost
 
 _current: ContextVar["Cancellation | None"] = ContextVar("cancellation", default=None)
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 from importlib.metadata import PackageNotFoundError
 
 import pytest
@@ -16,7 +17,7 @@ from gates.sarif import sarif
 from harness.policy.settings import Policy
 from harness.sandbox.registry import open_sandbox
 from harness.sandbox.settings import Limits
-from tests.kit import CALC, RIGHT
+from tests.kit import CALC, RIGHT, wait_until
 
 OLD_RUFF = {"pyproject.toml": "[tool.ruff]\nshow-source = true\n"}
 
@@ -82,6 +83,21 @@ def test_the_limit_follows_the_time_of_a_suite_that_worked_unless_the_user_sets_
     time_limits.record(cache, "test_runner repository", 62)
     assert limit_after("true") == 120 + 5 * 62
     assert limit_after("true", timeout=70) == 70
+
+
+def test_tests_that_began_before_the_base_was_timed_get_its_limit(project, checkout, monkeypatch):
+    monkeypatch.setattr(time_limits, "_MARGIN", 0)
+    project.commit({"a.py": ""})
+    cache = {}
+    head = checkout(cache=cache, commands={"test_runner": "touch began; sleep 600"})
+
+    def time_the_base():
+        wait_until((project.root / "began").exists)
+        time_limits.record(cache, "test_runner repository", 0.2)
+
+    threading.Thread(target=time_the_base).start()
+    with pytest.raises(Stopped, match="timed out after 1 s"):
+        head.tests(head.projects[0])
 
 
 def test_an_empty_policy_is_refused_only_if_it_was_named(project):
