@@ -39,9 +39,12 @@ def _clone(address: str, folder: Path) -> None:
         print(f"Cloning {address} into {folder}, once.", file=sys.stderr)
         git = Git(Path(draft)).using(GIT_TERMINAL_PROMPT="0")
         try:
-            git("clone", "--quiet", "--recurse-submodules", "--", address, "clone")
+            git("clone", "--quiet", "--", address, "clone")
         except GitError as error:
             raise UsageError(f"{address} cannot be cloned. {advice}\n{error}") from error
+        # Few tasks need a submodule, so a failure is left to show in their tests. SSH would need the user's key.
+        by_https = ["-c", "url.https://github.com/.insteadOf=git@github.com:"]
+        git.succeeds("-C", "clone", *by_https, "submodule", "update", "--init")
         Path(draft, "clone").rename(folder)
 
 
