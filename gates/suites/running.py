@@ -8,6 +8,7 @@ from dataclasses import replace
 from gates.core.result import MissingTool
 from gates.core.test_results import Case, TestRun
 from gates.languages.base.project_shell import ProjectShell
+from gates.suites.coverage import is_measured_in_vain, is_report, without_coverage
 from gates.suites.failures import SCRIPT_SUFFIXES
 from gates.suites.steps import Step
 from gates.suites.test_files import candidates, holding_tests
@@ -17,12 +18,6 @@ from harness.sandbox.protocol import Result
 NOT_FOUND = 127  # the shell's exit code
 _NO_TESTS_CODE = 5  # of pytest and unittest
 _NO_TESTS = re.compile(r"No (tests|test files|specs) found")
-_COVERAGE_RUN = re.compile(r"(python3? -m )?coverage run( --[\w-]+(=\S+)?| -[ap])* (?=-m |\S+\.py\b)")
-_COVERAGE_REPORT = re.compile(r"(python3? -m )?(coverage|nyc|c8) (report|html|xml|json|lcov|combine|erase)\b[^&|;]*$")
-_COVERAGE_SETTINGS = (".coveragerc", "setup.cfg", "tox.ini", "pyproject.toml", "package.json", ".c8rc", ".c8rc.json")
-_THRESHOLD = re.compile(rb"fail.under|check.?coverage|--100\b|--rcfile|--nycrc", re.I)
-_NYC = re.compile(r"(nyc|c8)( --(?!require)[\w-]+(=\S+)?)* (?=(mocha|ava|tape|jasmine|node|npm) |(mocha|ava|jasmine)$)")
-_NYC_SETTINGS = (".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js", "nyc.config.cjs")
 _EXCLUDES = re.compile(r" --(ignore|deselect|exclude|testPathIgnore)| -[mk][ =]?[\"']?not ")
 _ABSENT = re.compile(r"(?<![\w./-])([\w.-]+): (?:command )?not found|command not found: ([\w.-]+)")
 
@@ -34,9 +29,9 @@ def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str
     """
     wanted = [step for step in steps if not step.needs_the_internet]
     if project.only:
-        wanted = [_without_coverage(project, step) for step in wanted if not step.only_checks]
-    elif _measures_coverage_in_vain(project, wanted):
-        wanted = [_without_coverage(project, step) for step in wanted if not _COVERAGE_REPORT.match(step.text)]
+        wanted = [without_coverage(project, step) for step in wanted if not step.only_checks]
+    elif is_measured_in_vain(project, wanted):
+        wanted = [without_coverage(project, step) for step in wanted if not is_report(step)]
     observed = []
     passed = 0
     for step in wanted:
@@ -80,29 +75,6 @@ def with_the_rest(
         rest = run_steps(replace(project, only=tuple(only)), own_steps, languages)
         run.cases |= {id: case for id, case in rest.cases.items() if case.path in left and id.startswith(case.path)}
     return run
-
-
-def _measures_coverage_in_vain(project: ProjectShell, steps: Sequence[Step]) -> bool:
-    """Whether the steps measure coverage, which can double a suite's time, and no threshold or other step uses it."""
-    of_coverage = (_COVERAGE_RUN, _NYC, _COVERAGE_REPORT)
-    others = [step for step in steps if not any(pattern.match(step.text) for pattern in of_coverage)]
-    if len(others) == len(steps) or any("cov" in step.text for step in others):
-        return False
-    texts = [step.text.encode() for step in steps]
-    texts += [project.read(path) or b"" for path in project.inherited(*_COVERAGE_SETTINGS)]
-    return not any(map(_THRESHOLD.search, texts))
-
-
-def _without_coverage(project: ProjectShell, step: Step) -> Step:
-    """The step without its coverage wrapper. A configured nyc is kept, as it may also load a compiler."""
-    settings = [project.read(path) or b"" for path in project.inherited(*_NYC_SETTINGS)]
-    packages = [project.read(path) or b"" for path in project.inherited("package.json")]
-    nyc_does_more = bool(settings) or any(re.search(rb'"nyc"\s*:\s*\{', content) for content in packages)
-    if measuring := _COVERAGE_RUN.match(step.text):
-        return Step("python " + step.text[measuring.end() :], step.folder, name=str(step))
-    if (measuring := _NYC.match(step.text)) and not nyc_does_more:
-        return Step(step.text[measuring.end() :], step.folder, name=str(step))
-    return step
 
 
 def missing_program(result: Result) -> str:
