@@ -62,6 +62,12 @@ from pkg._version import VERSION
     assert "not checked: dateutil, requests, turtles, yaml" in result.details
 
 
+def test_only_a_test_may_import_a_module_that_it_has_put_on_the_path(project, gate):
+    source = "import sys\n\n\ndef test_it(tmp_path):\n    sys.path.append(str(tmp_path))\n    import made.here\n"
+    project.commit({"pyproject.toml": ""}).write({"a.py": source, "tests/test_a.py": f"import invented\n{source}"})
+    assert set(said(gate("hallucination_guard"))) == {("a.py", 6), ("tests/test_a.py", 1)}
+
+
 def test_an_old_invention_does_not_block_but_a_new_dependency_that_is_not_installed_does(project, gate):
     project.commit({"pyproject.toml": "", ".gitignore": ".venv\n", "a.py": "import old_thing\n"})
     venv.create(project.root / ".venv", symlinks=True)

@@ -13,7 +13,7 @@ from gates.checks.hallucination.names import Guard, generated, invented, is_exam
 from gates.checks.hallucination.requirements import declares
 from gates.checks.hallucination.undeclared_python import undeclared_imports
 from gates.core.checkout import Checkout
-from gates.core.projects import Project, owners
+from gates.core.projects import Project, is_test, owners
 from gates.core.result import Finding
 from gates.languages.base.project_shell import ProjectShell, upwards
 from gates.languages.base.syntax_tree import ancestors, text, walk
@@ -29,6 +29,7 @@ _DIAGNOSTIC = re.compile(
     re.M,
 )
 _EXPECTED = re.compile(r"\b(ImportError|ModuleNotFoundError|AttributeError|(Base)?Exception)\b|^except\s*:")
+_EXTENDS_PATH = re.compile(r"\bsys\.(path|meta_path|modules)\b|syspath_?(prepend|insert)|addsitedir")
 _CONDITIONAL = re.compile(
     r"hasattr|getattr|find_spec|version|platform|implementation|os\.name|\b(PY|HAS|HAVE|IS|WIN)[A-Z_\d]*\b"
 )
@@ -165,7 +166,14 @@ def _provided_for(doubt: Doubt, column: int, source: bytes) -> bool:
     root = parse(doubt.path, source)
     point = (doubt.line - 1, column - 1)
     node = root and root.descendant_for_point_range(point, point)
-    return bool(node) and any(map(_tolerates, ancestors(node), [node, *ancestors(node)]))  # type: ignore[arg-type]
+    if not node:
+        return False
+    around = list(ancestors(node))
+    # A test may write a module, and put it on the path. Running the test shows whether it did.
+    functions = (each for each in around if each.type == "function_definition")
+    if is_test(doubt.path) and doubt.imported and any(_EXTENDS_PATH.search(text(each)) for each in functions):
+        return True
+    return any(map(_tolerates, around, [node, *around]))
 
 
 def _tolerates(outer: Node, inner: Node) -> bool:
