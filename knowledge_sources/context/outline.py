@@ -56,7 +56,7 @@ def _symbols(parent: Node, source: bytes, holders: tuple[int, ...], depth: int) 
         binds = node.type in _BINDINGS
         if (holds or binds or _LEAVES.fullmatch(node.type)) and (name := _name(node)):
             line = node.start_point.row + 1
-            if not (binds and holders):
+            if not (binds and (holders or name.startswith(("{", "[")))):  # no field, and no unpacked import
                 yield Definition(name, line, node.end_point.row + 1, _heading(node, source), holders)
             if holds:
                 yield from _symbols(node, source, (*holders, line), depth + 1)
@@ -74,7 +74,8 @@ def _name(node: Node) -> str:
 def _heading(node: Node, source: bytes) -> str:
     body = node.child_by_field_name("body")
     text = source[node.start_byte : min(body.start_byte if body else node.end_byte, node.start_byte + 400)]
-    heading = " ".join(_text(text if body else text.partition(b"\n")[0]).split()).replace("( ", "(").rstrip(":{ ")
+    lines = re.sub(rb"\(\s*\n\s*", b"(", text) if body else text.partition(b"\n")[0]
+    heading = " ".join(_text(lines).split()).rstrip(":{ ")
     return heading if len(heading) <= _WIDTH else heading[: _WIDTH - 3] + "..."
 
 

@@ -5,18 +5,30 @@ from collections import Counter
 
 import pytest
 
-from bench.contract_bench.task import BUNDLED, Task, load_tasks
+from bench.contract_bench.task import BUNDLED, REAL, Task, load_tasks
 from bench.contract_bench.task_setup import check_secrecy, staged
 from bench.contract_bench.trees import overlay
 from blackboard.errors import UsageError
 
 
-def test_the_suite(maestro):
-    tasks = maestro("bench", "list", "--json").json["tasks"]
+def test_the_real_tasks_are_manifests_of_many_projects(maestro):
+    listed = maestro("bench", "list", "--json").json["tasks"]
+    assert Counter(task["tier"] for task in listed) == {"quick": 20, "real": 60}
+    assert sum(bool(task["crosses"]) for task in listed) >= 10
+    assert all(task.tier == "quick" for task in load_tasks(names=["easy", "hard"]))
+    manual = (REAL.parents[1] / "docs/benchmarks.md").read_text()
+    for task in load_tasks(names=["real"]):
+        assert {file.name for file in task.folder.iterdir()} == {"task.yaml", "requirement.md"}
+        assert task.manifest.tests and "Hidden tests" not in task.requirement, task.id
+        assert f"({task.manifest.origin.address})" in manual, "each project is credited"
+
+
+def test_the_quick_tasks(maestro):
+    tasks = maestro("bench", "list", "quick", "--json").json["tasks"]
     assert Counter(task["difficulty"] for task in tasks) == {"easy": 6, "medium": 8, "hard": 6}
     assert sum(task["changes_interface"] for task in tasks) >= 6
     assert sum(len(task["languages"]) > 1 for task in tasks) >= 6
-    for task in load_tasks():
+    for task in load_tasks(names=["quick"]):
         assert len([path for path in task.reference if not path.startswith("tests/")]) >= 2, task.id
         assert task.mismatched not in (None, task.reference), task.id
 

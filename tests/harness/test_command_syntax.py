@@ -65,6 +65,10 @@ def test_a_rule_sees_a_command_through_any_wrapping_and_never_in_a_quoted_argume
     assert not caught(f"echo 'rm {flags} build'")
 
 
+def test_a_plain_dollar_may_end_a_substitution():
+    assert ["grep", "py$"] in [each.words for each in parse("ruff check $(git ls-files | grep py$); true").commands]
+
+
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_text_is_read_or_refused_with_a_reason(text):
     try:

@@ -4,6 +4,7 @@ import pytest
 
 from harness import open_harness
 from knowledge_sources.context.briefing import brief
+from knowledge_sources.context.outline import outline
 
 FILLER = {
     f"shop/part{n}.py": f"class Part{n}:\n    def __init__(self):\n        pass\n\n" + "# padding\n" * 400
@@ -65,3 +66,9 @@ def test_it_shows_the_function_that_is_quoted_called_or_cited(project, about, sh
         briefing = brief(harness, about, [], room=1500)
     assert any(shown in each.text for each in briefing.excerpts), briefing.excerpts
     assert briefing.conventions == {"CLAUDE.md": "Cents."}
+
+
+def test_an_outline_keeps_a_pattern_as_it_is_and_leaves_out_an_unpacked_import():
+    python = outline("a.py", b"INDENT = compile(r'( *)')\n\n\ndef add(\n    a,\n): pass\n")
+    assert [each.heading for each in python] == ["INDENT = compile(r'( *)')", "def add(a, )"]
+    assert [each.name for each in outline("a.js", b"const {\n  a\n} = require('a');\nconst b = 1;\n")] == ["b"]

@@ -84,6 +84,7 @@ def test_reading_searching_and_listing_stay_short_and_say_how_to_go_on(project, 
     assert Reading(harness, numbered=True).read_file("pkg/long.py", 7, 7) == "[lines 7-7 of 1000]\n7\tN7 = 7\n"
     assert "has 1000" in reading.read_file("pkg/long.py", 2000) and len(reading.read_file("min.js")) < 2100
     assert reading.list_files("pkg") == "pkg/many/ (250 files)\npkg/long.py"
+    assert reading.search(r"\bN5 ", glob="{short,long}.{js,py}") == "pkg/long.py\n5: N5 = 5"
     assert reading.search(r"\bN5\d{0} ", glob="*.py", context=1) == "pkg/long.py\n4: N4 = 4\n5: N5 = 5\n6: N6 = 6"
     assert "170 more lines in 170 files" in reading.search("needle")
     assert reading.search("f(").startswith("Error in the pattern") and reading.search("zzz") == "Nothing matches."

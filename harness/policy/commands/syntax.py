@@ -54,6 +54,9 @@ def parse(script: str) -> Script:
     if signs := sorted(node.start_byte for node in descendants(root) if _is_stray_comparison(node)):
         source = b"\\".join(source[start:end] for start, end in itertools.pairwise([0, *signs, len(source)]))
         root = _tree(source)
+    if root.has_error:  # The grammar takes a plain `$` before `)`, as in `$(grep py$)`, for an expansion.
+        source = re.sub(rb"(?<![\\$])\$(?=\))", rb"\\$", source)
+        root = _tree(source)
     if root.has_error:
         raise OpaqueCommand(
             "it cannot be parsed as bash. Check its quotes and brackets, or split it into simpler commands"

@@ -1,9 +1,11 @@
 """Tools for the files of a workspace."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import islice, product
 from pathlib import PurePosixPath
 
 from harness.actions.harness import Harness
@@ -67,10 +69,17 @@ class Reading:
             return f"Error in the pattern: {cause}" if cause else "Nothing matches."
         rows = [row for line in found.split("\n") if len(row := line.split("\0", 2)) == 3]
         try:
-            wanted = {path for path in {row[0] for row in rows} if covers([glob or "**"], path)}
+            wanted = {path for path in {row[0] for row in rows} if covers(_alternatives(glob or "**"), path)}
         except ValueError as error:
             raise Refused(f"{glob!r} is no glob.") from error
         return _grouped([row for row in rows if row[0] in wanted], _MATCHES * (3 if context else 1))
+
+
+def _alternatives(glob: str) -> list[str]:
+    """The patterns that `*.{js,ts}` stands for."""
+    parts = re.split(r"\{([^{}]*,[^{}]*)\}", glob)
+    choices = [part.split(",") if index % 2 else [part] for index, part in enumerate(parts)]
+    return ["".join(each) for each in islice(product(*choices), _LISTED)]
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,10 @@ CASES = {
         {"pyproject.toml": '[tool.uv]\ndev-dependencies = ["a"]\n[tool.pdm.dev-dependencies]\ntest = ["b"]\n'},
         [".: a b"],
     ),
+    "a hatch environment that inherits": (
+        {"pyproject.toml": '[tool.hatch.envs]\ndefault.dependencies = ["a"]\ntest.extra-dependencies = ["b"]\n'},
+        [".: a b"],
+    ),
     "setup.py": ({"setup.py": "setup(extras_require={'tests': ['a'], 'dev': []})"}, [".: --editable '.[tests]'"]),
     "poetry": (
         {"pyproject.toml": '[tool.poetry.dependencies]\na = "^1"\n[tool.poetry.group.dev.dependencies]\nb = "*"\n'},

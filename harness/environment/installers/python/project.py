@@ -124,9 +124,10 @@ class PythonProject:
 
     def _hatch_requirements(self) -> list[str]:
         environments = self.tool("hatch").get("envs", {})
-        block: Any = next(
-            (environments[name] for name in ("hatch-test", *FOR_TESTS, "default") if name in environments), {}
-        )
+        name = next((name for name in ("hatch-test", *FOR_TESTS) if name in environments), "default")
+        block = environments.get(name, {})
+        if name != "hatch-test" and not block.get("detached"):  # It inherits what it does not set.
+            block = environments.get(block.get("template", "default"), {}) | block
         listed = [*block.get("dependencies", []), *block.get("extra-dependencies", [])]
         listed += [entry for extra in block.get("features", []) for entry in self.extras.get(extra, [])]
         return [entry for entry in listed if parse_requirement(entry)]
