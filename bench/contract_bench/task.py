@@ -116,8 +116,8 @@ class Task:
 
     def files(self, tree: Literal["start", "reference", "hidden"]) -> dict[str, bytes]:
         if self._real_change and tree != "start":
-            own = {path: each for path, each in self._real_change.items() if is_test_side(path) == (tree == "hidden")}
-            return {path: content for path, content in own.items() if content is not None}
+            written = {path: content for path, content in self._real_change.items() if content is not None}
+            return {path: each for path, each in written.items() if is_hidden(path, each) == (tree == "hidden")}
         root = self.folder / tree
         paths = (path.relative_to(root) for path in sorted(root.rglob("*")) if path.is_file())
         return {path.as_posix(): (root / path).read_bytes() for path in paths if _LITTER.isdisjoint(path.parts)}
@@ -147,6 +147,14 @@ class Task:
             commits = [manifest.origin.commit, manifest.origin.solved]
             return digest(repr([self.requirement, commits, manifest.tests, manifest.excused, manifest.must_pass]))
         return digest(repr([self.requirement, manifest.must_pass, self.files("start"), self.files("hidden")]))
+
+
+def is_hidden(path: str, content: bytes | None) -> bool:
+    """Whether a file of a real change belongs to its tests. A module that is only named `tests.py` does not."""
+    folder, _, name = path.rpartition("/")
+    if name in ("test.py", "tests.py") and not is_test_side(f"{folder}/"):
+        return b"assert" in (content or b"")
+    return is_test_side(path)
 
 
 def load_tasks(folder: Path | None = None, names: Sequence[str] = (), clones: Path | None = None) -> list[Task]:

@@ -23,6 +23,7 @@ def main(
     names: Annotated[list[str] | None, typer.Argument(help="Repositories, without the owner. Default: all.")] = None,
     clones: Annotated[Path | None, typer.Option(help="Where the clones are, or are to be made.")] = None,
     commits: Annotated[int, typer.Option(min=1, help="How many of each repository.")] = 10,
+    commit: Annotated[list[str] | None, typer.Option(help="Of those, play only the one whose id starts so.")] = None,
     only: Annotated[Literal["right", "wrong"] | None, typer.Option(help="Play only these versions.")] = None,
 ) -> None:
     known = {repository.partition("/")[2]: repository for repository in REPOSITORIES}
@@ -32,13 +33,15 @@ def main(
     timed: list[Played] = []
     for name in names or known:
         clone = _clone(known[name], (clones or home_folder("bench", "verdicts")).resolve() / name)
-        for commit in islice(touching_code_and_tests(clone, REPOSITORIES[known[name]]), commits):
+        for merged in islice(touching_code_and_tests(clone, REPOSITORIES[known[name]]), commits):
+            if commit and not merged.id.startswith(tuple(commit)):
+                continue
             if only != "wrong":
-                result, played = _right(commit)
+                result, played = _right(merged)
                 counts[result] += 1
                 timed.append(played)
             if only != "right":
-                counts.update(_wrong(commit))
+                counts.update(_wrong(merged))
     raise typer.Exit(0 if _summary(counts, timed) else 1)
 
 

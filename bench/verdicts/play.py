@@ -18,6 +18,7 @@ from gates.checks.proof.gate import PROOF
 from harness.git.command import Git
 
 _OFF = {"enabled": False}
+_NO_HUMAN_GATE = {"agents": {"backend_agent": {"human_gate": [{"action_pattern": "DELETE > 999999 lines"}]}}}
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Played:
 
 
 def play(commit: MergedCommit, files: Files, keeps_behaviour: bool = False, lint: bool = True) -> Played:
-    """The plan lists every test file that the commit touches. There is no reviewer, no critic and no retry."""
+    """The plan lists every test file that the commit touches. There is no reviewer, critic, human gate or retry."""
     Git(commit.clone)("checkout", "--quiet", "--detach", commit.parent)
     with tempfile.TemporaryDirectory(prefix="verdicts-") as name:
         folder = Path(name)
@@ -50,7 +51,8 @@ def play(commit: MergedCommit, files: Files, keeps_behaviour: bool = False, lint
         }
         (folder / "plan.yaml").write_text(json.dumps([task | exemptions]))
         (folder / "config.yaml").write_text(json.dumps(config))
-        flags = [f"--repo={commit.clone}", f"--plan={folder / 'plan.yaml'}", f"--config={folder / 'config.yaml'}"]
+        (folder / "policy.yaml").write_text(json.dumps(_NO_HUMAN_GATE))
+        flags = [f"--repo={commit.clone}", *(f"--{kind}={folder / kind}.yaml" for kind in ("plan", "config", "policy"))]
         command = [sys.executable, "-P", "-m", "controller", "run", "--json", *flags]
         summary = json.loads(subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).stdout)
     if "error" in summary:

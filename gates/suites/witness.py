@@ -117,7 +117,9 @@ def _selectors(id: str) -> set[tuple[str, str]]:
 
 
 def _preload(hooks: Path) -> str:
-    return f'--require "{hooks / "preload.cjs"}"'
+    """Node before 12 takes quotes in NODE_OPTIONS for a part of the path, so there are none unless they are needed."""
+    path = str(hooks / "preload.cjs")
+    return f'--require "{path}"' if re.search(r"\s", path) else f"--require {path}"
 
 
 def _node_options(step: Step, hooks: Path) -> str:

@@ -34,7 +34,7 @@ class ScopeRequests:
             except ValueError as error:
                 raise Refused(f"{path!r} is no path pattern. Write it as in a .gitignore file.") from error
         if all(self.validator.on_path(path).effect == "allowed" for path in paths):
-            return "You may write these already."
+            return "You may write these."
         if objection := self.extend(paths, reason[:2000]):
             self.work.journal.defer(lambda tx: setattr(tx.get(Attempt, self.attempt.id), "blocked", objection))
             raise Refused(f"{objection} Do what can be done within your scope, and say in your summary what is left.")

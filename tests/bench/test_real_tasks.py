@@ -8,7 +8,7 @@ import yaml
 
 from bench.contract_bench.mining.derived import is_multi
 from bench.contract_bench.scoring.project_tests import faults_in
-from bench.contract_bench.task import Manifest, load_tasks
+from bench.contract_bench.task import Manifest, is_hidden, load_tasks
 from bench.contract_bench.trees import lay_out
 from controller.demo.scripted_model import HttpError, call
 from gates.core.test_results import Case
@@ -141,6 +141,11 @@ def test_a_passing_result_that_was_refused_is_counted(maestro, scripted, history
     assert (result["ending"], result["withheld_passing"]) == ("gave_up", True), ran
     [row] = maestro("bench", "report", "--json").json["comparisons"][0]["rows"]
     assert (row["measures"]["false_refusal"]["value"], row["measures"]["pass_at_1"]["value"]) == (1, 0)
+
+
+def test_a_module_that_is_only_named_like_tests_is_part_of_the_solution():
+    assert not is_hidden("src/lib/tests.py", b"def test_odd(n):\n    return n % 2\n")
+    assert is_hidden("shop/tests.py", b"def test_odd():\n    assert odd(1)\n") and is_hidden("tests/test.py", b"")
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,10 @@ from bench.contract_bench.mining.derived import is_multi, manifest_for, save
 from bench.contract_bench.mining.instances import Instance
 from bench.contract_bench.origins import clone_of, reading
 from bench.contract_bench.results import TrialResult
-from bench.contract_bench.task import Origin
+from bench.contract_bench.task import Origin, is_hidden
 from bench.contract_bench.trees import write_files
 from blackboard.errors import UsageError
 from gates.checks.integrity.outline import outline
-from gates.checks.proof.change import is_test_side
 from harness.git.command import GitError
 
 _NAMED_ONLY = re.compile(r"^Binary files .* differ$", re.M)  # a patch that holds no content for its file
@@ -45,7 +44,7 @@ def _make(instance: Instance, clone: Path, suite: Path, pip: list[str]) -> None:
         changes = reader.changes(start, reader.git("write-tree"))
         listed = instance.fail_to_pass + instance.pass_to_pass
         files = set(reader.git.paths("ls-files"))
-    hidden = {path: content for path, content in changes.items() if is_test_side(path)}
+    hidden = {path: content for path, content in changes.items() if is_hidden(path, content)}
     manifest = manifest_for(Origin(repo=clone, commit=instance.base_commit), changes, instance.requirement, pip)
     manifest.deletes = [path for path, content in changes.items() if content is None]
     manifest.must_pass = [id for id in listed if id.partition("::")[0] in files and _is_whole(id)]

@@ -3,7 +3,7 @@
 const fs = require("fs");
 const Module = require("module");
 const path = require("path");
-const threads = require("worker_threads");
+const threads = Module.builtinModules.includes("worker_threads") ? require("worker_threads") : { isMainThread: true };
 const witness = require("./witness.cjs");
 const observers = require("./observers.cjs");
 

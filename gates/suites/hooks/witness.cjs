@@ -1,5 +1,5 @@
 // Writes down what happens to each test, as it happens. `gates/suites/witness.py` reads it.
-// The files in this folder are copied to where the tests run. They must suit Node 12.
+// The files in this folder are copied to where the tests run. They must suit Node 10.
 const { appendFileSync, existsSync } = require("fs");
 const settings = require("./settings.json");
 

@@ -167,7 +167,7 @@ class Toolbox:
 
     def _ends_of(self, text: str) -> str:
         """Both ends of a long result. A command says what it does first, and how it went last."""
-        kept = MAX_RESULT_CHARACTERS // 4
+        kept = MAX_RESULT_CHARACTERS // 2 - 100
         number = len(self._long_outputs) + 1
         notice = f"[... {len(text) - 2 * kept:,} characters cut: read_output({number}, {kept}) shows them ...]"
         return f"{text[:kept]}\n{notice}\n{text[-kept:]}"

@@ -76,6 +76,15 @@ def test_mocha_does_not_wait_for_a_server_that_a_failed_test_left_open(project, 
 
 
 @needs("npm")
+def test_node_10_reports_each_test(project, maestro):
+    manifest = {"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "5.2.0"}}
+    source = 'it("is old", () => require("assert")(process.version.startsWith("v10.")));\n'
+    project.commit({".nvmrc": "10", "package.json": json.dumps(manifest), "test/a.js": source})
+    ran = maestro("doctor", "--tests", "--offline", "--json", "--repo", project.root)
+    assert ran.json["tests"]["passed"] == 1, ran
+
+
+@needs("npm")
 def test_an_old_failure_does_not_hide_that_the_runner_was_cut_short(project, gate, runners):
     project.commit({"test/a.js": GLOBALS + 'it("last", () => {});\n'} | package(test="mocha"))
     (project.root / "node_modules").symlink_to(runners)
