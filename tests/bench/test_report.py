@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -67,8 +68,12 @@ def test_a_result_of_a_later_format_is_refused(tmp_path):
         load_results(tmp_path)
 
 
-def test_the_published_results_open_and_say_what_the_manual_says():
-    results = load_results(Path(__file__).parents[2] / "docs/results/smol")
-    endings = sorted((each.trial.system, each.ending) for each in results)
-    assert endings == [("maestro", "limit")] * 6 + [("single", "done")] * 6
-    assert all(each.score.tests for each in results)  # each left a hidden test failing
+def test_a_result_that_the_release_stored_opens():
+    [stored] = load_results(Path(__file__).with_name("stored"))
+    assert (stored.ending, len(stored.score.tests), stored.false_refusal) == ("limit", 3, False)
+
+
+def test_the_published_results_say_what_the_manual_says():
+    results = load_results(Path(__file__).parents[2] / "docs/results/relay")
+    assert Counter(each.trial.system for each in results if each.passed) == {"maestro": 7, "single": 8, "groupchat": 8}
+    assert len(results) == 24 and not any(each.false_done or each.false_refusal for each in results)
