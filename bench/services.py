@@ -1,4 +1,4 @@
-"""What services cost: `python -m bench.services`. `python -m bench.projects` reports the same figures."""
+"""What services cost: `python -m bench.services`."""
 
 import json
 import os

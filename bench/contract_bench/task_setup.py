@@ -33,7 +33,7 @@ def staged(task: Task, sandbox_kind: str = "auto") -> Iterator[Scorer]:
         repo = folder / "project"
         store, base = store_from(lay_out(task, repo), folder / "scoring")
         provide(task, repo)
-        settings = SandboxSettings(install=task.manifest.origin is not None)
+        settings = SandboxSettings(install=task.manifest.format > 1)  # Format 1 names its packages under `pip`.
         dependencies = Dependencies(store, repo, base, sandbox, settings)
         gates = GateEnvironment(store, sandbox, dependencies.environment, GateSettings(timeout=SECONDS), {})
         yield Scorer(task, repo, base, gates)

@@ -104,10 +104,11 @@ def test_a_node_project_is_mined_and_played(maestro, project):
 
 
 @pytest.mark.extended
-def test_a_task_that_the_release_mined_still_verifies(maestro, history):
+@pytest.mark.parametrize("must_pass", [["tests/test_n.py::test_old", "tests/test_n.py::test_n"], []])
+def test_a_task_that_the_release_mined_still_verifies(maestro, history, must_pass):
     origin = {"repo": str(history.root), "commit": history.git("rev-parse", "HEAD^").strip()}
     manifest = {"format": 1, "title": "One", "difficulty": "easy", "origin": origin, "deletes": ["old.txt"]}
-    manifest["must_pass"] = ["tests/test_n.py::test_old", "tests/test_n.py::test_n"]
+    manifest["must_pass"] = must_pass
     trees = {("hidden/" if "test" in path else "reference/") + path: text for path, text in version(1, "a.N").items()}
     Project(maestro.home / "suite/one").write(trees | {"task.yaml": yaml.safe_dump(manifest), "requirement.md": "One"})
     assert maestro("bench", "verify", "--suite", "suite").code == 0

@@ -33,7 +33,7 @@ def manifest_for(origin: Origin, changed: Collection[str], requirement: str, pip
     sources = source_files(changed)
     difficulty: Difficulty = "easy" if len(sources) <= 3 else "medium" if len(sources) <= 5 else "hard"
     return Manifest(
-        format=2 if origin.solved else 1,
+        format=2,
         title=requirement.strip().partition("\n")[0][:100],
         difficulty=difficulty,
         languages=sorted({_LANGUAGES.get(file.suffix, file.suffix[1:]) for file in sources}),

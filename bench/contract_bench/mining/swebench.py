@@ -49,7 +49,6 @@ def _make(instance: Instance, clone: Path, suite: Path, pip: list[str]) -> None:
     manifest.deletes = [path for path, content in changes.items() if content is None]
     manifest.must_pass = [id for id in listed if id.partition("::")[0] in files and _is_whole(id)]
     if not set(manifest.must_pass) & set(instance.fail_to_pass):  # Its tests have another runner's names.
-        manifest.format = 2
         manifest.tests = {path: 1 for path, content in hidden.items() if outline(path, content)}
     if not manifest.test_files:
         raise UsageError("none of its tests can be found")

@@ -13,12 +13,12 @@ HIDDEN = "hidden_tests"
 def failing_bundled_tests(shell: Shell, hidden: list[str], must_pass: list[str], seconds: float) -> list[str]:
     """Each test that did not pass, with why. One that is skipped, or not reported, has failed."""
     named = sorted({id.partition("::")[0] for id in must_pass})
-    outcomes, output = _pytest(shell, named or list(filter(_is_collected, hidden)), seconds)
+    outcomes, output = _pytest(shell, named or list(filter(is_collected, hidden)), seconds)
     failing = {id: outcomes.get(id, "it did not run") for id in must_pass or outcomes}
     return [f"{id}: {why}" for id, why in failing.items() if why] if failing else [f"no test ran: {output}"]
 
 
-def _is_collected(path: str) -> bool:
+def is_collected(path: str) -> bool:
     return any(PurePosixPath(path).match(pattern) for pattern in ("test_*.py", "*_test.py", "tests.py"))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from bench.contract_bench.scoring.bundled_tests import HIDDEN, failing_bundled_tests
+from bench.contract_bench.scoring.bundled_tests import HIDDEN, failing_bundled_tests, is_collected
 from bench.contract_bench.scoring.project_tests import Cases, faults_in, run_files
 from bench.contract_bench.task import Task
 from bench.contract_bench.trees import overlay
@@ -56,9 +56,12 @@ class Scorer:
     def failing_tests(self, commit: str) -> list[str]:
         """Each hidden test that does not pass, with why."""
         manifest = self.task.manifest
-        if manifest.origin:
-            return faults_in(self.run_tests(commit, manifest.test_files), manifest)
         hidden = self.task.files("hidden")
+        if manifest.origin:
+            if not manifest.test_files:
+                manifest = manifest.model_copy(update={"tests": dict.fromkeys(filter(is_collected, hidden), 1)})
+            cases = self.run_tests(commit, manifest.test_files)
+            return faults_in(cases, manifest) if cases else ["no test ran: the task names none"]
         planted = dict.fromkeys(path for path in self.store.files(commit) if path.startswith(f"{HIDDEN}/"))
         with self.gates.checkout(overlay(self.store, commit, {**planted, **hidden})) as checkout:
             return failing_bundled_tests(checkout.shell, list(hidden), manifest.must_pass, SECONDS)
