@@ -35,7 +35,7 @@ providers._get_local_constants = lambda: providers._local_constants
 def pytest_collection_modifyitems(items):
     """Sorts the tests into the tiers that pyproject.toml describes."""
     for item in items:
-        if "maestro" in item.fixturenames:
+        if {"maestro", "gates", "checkout"} & set(item.fixturenames):
             item.add_marker("command")
         missing = [name for mark in item.iter_markers("extended") for name in mark.kwargs.get("missing", ())]
         if missing and not os.environ.get("REQUIRE_ALL_TESTS"):

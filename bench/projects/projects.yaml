@@ -163,9 +163,9 @@ projects:
   commit: 11308c0bb5cb4a4bc3bfcbdc5c03177b097423e6
   shape: pnpm, vitest
   by_hand:
-    passed: 485
+    passed: 487
     setup: the packages that Maestro installed from the lock
-    test: vitest run
+    test: vitest run --typecheck
   first_try: 485
 - repository: tj/connect-redis
   commit: 473bc4abdb5102e89482dc4904e3099009c7be1a

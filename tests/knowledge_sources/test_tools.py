@@ -13,7 +13,7 @@ from knowledge_sources.agent.llm.messages import ToolCall
 from knowledge_sources.agent.tools.feedback import near_miss, new_syntax_error
 from knowledge_sources.agent.tools.files import Reading, Writing
 from knowledge_sources.agent.tools.source_text import SourceText
-from knowledge_sources.agent.tools.toolbox import Toolbox
+from knowledge_sources.agent.tools.toolbox import MAX_RESULT_CHARACTERS, Toolbox
 
 
 def edited(data, old, new):
@@ -113,7 +113,8 @@ def test_a_long_result_can_be_paged_and_a_takeover_is_told_the_same(project, age
     project.commit({})
     harness = agent_workspace()
     first = use(Toolbox(Journal(board, "job"), harness, [count], finish, notes=lambda: notes), "count")
-    assert first.startswith("0\n1\n") and "\n8999\n" in first and first.endswith("A note") and len(first) < 9000
+    assert first.startswith("0\n1\n") and "\n8999\n" in first and first.endswith("A note")
+    assert len(first) < MAX_RESULT_CHARACTERS
 
     takeover = Toolbox(Journal(board, "job"), harness, [], finish, notes=lambda: notes)
     assert use(takeover, "count") == first
