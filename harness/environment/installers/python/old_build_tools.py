@@ -30,8 +30,9 @@ def preamble(constraints: set[str]) -> str:
         return ""
     lines = [
         f"printf '%s\\n' {shlex.join(sorted(constraints))} > {_FILE}",
-        # pip reads the first for its builds before 25.3, and the second from then on.
-        f"export PIP_CONSTRAINT={_FILE} PIP_BUILD_CONSTRAINT={_FILE} UV_BUILD_CONSTRAINT={_FILE}",
+        # Before 25.3, pip reads this one for its builds. It may hold the user's own files too.
+        f'export PIP_CONSTRAINT="$PIP_CONSTRAINT "{_FILE}',
+        f"export PIP_BUILD_CONSTRAINT={_FILE} UV_BUILD_CONSTRAINT={_FILE}",
         # Before 23.1, pip builds a plain setup.py with the virtual environment's own setuptools.
         f"if python -c 'import setuptools' 2>/dev/null; then {PIP} --quiet setuptools; fi",
     ]
