@@ -21,5 +21,6 @@ class Unconfined:
         # /proc shows only the variables that a process started with, so the watching shell, which exports the mark
         # later, does not find itself here.
         marked = f"$(command -p grep -lszxF {mark} /proc/[0-9]*/environ | command -p cut -d/ -f3)"
-        first = first_process(f"kill -9 {marked} 0", setup=f"export {mark}")
+        # The command's death brings TERM, which must not spare the rest of the list.
+        first = first_process(f"trap '' TERM; kill -9 {marked} 0", setup=f"export {mark}")
         return run_process(replace(command, argv=[*first, *command.argv]), self._limits, mark=mark)

@@ -13,6 +13,7 @@ import pytest
 
 from blackboard.errors import LeaseLost, UsageError
 from harness.sandbox.cancellation import Cancellation
+from harness.sandbox.parent_watchdog import IN_PID_NAMESPACE
 from harness.sandbox.registry import SANDBOXES, probe
 from harness.sandbox.settings import Limits
 from tests.harness.sandbox.engines import ENGINES
@@ -24,9 +25,9 @@ with_none_too = pytest.mark.parametrize("engine", [*ENGINES, "none"], indirect=T
 def running(mark):
     """The command lines on this machine that hold the mark."""
     lines = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
+    for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            lines.append(path.read_bytes())
+            lines.append((folder / "cmdline").read_bytes())
     return [line for line in lines if mark.encode() in line]
 
 
@@ -146,6 +147,16 @@ def test_a_command_ends_though_its_worker_died_before_bubblewrap_began(tmp_path,
     assert running(mark)
     go.touch()
     wait_until(lambda: not running(mark))
+
+
+def test_a_command_ends_though_it_began_after_the_worker_was_seen_to_die():
+    shell, flag, script, name = IN_PID_NAMESPACE
+    pause = "n=0; while [ $n -lt 20000 ]; do n=$((n + 1)); done"  # with no process that could be killed
+    late = script.replace("(exec", f"{pause}; (exec")
+    assert late != script
+    namespace = ["bwrap", "--unshare-all", "--die-with-parent", "--as-pid-1", "--ro-bind", "/", "/", "--dev", "/dev"]
+    ended = subprocess.run([*namespace, shell, flag, late, name, "sleep", "20"], stdin=subprocess.DEVNULL, check=False)
+    assert ended.returncode == 137
 
 
 @pytest.fixture
