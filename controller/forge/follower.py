@@ -116,9 +116,21 @@ class Follower:
 
     def _step(self) -> bool:
         """Do the next thing that is due. False if there is nothing to do but wait."""
+        pull = self._pull_while_open()
+        try:
+            return self._work_on(pull)
+        except UsageError:
+            self._pull_while_open()  # The cause may be that it was merged or closed meanwhile.
+            raise
+
+    def _pull_while_open(self) -> Pull | None:
+        """The run's pull request, if it has one. Stops the follower if that is merged or closed."""
         pull = own_pull(self.board, self.remote)
         if pull and pull.state != "open":
             raise _Stop(f"{pull.url} is {pull.state}.", 0)
+        return pull
+
+    def _work_on(self, pull: Pull | None) -> bool:
         if is_going_on(self.board):  # Another process is at work on it.
             return False
         if not self.board.run().has_ended:

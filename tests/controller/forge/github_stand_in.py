@@ -38,6 +38,7 @@ class GitHubStandIn:
         self._checks = []
         self._logs = {}
         self._was_limited = False
+        self._looks_until_merge = 0
         stand_in = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -112,6 +113,10 @@ class GitHubStandIn:
         self._bare.git("reset", "--quiet", "--hard")
         self._bare.git("merge", "--quiet", "--no-ff", "--no-edit", pull["head"]["ref"])
 
+    def merge_after(self, looks):
+        """Merge a pull request just after it has been asked for this many more times."""
+        self._looks_until_merge = looks
+
     # The server
 
     def _answer(self, method, address, headers, content):
@@ -184,7 +189,7 @@ class GitHubStandIn:
                 wanted = query["state"], query["head"].removeprefix("owner:")
                 return 200, [each for each in self._pulls.values() if (each["state"], each["head"]["ref"]) == wanted]
             case "pulls/get":
-                return 200, self._pulls[number]
+                return 200, self._look_at_pull(number)
             case "pulls/create":
                 return self._create_pull(body)
             case "pulls/update":
@@ -195,6 +200,13 @@ class GitHubStandIn:
             case "repos/get-combined-status-for-ref":
                 return 200, {"statuses": [{"state": "success", "context": "other"}]}
         raise AssertionError(f"The stand-in lacks {operation}")
+
+    def _look_at_pull(self, number):
+        seen = dict(self._pulls[number])
+        self._looks_until_merge -= 1
+        if self._looks_until_merge == 0:
+            self.merge(number)
+        return seen
 
     def _create_pull(self, body):
         if not self._bare.git("rev-list", f"{body['base']}..{body['head']}"):

@@ -6,6 +6,8 @@ import sys
 import time
 from unittest import mock
 
+import pytest
+
 from blackboard.model.steering import PullRequest
 from controller.forge.feedback import Feedback
 from controller.forge.pull_request import remote_of
@@ -125,3 +127,15 @@ def test_a_failed_run_is_a_draft_that_says_why_until_a_comment_puts_it_right(mae
     [(path, reply)] = patiently(lambda: forge.replies(number), follower)
     assert not path and "Dealt with in" in reply
     assert not forge.pull(number)["draft"] and forge.pull(number)["body"].startswith("**DONE.**")
+
+
+@pytest.mark.parametrize("forge", ["github_stand_in"], indirect=True)
+@pytest.mark.parametrize("looks", [1, 2, 3])
+def test_a_merge_in_the_middle_of_the_followers_step_is_no_error(maestro, project, forge, looks):
+    project.commit({"README": "x"}).git("push", "--quiet", forge.owners_url, "main")
+    flags = maestro.flags(project, [task()], agents=by_prompt(T1={"one.txt": "1"}), qa_gates=NO_TOOLS)
+    assert maestro("run", "--pr", *flags).code == 0
+    forge.merge_after(looks)
+    followed = maestro("pr", "--follow", "--interval", 0.1)
+    assert followed.code == 0, followed
+    assert maestro.events("FOLLOW")[-1].note == f"stopped following: {forge.url}/pull/1 is merged."
