@@ -145,7 +145,8 @@ def test_even_with_no_sandbox_the_browser_reaches_only_the_app_and_nothing_stays
         free.server_close()
         address = f"127.0.0.1:{other.server_port}"
         page = f"""<img src="http://{address}/image"> <img src="/moved"> <script>
-            new WebSocket("ws://{address}/socket"); fetch("http://{address}/call").catch(() => document.write("No"));
+            new WebSocket("ws://{address}/socket");
+            fetch("http://{address}/call").catch(() => document.body.append("No"));
             </script>"""
         moved = (
             f'if (request.url === "/moved") return response.writeHead(302, {{ location: "http://{address}" }}).end();'
