@@ -24,7 +24,7 @@ from controller.views.text.excerpts import assertion_first
 from harness.policy.settings import Policy
 from knowledge_sources.settings import Settings
 from knowledge_sources.source import Bid
-from knowledge_sources.verification.turns import next_judge
+from knowledge_sources.verification.turns import judges_due
 
 OFFER = {"type": "offer"}
 
@@ -98,7 +98,7 @@ def validate(tx: Transaction, context: PhaseContext) -> State | None:
     epoch = epochs.current_epoch(tx)
     if epochs.awaiting_merge(tx, epoch):
         return None
-    if epoch.merged and next_judge(run, epoch):
+    if epoch.merged and judges_due(tx, run, epoch):
         return None
     if epoch.merged and not any(failure.blocks for failure in epoch.failures):
         return State.COMMIT

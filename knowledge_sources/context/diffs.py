@@ -3,17 +3,20 @@
 import re
 
 _HUNK = re.compile(r"@@ \S+ \+(\d+)")
+_REPEATS_THE_NAME = ("index ", "--- ", "+++ ")  # lines of a file's header that add nothing to its first
 
 
 def numbered(diff: str) -> str:
     """The patch with each line's number in the new file, which a model cannot count out for itself."""
     lines = []
-    number = 0
+    number = None  # in a file's header
     for line in diff.split("\n"):
         if hunk := _HUNK.match(line):
             number = int(hunk[1])
         elif line.startswith("diff --git "):
-            number = 0
+            number = None
+        elif number is None and line.startswith(_REPEATS_THE_NAME):
+            continue
         elif number and line.startswith((" ", "+")):
             line = f"{number} {line}"
             number = number + 1

@@ -1,4 +1,4 @@
-"""The review agent: judges the merged tree once the gates have passed it. It can block an epoch, never pass one."""
+"""The review agent: judges the merged tree. It can block an epoch, never pass one."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -43,7 +43,8 @@ class Reviewer:
 
     def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
         if epoch := awaiting(board, run, self.name):
-            yield Bid(job=f"review-{epoch.id}", subject=epoch.id)
+            again = "-again" if self.name in epoch.inspections else ""
+            yield Bid(job=f"review-{epoch.id}{again}", subject=epoch.id)
 
     def act(self, work: Work) -> Change:
         docket = Docket.of(work, work.board.get(Epoch, work.job.subject))
@@ -83,9 +84,7 @@ class Reviewer:
             requirement: list[Point] = [],  # noqa: B006
             rulings: list[Answer] = [],  # noqa: B006
         ) -> dict[str, Any]:
-            """Hand in the review: a judgement for each numbered criterion, in order; whether the change may land;
-            if it may not, the defects to fix first; and, where you were asked for them, each point of the
-            requirement and a ruling on each question."""
+            """Hand in the review, with a judgement for each numbered criterion, in order. Keep reasons short."""
             for defect in defects:
                 defect.path = harness.resolve(defect.path)
                 if defect.path not in changed and not harness.workspace.holds(defect.path):
@@ -100,8 +99,10 @@ class Reviewer:
         def opening() -> Opening:
             context = work.settings.agent(self.name).context_tokens or DEFAULT_CONTEXT_TOKENS
             diff, unshown = within(store.diff(epoch.base, epoch.merged, "--patch", "-M"), min(context, _DIFF))
-            in_the_diff = [path for path in changed if path not in unshown and store.read(epoch.base, path) is None]
-            briefing = brief(harness, work.run.requirement, changed, room=2000, shown_elsewhere=in_the_diff)
+            in_the_diff = [path for path in changed if path not in unshown]
+            new_files = [path for path in in_the_diff if store.read(epoch.base, path) is None]
+            # The diff is the code that matters, so there are no excerpts. A tiny repository is still shown whole.
+            briefing = brief(harness, work.run.requirement, changed, room=0, shown_elsewhere=new_files)
             tests = [
                 Edit(path, store.read(epoch.base, path), store.read(epoch.merged, path))
                 for path in changed
@@ -117,6 +118,7 @@ class Reviewer:
                 gaps=[*gaps_in(docket.found), *(f"In a test: {danger}" for danger in added_dangers(tests))],
                 contracts=work.board.all(Contract),
                 diff=diff,
+                in_the_diff=in_the_diff,
                 unshown=unshown,
             )
             system = render("reviewer", instructions=work.settings.agent(self.name).instructions)

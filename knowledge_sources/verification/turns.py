@@ -1,4 +1,4 @@
-"""VALID's judges take turns on the merged tree, cheapest first. The first to find a blocking failure ends it."""
+"""VALID's judges take turns on the merged tree, cheapest first. The first blocking failure ends it."""
 
 from blackboard.model.run import Attempt, Epoch, EpochOutcome, Evidence, Inspection, Run, State
 from blackboard.store.transaction import Reader, Transaction
@@ -6,13 +6,45 @@ from knowledge_sources.plugins import plugin_judges
 from knowledge_sources.settings import GATEKEEPER, REVIEWER, VALIDATOR, settings_of
 
 
-def next_judge(run: Run, epoch: Epoch) -> str | None:
-    if any(failure.blocks for failure in epoch.failures):
-        return None
-    judges = [VALIDATOR, GATEKEEPER, *plugin_judges()]
-    if settings_of(run).agent(REVIEWER).enabled:
-        judges.append(REVIEWER)
-    return next((judge for judge in judges if judge not in epoch.inspections), None)
+def judges_due(board: Reader, run: Run, epoch: Epoch) -> list[str]:
+    """Whose turn it is. VALID is over when it is nobody's."""
+    found = epoch.inspections
+    for turn in _turns(board, run, epoch):
+        if due := [judge for judge in turn if judge not in found]:
+            return due
+        if any(found[judge].blocking for judge in turn):
+            return []
+    # A review beside the suite was not asked what the suite has brought up since.
+    if REVIEWER in found and set(found[GATEKEEPER].disputes) - set(found[REVIEWER].disputes):
+        return [REVIEWER]
+    return []
+
+
+def _turns(board: Reader, run: Run, epoch: Epoch) -> list[list[str]]:
+    turns = [[judge] for judge in (VALIDATOR, GATEKEEPER, *plugin_judges())]
+    if not settings_of(run).agent(REVIEWER).enabled:
+        return turns
+    if reviews_beside_suite(board, epoch):
+        return [[VALIDATOR], [GATEKEEPER, REVIEWER]]
+    return [*turns, [REVIEWER]]
+
+
+def reviews_beside_suite(board: Reader, epoch: Epoch) -> bool:
+    """Whether the reviewer starts with the gatekeeper: the whole suite is still to run, and it need not know more.
+
+    An attempt that is alone in its epoch has had the whole suite. The answer must hold for all of VALID, so it rests
+    only on what was known before the merge.
+    """
+    if len(epoch.attempts) < 2 or plugin_judges():
+        return False
+    if any(_leaves_a_question(attempt.inspection) for attempt in merged_attempts(board, epoch.id)):
+        return False
+    return not any(each.walk_throughs for each in board.tree())  # The reviewer is shown how they went.
+
+
+def _leaves_a_question(inspection: Inspection) -> bool:
+    is_unsettled = any(proof.provisional for proof in inspection.proofs)
+    return bool(inspection.disputes) or is_unsettled or not all(each.allowed_by for each in inspection.expectations)
 
 
 def awaiting(board: Reader, run: Run, judge: str) -> Epoch | None:
@@ -20,7 +52,7 @@ def awaiting(board: Reader, run: Run, judge: str) -> Epoch | None:
     if run.state is not State.VALID:
         return None
     epoch = board.get(Epoch, str(run.epoch))
-    return epoch if epoch.merged and next_judge(run, epoch) == judge else None
+    return epoch if epoch.merged and judge in judges_due(board, run, epoch) else None
 
 
 def merged_attempts(board: Reader, epoch_id: str) -> list[Attempt]:

@@ -27,7 +27,7 @@ from knowledge_sources.context.notes import Concerns
 from knowledge_sources.prompting import as_yaml
 from knowledge_sources.runtime.worker import Worker
 from knowledge_sources.settings import settings_of
-from knowledge_sources.verification.turns import next_judge
+from knowledge_sources.verification.turns import judges_due
 
 Phase = Callable[[Transaction, PhaseContext], State | None]
 
@@ -58,7 +58,7 @@ def no_harness(stack: ExitStack) -> None:
 
     def commit_anyway(tx: Transaction, rules: PhaseContext) -> State | None:
         epoch = current_epoch(tx)
-        return State.COMMIT if epoch.merged and not next_judge(tx.run(), epoch) else validate(tx, rules)
+        return State.COMMIT if epoch.merged and not judges_due(tx, tx.run(), epoch) else validate(tx, rules)
 
     def on_path(validator: Validator, path: str) -> ActionDecision:
         return validator.denial(path) or ActionDecision("allowed", "no policy")

@@ -89,7 +89,7 @@ def _put_to(
         task=author.task,
         attempt=author.id,
         question=f"{author.task} changes what these tests expect: {names}. Does the requirement demand that?",
-        detail=render("changed_expectations", expectations=expectations),
+        detail=render("changed_expectations", expectations=expectations, in_the_diff=[]),
         covers=covers,
     )
     # A person is kept waiting for a test that was updated, or where the author says why. Not for one merely weakened.

@@ -10,11 +10,11 @@ from blackboard.model.requirements import Requirement, RequirementTree
 from blackboard.model.run import Attempt, AttemptStatus, Epoch, Evidence, Failure, Inspection
 from blackboard.model.steering import Instruction
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.settings import GATEKEEPER
+from knowledge_sources.settings import GATEKEEPER, REVIEWER
 from knowledge_sources.verification.rulings.disputes import charged_to
 from knowledge_sources.verification.rulings.instructions import node_of
 from knowledge_sources.verification.rulings.questions import Dispute
-from knowledge_sources.verification.turns import merged_attempts
+from knowledge_sources.verification.turns import merged_attempts, reviews_beside_suite
 
 
 class Judgement(BaseModel):
@@ -70,12 +70,17 @@ class Docket:
         complete = tree.complete_with(epoch.merged_tasks)
         is_last = len(complete) == len(tree.requirements)
         due = [each for each in complete if is_last or each.id in epoch.merged_tasks]
-        found = epoch.inspections.get(GATEKEEPER, Inspection())
+        attempts = merged_attempts(work.board, epoch.id)
+        landed = [each for each in work.board.all(Attempt) if each.status is AttemptStatus.COMMITTED]
+        if REVIEWER not in epoch.inspections and reviews_beside_suite(work.board, epoch):
+            found = _found_before_merge([*landed, *attempts])
+        else:
+            found = epoch.inspections.get(GATEKEEPER, Inspection())
         return cls(
             epoch=epoch,
             tree=tree,
-            attempts=merged_attempts(work.board, epoch.id),
-            landed=[each for each in work.board.all(Attempt) if each.status is AttemptStatus.COMMITTED],
+            attempts=attempts,
+            landed=landed,
             is_last=is_last,
             prose=[(each, criterion.text) for each in due for criterion in each.acceptance_criteria if criterion.text],
             instructions={number: work.run.instructions[number - 1] for number in epoch.instructions if is_last},
@@ -95,7 +100,7 @@ class Docket:
     def inspection(self, work: Work, review: Review) -> Inspection:
         everyone = [attempt.task for attempt in self.attempts]
         held = [*self.landed, *self.attempts]
-        inspection = Inspection()
+        inspection = Inspection(disputes=self.found.disputes)
         failures = inspection.failures
         for (requirement, text), judgement in zip(self.prose, review.criteria[: len(self.prose)], strict=True):
             inspection.evidence.append(
@@ -145,3 +150,12 @@ class Docket:
         if authors and not present:
             return charged_to(work, failure, authors[-1])
         return failure.model_copy(update={"blamed": present or [attempt.task for attempt in self.attempts]})
+
+
+def _found_before_merge(attempts: list[Attempt]) -> Inspection:
+    """What proof found in each task's latest attempt."""
+    latest = {each.task: each.inspection for each in sorted(attempts, key=lambda attempt: attempt.number)}.values()
+    return Inspection(
+        proofs=[proof for each in latest for proof in each.proofs],
+        expectations=[expectation for each in latest for expectation in each.expectations],
+    )
