@@ -71,6 +71,7 @@ def converse(
         if earlier and any(call.name == earlier.ending.name for call in reply.calls):
             raise PlannedAgain("it planned again")
         history.append(reply.as_message())
+        toolbox.begin_reply()
         return reply
 
     def perform(call: ToolCall, cut_off: bool) -> str:

@@ -153,10 +153,11 @@ class _Session:
         )
         self.contracts = ContractTools(work, attempt.id)
 
-    def finish(self, summary: str, explanation: str = "", commit_message: str = "") -> dict[str, Any]:
-        """End your work and send it to the gates. Say what you changed. Give `explanation` only if no test could
-        tell your change, if nothing was needed, or if you changed what an existing test expects. `commit_message`
-        is for maintainers: a subject in the style of the log, then why the whole change is made."""
+    def finish(
+        self, summary: str, explanation: str = "", commit_message: str = "", unless_failed: bool = False
+    ) -> dict[str, Any]:
+        """Send your work to the gates. Say what you changed. `explanation`: only if no test could tell, nothing was
+        needed, or you changed what a test expects. `commit_message`: a subject in the style of the log, then why."""
         summary = cut(summary, MAX_NOTE_CHARACTERS)
         if self.attempt.agent == TESTER:
             summary += f"\n\n{self._trial()}"

@@ -85,8 +85,7 @@ class Planner:
             amends: bool = False,
             dropped_criteria: list[str] = [],  # noqa: B006
         ) -> dict[str, Any]:
-            """Hand in the plan. `left_out` has each part of the requirement that it does not cover, with why. The user
-            is asked to agree to those. With `amends`, give only what you change in the plan that was just refused."""
+            """Hand in the plan. With `amends`, give only what you change in one that was refused."""
             draft = Draft(tasks=tasks, contracts=contracts, assumptions=assumptions, left_out=left_out)
             draft.dropped_criteria = dropped_criteria
             if amends and not refused:
@@ -122,8 +121,7 @@ class Planner:
             work.journal.defer(lambda tx: tx.run().assumptions.append(agreed))
 
         def ask_user(question: str) -> str:
-            """Ask the person who set the job, who may be away for hours. Only for a contradiction, or a choice that is
-            costly to get wrong. Say what you would do, so that a yes is an answer."""
+            """Ask the user, who may be away for hours. Say what you would do, so that a yes is an answer."""
             if len(question) > _LONGEST_QUESTION:
                 raise Refused(f"A question has at most {_LONGEST_QUESTION} characters.")
             approval = work.ask(question)

@@ -40,6 +40,26 @@ def test_each_request_starts_with_the_one_before_and_the_scope_holds(maestro, pr
     assert (replayed.code, len(model.requests)) == (0, 3), replayed
 
 
+FINISH_UNLESS_FAILED = call("finish", summary="Done", unless_failed=True)
+TRY_IT = call("run", command="python -c 'from calc import *; 1 / double(4)'")
+
+
+def test_one_reply_can_plan_write_try_and_finish(maestro, project, scripted):
+    model = scripted({"You plan": [together(PLAN, WRITE, TRY_IT, FINISH_UNLESS_FAILED)]})
+    run(maestro, project)
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize("failing", [TRY_IT, call("edit_file", path="calc.py", old="absent", new="x")])
+def test_a_failure_puts_off_the_finish_of_its_own_reply_only(maestro, project, scripted, failing):
+    first = together(PLAN, failing, FINISH_UNLESS_FAILED)
+    model = scripted({"You plan": [first], "Your task": [together(WRITE, TRY_IT, FINISH_UNLESS_FAILED)]})
+    ran = run(maestro, project)
+    _, second = model.requests
+    assert second["messages"][-1]["content"] == "Not finished, as a call before it failed."
+    assert maestro("replay", ran.json["run_id"]).code == 0
+
+
 def test_a_model_that_plans_again_gets_a_conversation_of_its_own(maestro, project, scripted):
     model = scripted({"You plan": [PLAN], "You may write: calc.py\n\nIt is done when": [WRITE, FINISH]})
     run(maestro, project)

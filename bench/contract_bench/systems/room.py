@@ -33,12 +33,12 @@ class Said:
     done: bool = False
 
 
-def finish(summary: str) -> dict[str, Any]:
+def finish(summary: str, unless_failed: bool = False) -> dict[str, Any]:
     """End your work. Say what you changed."""
     return {"message": summary, "done": True}
 
 
-def send(message: str) -> dict[str, Any]:
+def send(message: str, unless_failed: bool = False) -> dict[str, Any]:
     """End your turn with a message to the team. It is all that they learn of what you did and found."""
     return {"message": message}
 

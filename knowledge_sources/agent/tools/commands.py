@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from harness.actions.harness import Harness
 from harness.budget import BudgetTracker
 from harness.sandbox.settings import SandboxSettings
+from knowledge_sources.agent.tools.tool import Failed
 
 _MOST_SECONDS = 1200  # that an agent may ask for, unless the user has set a limit of their own
 
@@ -28,4 +29,5 @@ class Running:
             timeout = max(timeout, min(seconds, _MOST_SECONDS))
         ran = self.harness.run(command, min(timeout, self.budget_tracker.seconds_left()))
         lines = [ran.result.output.rstrip(), f"[{ran.result.ending}]", *(f"Undone: {why}" for why in ran.undone)]
-        return "\n".join(filter(None, lines))
+        text = "\n".join(filter(None, lines))
+        return text if ran.result.ok and not ran.undone else Failed(text)

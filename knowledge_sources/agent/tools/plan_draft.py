@@ -29,18 +29,20 @@ class TaskDraft(BaseModel):
     id: Name = Field(description="Such as T1")
     description: str = Field(min_length=1)
     assignee: str
-    scope: list[Pattern] = Field(min_length=1, description="Gitignore-style patterns of the files that it may write")
+    scope: list[Pattern] = Field(min_length=1, description="Globs of all that it writes: code, tests, docs, manifests")
     extended_scope: list[Pattern] = Field(default=[], description="Paths that it needs beyond what its agent may write")
-    checks: list[str] = Field(default=[], description="Shell commands that fail now and exit 0 once it is done")
-    criteria: list[str] = Field(default=[], description="What no command can check, for a reviewer to judge")
+    checks: list[str] = Field(default=[], description="Commands, run in the root, that fail now and pass after it")
+    criteria: list[str] = Field(default=[], description="What only a reviewer can check")
     walk_throughs: SkipJsonSchema[_WalkThroughs] = []  # `task_draft` shows it where they can be played
     dependencies: list[str] = Field(default=[], description="Ids of tasks whose code it needs")
     changes_tests: list[Pattern] = Field(
-        default=[], description="Existing tests that it must alter or remove: files, or ids as file::name"
+        default=[], description="Existing tests that it must alter or remove: file, glob or file::test"
     )
-    must_pass: list[Pattern] = Field(default=[], description="Existing tests that fail now, and that it must fix")
-    keeps_behaviour: bool = Field(default=False, description="True only if no test could tell, as for a refactor")
-    only_tests: bool = Field(default=False, description="True if it adds tests and changes no code")
+    must_pass: list[Pattern] = Field(default=[], description="Failing tests that it must fix")
+    keeps_behaviour: bool = Field(
+        default=False, description="No test could tell: a refactor, bump, config, types, logging, speed"
+    )
+    only_tests: bool = Field(default=False, description="It adds tests and no code")
 
     def requirement(self, before: Requirement | None, root: str = ROOT) -> Requirement:
         """A revised task keeps its criteria, and its tests that must pass."""

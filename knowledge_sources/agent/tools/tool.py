@@ -22,6 +22,10 @@ class TextWithImage(str):
         return result
 
 
+class Failed(str):
+    """A tool's result, when the call did not do what it was meant to."""
+
+
 @dataclass(frozen=True)
 class Tool:
     """A function that returns text for the model. The tool that ends a job returns a dict instead."""

@@ -15,7 +15,7 @@ from harness.budget import AgentStopped
 from harness.policy.validator import Refused
 from knowledge_sources.agent.llm.messages import NEWS, Message, ToolCall, ToolSpec
 from knowledge_sources.agent.tools.repeats import Repeats
-from knowledge_sources.agent.tools.tool import TextWithImage, Tool
+from knowledge_sources.agent.tools.tool import Failed, TextWithImage, Tool
 from knowledge_sources.prompting import render
 
 MAX_RESULT_CHARACTERS = 16_000
@@ -41,6 +41,7 @@ class Outcome(BaseModel):
     tool: str
     text: str  # as the model is shown it
     whole: str = ""  # the output, if `text` has only its ends
+    failed: bool = False
     image: str = ""  # a JPEG in base64
     told: list[str] = []  # the notes among its news
     files: dict[str, FileState] = {}
@@ -57,7 +58,11 @@ class Toolbox:
         news: Callable[[], str] = str,
         notes: Callable[[], list[str]] = list,
     ) -> None:
-        """`news` gives, once, what the agent must know before it ends; `notes`, all notes that concern it."""
+        """`news` gives, once, what the agent must know before it ends; `notes`, all notes that concern it.
+
+        An ending may take `unless_failed`. Called with it, it is put off if an earlier call of the same reply failed.
+        So an agent need not spend a last, longest request on seeing that its tests passed.
+        """
         self._journal = journal
         self.harness = harness
         self._news = news
@@ -68,6 +73,7 @@ class Toolbox:
         self._repeats = Repeats()
         self._long_outputs: list[str] = []
         self._images: dict[str, str] = {}  # by the call's id
+        self._reply_has_failure = False
         self.told: set[str] = set()
         self.circling = False
         self.result: dict[str, Any] | None = None
@@ -84,6 +90,10 @@ class Toolbox:
         shown = {spec.name for spec in self._shown_first}
         return [*self._shown_first, *(tool.spec for name, tool in self._tools.items() if name not in shown)]
 
+    def begin_reply(self) -> None:
+        """The model has seen all results so far, and the next calls are those of its new reply."""
+        self._reply_has_failure = False
+
     def call(self, call: ToolCall, cut_off: bool = False) -> str:
         if self.result is not None:
             return "Not run: the job has ended."
@@ -92,6 +102,7 @@ class Toolbox:
         if replayed:
             self.harness.redo(outcome.files)
         self.result = outcome.result
+        self._reply_has_failure |= outcome.failed
         self.told.update(outcome.told)
         self._images[call.id] = outcome.image
         if outcome.whole:
@@ -125,6 +136,7 @@ class Toolbox:
         # A server may close the JSON of a call that it cut off, and half a file would then be written.
         answer = "Not run. " + render("nudge", cut_off=True) if cut_off else self._answer(call)
         outcome = Outcome(tool=call.name[:100], text="", files=self.harness.take_changes())
+        outcome.failed = isinstance(answer, Failed)
         if isinstance(answer, TextWithImage):
             outcome.image = answer.image
         news = self._news()
@@ -145,25 +157,28 @@ class Toolbox:
         if not (tool := self._tools.get(call.name)):
             name = call.name[:100]
             if any(spec.name == name for spec in self._shown_first):
-                return f"Refused: {name} is not for this part of the work, which ends with {self.ending.name}."
-            return f"Error: there is no tool {name!r}. {suggestion(name, self._tools)}"
+                return Failed(f"Refused: {name} is not for this part of the work, which ends with {self.ending.name}.")
+            return Failed(f"Error: there is no tool {name!r}. {suggestion(name, self._tools)}")
         try:
             arguments = call.parsed()
         except ValueError as error:
-            return f"Error: the arguments are not a valid JSON object ({error}). Call {tool.name} again."
+            return Failed(f"Error: the arguments are not a valid JSON object ({error}). Call {tool.name} again.")
+        if arguments.get("unless_failed") and self._reply_has_failure:
+            return "Not finished, as a call before it failed."
         try:
             return tool(arguments)
         except ValidationError as error:
             causes = "; ".join(cause for _, cause in faults(error))
-            return f"Error in the arguments: {causes}. {tool.name} takes: {', '.join(tool.arguments.model_fields)}."
+            names = ", ".join(tool.arguments.model_fields)
+            return Failed(f"Error in the arguments: {causes}. {tool.name} takes: {names}.")
         except Refused as refusal:
             target = str(arguments.get("path") or arguments.get("command") or tool.name)
             self._journal.log("ACTION_REFUSED", target, status="refused", error=str(refusal))
-            return f"Refused: {refusal}"
+            return Failed(f"Refused: {refusal}")
         except OSError as error:
             if error.errno not in _BAD_PATH:
                 raise
-            return f"Error: {error.strerror}."
+            return Failed(f"Error: {error.strerror}.")
 
     def _ends_of(self, text: str) -> str:
         """Both ends of a long result. A command says what it does first, and how it went last."""
