@@ -14,7 +14,7 @@ _FILES = 10
 
 
 def existing_interfaces(work: Work, harness: Harness) -> str:
-    """The contracts, and the routes and exported symbols that share most words with the requirement."""
+    """The contracts, the routes that share most words with the requirement, and the symbols that it speaks of."""
     from gates.contracts.schemas.shapes import brief
     from gates.contracts.sources import is_source
     from gates.contracts.symbols import exported_symbols
@@ -25,12 +25,15 @@ def existing_interfaces(work: Work, harness: Harness) -> str:
     def distance(text: object) -> int:
         return -len(wanted & _words(str(text)))
 
+    def is_spoken_of(name: str) -> bool:
+        return bool(_words(name)) and _words(name) <= wanted
+
     with work.gate_environment.checkout(work.run.head) as checkout:
         tree = InterfaceTree(checkout, work.gate_environment.cache)
         every = sorted(tree.traffic.routes, key=distance)
         routes = [route for route in every if len(every) <= _FEW_ROUTES or distance(route.located)][:_ROUTES]
         files = sorted(filter(is_source, checkout.files), key=distance)[:_FILES]
-        symbols = [each for each in exported_symbols(tree.sources, files) if distance(f"{each.module} {each.name}")]
+        symbols = [each for each in exported_symbols(tree.sources, files) if is_spoken_of(each.name)]
     lines = [
         route.located
         + "".join(f" {place} {brief(route.shapes[place])}" for place in route.shapes if brief(route.shapes[place]))
