@@ -82,6 +82,8 @@ def test_reading_searching_and_listing_stay_short_and_say_how_to_go_on(project, 
     reading, writing = Reading(harness), Writing(harness)
     assert reading.read_file("pkg/long.py").startswith("[lines 1-400 of 1000]\nN1 = 1\n")
     assert Reading(harness, numbered=True).read_file("pkg/long.py", 7, 7) == "[lines 7-7 of 1000]\n7\tN7 = 7\n"
+    reading.harness.write("wide.txt", (b"x" * 99 + b"\n") * 300)
+    assert reading.read_file("wide.txt").startswith("[lines 1-158 of 300; no more fit in one result]")
     assert "has 1000" in reading.read_file("pkg/long.py", 2000) and len(reading.read_file("min.js")) < 2100
     assert reading.list_files("pkg") == "pkg/many/ (250 files)\npkg/long.py"
     assert reading.search(r"\bN5 ", glob="{short,long}.{js,py}") == "pkg/long.py\n5: N5 = 5"

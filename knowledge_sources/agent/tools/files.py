@@ -40,16 +40,19 @@ class Reading:
         lines = lines_of(text.shown)
         first = max(start, 1)
         room = MAX_RESULT_CHARACTERS - 200
+        asked = lines[first - 1 : end if end > 0 else first - 1 + _LINES_AT_ONCE]
         shown: list[str] = []
-        for number, line in enumerate(lines[first - 1 : end if end > 0 else first - 1 + _LINES_AT_ONCE], first):
+        for number, line in enumerate(asked, first):
             line = (f"{number}\t" if self.numbered else "") + cut(line, _LONGEST_LINE)
             if (room := room - len(line)) < 0:
                 break
             shown.append(line)
         if not shown:
             return f"There are no such lines: {path} has {len(lines)}." if lines else "(empty)"
-        whole = len(shown) == len(lines)
-        return ("" if whole else f"[lines {first}-{first + len(shown) - 1} of {len(lines)}]\n") + "".join(shown)
+        if len(shown) == len(lines):
+            return "".join(shown)
+        why = "; no more fit in one result" if len(shown) < len(asked) else ""
+        return f"[lines {first}-{first + len(shown) - 1} of {len(lines)}{why}]\n" + "".join(shown)
 
     def list_files(self, folder: str = ".") -> str:
         """List the files under a folder."""
