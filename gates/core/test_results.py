@@ -41,7 +41,14 @@ class TestRun(BaseModel):
         return [id for id, case in self.cases.items() if case.outcome in outcomes]
 
     def add(self, id: str, case: Case) -> None:
-        """Add a case. If its id is taken, a number is appended, as in `name (2)`."""
+        """Add a case. If its id is taken, a number is appended, as in `name (2)`.
+
+        A whole file, such as one that does not load, stays one case however many commands report it.
+        """
+        if id == case.path and id in self.cases:
+            if case.outcome == "failed":
+                self.cases[id] = case
+            return
         key = id
         count = 1
         while key in self.cases:

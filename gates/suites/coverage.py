@@ -1,7 +1,7 @@
 """Takes the measuring of coverage out of a test command. It can double a suite's time."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gates.languages.base.project_shell import ProjectShell
 from gates.suites.steps import Step, is_simple
@@ -9,6 +9,7 @@ from gates.suites.steps import Step, is_simple
 _COVERAGE_RUN = re.compile(r"(python3? -m )?coverage run( --[\w-]+(=\S+)?| -[ap])* (?=-m |\S+\.py\b)")
 _NYC = re.compile(r"(nyc|c8)( --(?!require)[\w-]+(=\S+)?)* (?=(mocha|ava|tape|jasmine|node|npm) |(mocha|ava|jasmine)$)")
 _PYTEST_COV = re.compile(r"\bpytest\b.* --cov(=| |$)")
+_PYTEST_COV_OPTION = re.compile(r" --cov(-[\w-]+)?=\S+| --(no-)?cov(?= -|$)")
 _COVERAGE_FLAG = re.compile(r"(?P<before>.*\b(jest|vitest)\b.*) --coverage(?P<after>( -.*)?)")
 _REPORT = re.compile(r"(python3? -m )?(coverage|nyc|c8) (report|html|xml|json|lcov|combine|erase)\b")
 _THRESHOLD = re.compile(rb"fail.under|check.?coverage|threshold|--100\b|--rcfile|--nycrc|--(cov-)?config\b", re.I)
@@ -26,12 +27,20 @@ def is_report(step: Step) -> bool:
 
 def is_measured_in_vain(project: ProjectShell, steps: Sequence[Step]) -> bool:
     """Whether the steps measure coverage, and no threshold or other step uses it."""
-    unmeasured = [step for step in steps if without_coverage(project, step) is step]
-    if len(unmeasured) == len(steps) or any("cov" in step.text and not is_report(step) for step in unmeasured):
+    others = [step for step in steps if without_coverage(project, step) is step]
+    if len(others) == len(steps) or any("cov" in step.text and not is_report(step) for step in others):
         return False
     texts = [step.text.encode() for step in steps]
     texts += [project.read(path) or b"" for path in project.inherited(*_SETTINGS)]
     return not any(map(_THRESHOLD.search, texts))
+
+
+def unmeasured(project: ProjectShell, steps: Iterable[Step]) -> list[Step]:
+    """The steps without coverage. Where CI runs a command both with it and without, that leaves one."""
+    distinct: dict[tuple[str, str], Step] = {}
+    for step in (without_coverage(project, each) for each in steps):
+        distinct.setdefault((step.folder, _PYTEST_COV_OPTION.sub("", step.command)), step)
+    return list(distinct.values())
 
 
 def without_coverage(project: ProjectShell, step: Step) -> Step:

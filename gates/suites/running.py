@@ -8,7 +8,7 @@ from dataclasses import replace
 from gates.core.result import MissingTool
 from gates.core.test_results import Case, TestRun
 from gates.languages.base.project_shell import ProjectShell
-from gates.suites.coverage import is_measured_in_vain, is_report, without_coverage
+from gates.suites.coverage import is_measured_in_vain, is_report, unmeasured
 from gates.suites.failures import SCRIPT_SUFFIXES
 from gates.suites.steps import Step
 from gates.suites.test_files import candidates, holding_tests
@@ -29,9 +29,9 @@ def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str
     """
     wanted = [step for step in steps if not step.needs_the_internet]
     if project.only:
-        wanted = [without_coverage(project, step) for step in wanted if not step.only_checks]
+        wanted = unmeasured(project, (step for step in wanted if not step.only_checks))
     elif is_measured_in_vain(project, wanted):
-        wanted = [without_coverage(project, step) for step in wanted if not is_report(step)]
+        wanted = unmeasured(project, (step for step in wanted if not is_report(step)))
     observed = []
     passed = 0
     for step in wanted:

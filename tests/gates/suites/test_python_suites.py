@@ -200,3 +200,14 @@ def test_coverage_is_measured_only_for_a_threshold(project, checkout, settings, 
     head = checkout(declared={"tests": ["python -m coverage run -m pytest", "python -m coverage report"]})
     run = head.tests(head.projects[0])
     assert (len(run.having("passed")), bool(run.failed_steps)) == (2, measured)
+
+
+def test_a_file_that_two_commands_could_not_load_is_not_lost_once_it_loads(project, checkout):
+    def results(code):
+        project.commit({"late.py": code, "test_late.py": "from late import ONE\n\n\ndef test_one():\n    assert ONE\n"})
+        head = checkout(declared={"tests": ["python -m pytest", "python -m pytest -W error"]})
+        return head.tests(head.projects[0])
+
+    before = results("")
+    assert before.having("failed") == ["test_late.py"]
+    assert results("ONE = 1\n").lost_since(before, "passed", "failed") == []
