@@ -75,5 +75,9 @@ def test_a_result_that_the_release_stored_opens():
 
 def test_the_published_results_say_what_the_manual_says():
     results = load_results(Path(__file__).parents[2] / "docs/results/relay")
-    assert Counter(each.trial.system for each in results if each.passed) == {"maestro": 7, "single": 8, "groupchat": 8}
+    assert Counter(each.trial.system for each in results if each.passed) == {"maestro": 8, "single": 8, "groupchat": 8}
     assert len(results) == 24 and not any(each.false_done or each.false_refusal for each in results)
+    tokens = Counter()
+    for each in results:
+        tokens[each.trial.system] += each.counts.tokens
+    assert round(tokens["maestro"] / tokens["single"], 2) == 1.79
