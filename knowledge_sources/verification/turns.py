@@ -1,4 +1,4 @@
-"""VALID's judges take turns on the merged tree, cheapest first. The first blocking failure ends it."""
+"""VALID's judges take turns on the merged tree, cheapest first. A turn with a blocking failure is the last."""
 
 from blackboard.model.run import Attempt, Epoch, EpochOutcome, Evidence, Inspection, Run, State
 from blackboard.store.transaction import Reader, Transaction
