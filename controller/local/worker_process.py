@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from typing import Self
 
@@ -93,15 +94,16 @@ def _serve() -> None:
     from controller.process_logging import log_to
     from knowledge_sources.runtime.worker import Worker, warm_up
 
+    warming = threading.Thread(target=warm_up, daemon=True)  # The first job brings the project up meanwhile.
     if _WARM in sys.argv:
-        warm_up()
+        warming.start()
     if not (order := sys.stdin.readline()):
         return
     run_id, agents, warm, log = json.loads(order)
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), sys.stderr.fileno())
     log_to(sys.stderr)
-    if warm:
-        warm_up()
+    if warm and _WARM not in sys.argv:
+        warming.start()
     with connect(os.environ["MAESTRO_REDIS_URL"]) as redis:
         Worker(redis, run_id, agents).work(until=sys.stdin.read, drain=False)
 

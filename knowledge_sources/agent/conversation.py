@@ -49,7 +49,7 @@ def converse(
     if agent.is_program:
         return answer_by_program(work, budget_tracker, toolbox, f"{opening.system}\n\n{opening.task}")
 
-    from knowledge_sources.agent.llm.autogen import Assistant
+    from knowledge_sources.agent.llm.libraries import Assistant
 
     files = None if opening.all_files is None else opening.all_files + opening.named_files
     model = Model(work, budget_tracker, files, opening.scope)

@@ -14,6 +14,7 @@ from harness.budget import AgentStopped
 from harness.environment.declared.description import DeclaredEnvironment
 from harness.environment.services.supply import supply
 from harness.policy.settings import Policy
+from harness.sandbox.cancellation import meanwhile
 from harness.sandbox.registry import open_sandbox
 from knowledge_sources.agent.llm.model import check_model
 from knowledge_sources.agent.outside_program import Program
@@ -61,19 +62,28 @@ class Preflight:
         if work.run.prepared:  # a takeover. The job `base`, or the first gate, runs the tests.
             return lambda tx: None
         open_sandbox(work.settings.sandbox, work.settings.limits)
-        for agent in _agents(work):
-            check_model(work.settings, agent)
-            if work.settings.agent(agent).is_program:
-                launch_of(work.settings, agent)
-        kept = None if work.run.replays else kept_proposal(work.run.repo)
-        if kept and not kept.objection(work.settings) and not _Start(work, kept).attempt():
-            return lambda tx: None
-        if cause := _Start(work).attempt():
-            proposal = _ask_setup_agent(work, cause)
-            keep_proposal(work.run.repo, proposal)
-            if cause := _Start(work, proposal).attempt():
-                raise cause
+        with meanwhile(lambda: _bring_up(work)):  # The check takes seconds if litellm is still loading.
+            _check_agents(work)
         return lambda tx: None
+
+
+def _check_agents(work: Work) -> None:
+    """Raise UsageError unless every agent can be called. Whatever leads to a paid call does this first."""
+    for agent in _agents(work):
+        check_model(work.settings, agent)
+        if work.settings.agent(agent).is_program:
+            launch_of(work.settings, agent)
+
+
+def _bring_up(work: Work) -> None:
+    kept = None if work.run.replays else kept_proposal(work.run.repo)
+    if kept and not kept.objection(work.settings) and not _Start(work, kept).attempt():
+        return
+    if cause := _Start(work).attempt():
+        proposal = _ask_setup_agent(work, cause)
+        keep_proposal(work.run.repo, proposal)
+        if cause := _Start(work, proposal).attempt():
+            raise cause
 
 
 def _agents(work: Work) -> list[str]:
@@ -85,6 +95,7 @@ def _ask_setup_agent(work: Work, cause: MaestroError) -> SetupProposal:
     """Raises `cause` unless the agent finds settings that work."""
     if not setup_agent.is_available(work):
         raise cause
+    _check_agents(work)
     work.log_now("NOTICE", note="The project's tests do not run with what was detected. The set-up agent takes over.")
     try:
         return setup_agent.find_settings(work, str(cause))
@@ -154,6 +165,7 @@ class _Start:
 
         with self._lock:
             if not self._released:
+                _check_agents(self._work)
                 self._work.board.write(ready)
                 self._released = True
 

@@ -104,6 +104,5 @@ class Worker:
 
 def warm_up() -> None:
     """Load the model libraries now, so that no job waits for them."""
-    for module in ("provider.client", "provider.credentials", "autogen"):
-        import_module(f"knowledge_sources.agent.llm.{module}")
+    import_module("knowledge_sources.agent.llm.libraries")
     gc.freeze()

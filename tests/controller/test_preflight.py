@@ -43,6 +43,15 @@ def test_agents_start_while_the_bases_suite_still_runs_and_it_runs_once(maestro,
     assert (tmp_path / "runs").read_text().split()[:2] == ["True", "False"]  # on the old code, then on the new
 
 
+@pytest.mark.parametrize("conftest", ["import time\n\ntime.sleep(3600)\n", "import absent\n"], ids=["hang", "broken"])
+def test_a_missing_key_is_the_cause_whatever_the_tests_do_meanwhile(maestro, project, scripted, conftest):
+    model = scripted({})
+    agents = {"backend_agent": {"model": "anthropic/some-model"}, "setup_agent": {}}
+    ran = maestro.run(project.commit(CALC | {"tests/conftest.py": conftest}), [task()], agents=agents)
+    assert ran.code == 2 and "ANTHROPIC_API_KEY" in ran.err and not model.requests, ran
+    assert not maestro.events("RUN_READY")
+
+
 def test_the_setup_agents_settings_count_once_they_work_and_are_kept(maestro, project, scripted):
     def submit(**settings):
         return call("submit_settings", settings=settings)

@@ -24,7 +24,7 @@ def check_model(settings: Settings, agent: str) -> None:
     """Raise UsageError unless this agent's models can be called within the run's cap. Spends nothing."""
     if settings.agent(agent).is_program:
         return
-    from knowledge_sources.agent.llm.provider.credentials import check_credentials
+    from knowledge_sources.agent.llm.libraries import check_credentials
 
     for endpoint in settings.agent(agent).endpoints:
         check_credentials(endpoint)
@@ -32,7 +32,7 @@ def check_model(settings: Settings, agent: str) -> None:
 
 
 def price_of(settings: Settings, endpoint: ModelEndpoint) -> Price | None:
-    from knowledge_sources.agent.llm.provider.listing import listing_of
+    from knowledge_sources.agent.llm.libraries import listing_of
 
     listed = listing_of(endpoint).price
     own = settings.prices.get(endpoint.model)
@@ -66,7 +66,7 @@ class Model:
     def __init__(
         self, work: Work, budget_tracker: BudgetTracker, all_files: list[str] | None = None, scope: Sequence[str] = ()
     ) -> None:
-        from knowledge_sources.agent.llm.provider.client import Client
+        from knowledge_sources.agent.llm.libraries import Client
 
         self._work = work
         self._budget_tracker = budget_tracker
