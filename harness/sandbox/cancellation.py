@@ -2,9 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 
 from blackboard.errors import LeaseLost as LeaseLost
 
@@ -48,24 +47,3 @@ def on_cancel(stop: Callable[[], object]) -> Iterator[None]:
         cancellation.stops.remove(stop)
     if cancellation.called.is_set():
         raise LeaseLost("The job was cancelled, or taken over.")
-
-
-@contextmanager
-def meanwhile(step: Callable[[], object]) -> Iterator[None]:
-    """Run `step` in another thread during the block. Then wait for it, and raise what it raised.
-
-    If the block raises, the step's commands are ended and it is not waited for. Cancelling the job ends them too.
-    """
-    own = Cancellation()
-    with own.scope():
-        context = copy_context()
-    thread = ThreadPoolExecutor(1)
-    with on_cancel(own):
-        running = thread.submit(context.run, step)
-        thread.shutdown(wait=False)
-        try:
-            yield
-        except BaseException:
-            own()
-            raise
-        running.result()

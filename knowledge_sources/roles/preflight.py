@@ -14,8 +14,8 @@ from harness.budget import AgentStopped
 from harness.environment.declared.description import DeclaredEnvironment
 from harness.environment.services.supply import supply
 from harness.policy.settings import Policy
-from harness.sandbox.cancellation import meanwhile
 from harness.sandbox.registry import open_sandbox
+from harness.sandbox.threads import meanwhile
 from knowledge_sources.agent.llm.model import check_model
 from knowledge_sources.agent.outside_program import Program
 from knowledge_sources.agent.program_launch import launch_of

@@ -89,6 +89,11 @@ class Work:
     def _gate_hosts(self) -> list[str]:
         return hosts_for_gates(self.policy, self.settings.executors(self.policy))
 
+    @property
+    def gates_are_isolated(self) -> bool:
+        """Whether two gate commands share nothing, such as a port or a database of the user's."""
+        return self.sandbox.confines and not self._gate_hosts
+
     def log_now(self, action_type: str, target: str = "", **fields: str) -> None:
         """Log at once, not with the next step, so that a person who waits sees why."""
         self.board.write(lambda tx: tx.log(action_type, target, **fields))

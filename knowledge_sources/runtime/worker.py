@@ -5,7 +5,6 @@ share one warm process, and nothing forks.
 """
 
 import gc
-import os
 import threading
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -19,6 +18,7 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
 from blackboard.coordination.presence import Presence, announced
+from harness.sandbox.threads import cores
 from knowledge_sources.job import cancel_all_commands
 from knowledge_sources.runtime.queues import enqueue, open_queue
 from knowledge_sources.source import AGENT_QUEUE, GATE_QUEUE
@@ -69,8 +69,7 @@ class Worker:
         taken = [open_queue(redis, pool, name) for name in roles or [AGENT_QUEUE] if name != GATE_QUEUE]
         self._slots = [(taken, threading.Lock()) for _ in range(agents) if taken]
         if not roles or GATE_QUEUE in roles:
-            cores = max(2, len(os.sched_getaffinity(0)))
-            self._slots += [([open_queue(redis, pool, GATE_QUEUE)], threading.Lock()) for _ in range(cores)]
+            self._slots += [([open_queue(redis, pool, GATE_QUEUE)], threading.Lock()) for _ in range(max(2, cores()))]
 
     def work(self, until: Callable[[], object], drain: bool = True) -> None:
         """Take jobs until `until` returns. Then wait for those under way, or without `drain` end their commands."""

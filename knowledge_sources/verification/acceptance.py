@@ -1,12 +1,15 @@
 """Judges one runnable criterion. The user's must exit 0. The planner's is excused old failures, and may be replaced."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 from blackboard.model.jobs import Decision
 from blackboard.model.requirements import Requirement
 from blackboard.model.run import Attempt, Evidence, Failure
 from gates.checks.integrity.comparison import short_name
+from harness.sandbox.threads import cores, side_by_side
 from knowledge_sources.prompting import fenced
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import CRITIC
@@ -26,6 +29,18 @@ def in_force(work: Work, requirement: Requirement, command: str) -> str:
 def ruling_against(work: Work, requirement: Requirement, command: str) -> Dispute | None:
     dispute = work.board.find(Dispute, Dispute.id_of(Topic.CHECK, [requirement.id, command]))
     return dispute if dispute and dispute.decision is Decision.APPROVED else None
+
+
+def run_criteria(work: Work, commit: str, requirements: list[Requirement]) -> Callable[[str], CommandOutcome]:
+    """Run each of their commands once, several at a time if none can disturb another.
+
+    Returns a function that gives a command's outcome, and runs any that the critic names later.
+    """
+    outcome_of = cache(partial(run_criterion, work.gate_environment, commit))
+    commands = dict.fromkeys(in_force(work, each, command) for each in requirements for command in each.commands)
+    steps = [partial(outcome_of, command) for command in commands if command]
+    side_by_side(steps, at_once=cores() if work.gates_are_isolated else 1)
+    return outcome_of
 
 
 def critic_finds_wrong(
@@ -57,7 +72,7 @@ class AcceptanceCheck:
     work: Work
     requirement: Requirement
     written: str  # the command as the plan has it
-    commit: str
+    outcome_of: Callable[[str], CommandOutcome]  # of a command, on the tree that is judged
 
     def judge(self, old_failures: list[Failure]) -> tuple[Evidence, Failure | None]:
         """Judge one criterion. `old_failures` are the tests that fail here as they do on the base."""
@@ -69,7 +84,7 @@ class AcceptanceCheck:
                 evidence.waived = True
                 return evidence, None
             evidence.detail += f"In its place, `{command}`: "
-        ran = run_criterion(self.work.gate_environment, self.commit, command)
+        ran = self.outcome_of(command)
         evidence.detail += ran.ending
         evidence.met = ran.ok
         is_users = self.work.run.is_users(self.requirement)

@@ -15,7 +15,7 @@ from gates.pipeline import run_gates
 from gates.suites.reach import select_tests
 from knowledge_sources.app.walk_check import WalkCheck
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.verification.acceptance import AcceptanceCheck, in_force
+from knowledge_sources.verification.acceptance import AcceptanceCheck, in_force, run_criteria
 from knowledge_sources.verification.baseline import wait_for_base_tests
 from knowledge_sources.verification.owed import CONTRACTS, NEED_OTHERS, Debts
 from knowledge_sources.verification.proof.equivalent_mutants import is_equivalent
@@ -120,9 +120,10 @@ class Inspector:
         old = [Failure(source=gate.name, **finding.model_dump()) for gate in tests for finding in gate.known]
         owed = [(failure.path, failure.owed_by) for failure in inspection.failures]
         owed += [(failure.path, self.debts.debtor(failure)) for failure in old]
+        outcome_of = run_criteria(self.work, commit, requirements)
         for requirement in requirements:
             for command in requirement.commands:
-                check = AcceptanceCheck(self.work, requirement, command, commit)
+                check = AcceptanceCheck(self.work, requirement, command, outcome_of)
                 evidence, failure = check.judge(old)
                 # A command that runs the whole suite also runs the tests that another task owes.
                 debtor = next((task for path, task in owed if task and failure and path in failure.related), "")

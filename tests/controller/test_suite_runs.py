@@ -64,3 +64,17 @@ def test_one_task_is_linted_once_though_it_is_judged_three_times(run, tmp_path):
     gates = {"commands": {"lint": f"printf x >> {tmp_path}/lints"}}
     ran, _ = run([task()], {"backend_agent": writes(WITH_DISCOUNT)}, qa_gates=gates)
     assert (ran.code, (tmp_path / "lints").read_text()) == (0, "x"), ran
+
+
+def test_a_check_that_tasks_share_runs_once_on_the_merged_tree_and_never_beside_another_with_no_sandbox(run, tmp_path):
+    def check(name):
+        alone = f"mkdir {tmp_path}/busy && sleep 0.5 && rmdir {tmp_path}/busy"
+        return f"test ! -e north.py -o ! -e south.py || ({alone} && printf {name} >> {tmp_path}/checks)"
+
+    checks = {"north": [check("s"), check("n")], "south": [check("s")]}
+    tasks = [
+        task(name, name, scope=list(part(name)), acceptance_criteria=[{"run": each} for each in commands])
+        for name, commands in checks.items()
+    ]
+    ran, _ = run(tasks, {name: writes(part(name)) for name in checks})
+    assert (ran.code, (tmp_path / "checks").read_text()) == (0, "sn"), ran

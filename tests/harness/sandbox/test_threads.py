@@ -1,11 +1,12 @@
-"""A step that runs beside a block of its job."""
+"""Steps of a job that run in other threads."""
 
 import threading
 
 import pytest
 
 from blackboard.errors import LeaseLost
-from harness.sandbox.cancellation import Cancellation, meanwhile, on_cancel
+from harness.sandbox.cancellation import Cancellation, on_cancel
+from harness.sandbox.threads import meanwhile, side_by_side
 
 
 def command(started, ended):
@@ -46,4 +47,17 @@ def test_cancelling_the_job_ends_the_steps_commands():
     with pytest.raises(LeaseLost), job.scope(), meanwhile(lambda: command(started, ended)):
         started.wait()
         job()
+    assert ended.is_set()
+
+
+def test_steps_run_side_by_side_and_their_results_keep_their_order():
+    second_is_done = threading.Event()
+    steps = [lambda: second_is_done.wait(60) and "first", lambda: second_is_done.set() or "second"]
+    assert side_by_side(steps, at_once=2) == ["first", "second"]
+
+
+def test_cancelling_the_job_ends_the_commands_that_run_side_by_side():
+    started, ended, job = threading.Event(), threading.Event(), Cancellation()
+    with pytest.raises(LeaseLost), job.scope():
+        side_by_side([lambda: command(started, ended), lambda: started.wait() and job()], at_once=2)
     assert ended.is_set()
