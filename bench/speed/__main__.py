@@ -9,11 +9,13 @@ from pathlib import Path
 from statistics import median
 
 from bench.speed import workloads as w
-from bench.speed.rig import Rig, Timing, memory, testing
+from bench.speed.rig import Probe, Rig, Timing, memory, own_memory, testing
 
 _REPLY_SECONDS = 2
 _REPEATS = 3
 _PAIRS = 9  # of steps and of starts, as single pairs differ by a third
+_MEMORY_PAIRS = 5
+_RELEASE = "1bb2bbd"
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,17 @@ def start(rig: Rig) -> SpeedRow:
 
 
 def footprint(rig: Rig) -> SpeedRow:
-    eight, one = (rig.maestro(_small(rig), w.tasks(count), w.working(), 0.2, memory).peak for count in (8, 1))
-    return SpeedRow("Memory with 8 agents, beside 1", eight, one, "MB", 3, "peak PSS of all processes")
+    eight = _peak(rig, 8)
+    return SpeedRow("Memory with 8 agents, beside 1", eight, _peak(rig, 1), "MB", 3, "peak PSS of all processes")
+
+
+def growth(rig: Rig) -> SpeedRow:
+    released = rig.at(_RELEASE)
+    _one_file(released, _small(released))  # which also writes its bytecode
+    ours, theirs = zip(*((_peak(rig, 8), _peak(released, 8)) for _ in range(_MEMORY_PAIRS)), strict=True)
+    own = " and ".join(f"{_peak(each, 8, own_memory):.0f} MB" for each in (rig, released))
+    detail = f"{spread(ours, theirs)}; without the project's commands, {own}"
+    return SpeedRow("Memory with 8 agents, beside release 0.1.0", median(ours), median(theirs), "MB", 1, detail)
 
 
 def scale(rig: Rig) -> SpeedRow:
@@ -103,6 +114,10 @@ def _small(rig: Rig) -> Path:
     return rig.repository("small", w.project(200))
 
 
+def _peak(rig: Rig, agents: int, probe: Probe = memory) -> float:
+    return rig.maestro(_small(rig), w.tasks(agents), w.working(), 0.2, probe).peak
+
+
 def _one_file(rig: Rig, repo: Path) -> Timing:
     return rig.maestro(repo, w.tasks(1), w.one_file())
 
@@ -113,6 +128,7 @@ ROWS: dict[str, Callable[[Rig], SpeedRow]] = {
     "step": step,
     "start": start,
     "memory": footprint,
+    "growth": growth,
     "scale": scale,
 }
 

@@ -4,10 +4,12 @@ import os
 import statistics
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,6 +18,7 @@ import yaml
 
 from bench.contract_bench.trees import new_repository
 from controller.demo.scripted_model import MODEL, Answer, Json, Script, ScriptedModel
+from harness.git.command import Git
 
 _SAMPLE_SECONDS = 0.05
 # As Maestro sets them. Without them `import litellm` downloads files, which would flatter Maestro.
@@ -59,6 +62,16 @@ class Rig:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("MAESTRO_")}
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed Maestro has its bytecode
         self.env = inherited | _OFFLINE | {"MAESTRO_HOME": str(self.home), "OPENAI_API_KEY": "scripted"}
+
+    def at(self, commit: str) -> "Rig":
+        """A rig that runs Maestro as it was at this commit, with today's libraries and a home of its own."""
+        other = Rig(self.folder / commit)
+        source = other.folder / "source"
+        archive = Git(Path(__file__).parents[2]).raw("archive", commit)
+        with tarfile.open(fileobj=BytesIO(archive)) as files:
+            files.extractall(source, filter="data")
+        other.env["PYTHONPATH"] = str(source)
+        return other
 
     def repository(self, name: str, files: dict[str, str]) -> Path:
         if not (self.folder / name).exists():
@@ -119,8 +132,21 @@ def memory(family: list[psutil.Process]) -> float:
     total = 0
     for process in family:
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_full_info().pss
+            if not _is_still_its_parent(process):
+                total += process.memory_full_info().pss
     return total / 1e6
+
+
+def own_memory(family: list[psutil.Process]) -> float:
+    """As `memory`, without what runs in a sandbox."""
+    sandboxed = {each for box in family if box.name() == "bwrap" for each in (box, *box.children(recursive=True))}
+    return memory([process for process in family if process not in sandboxed])
+
+
+def _is_still_its_parent(process: psutil.Process) -> bool:
+    """Between vfork and exec a child uses its parent's memory, and reports all of that as its own."""
+    parent = process.parent()
+    return parent is not None and process.cmdline() == parent.cmdline()
 
 
 def testing(family: list[psutil.Process]) -> float:
