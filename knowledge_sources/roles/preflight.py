@@ -129,10 +129,15 @@ class _Start:
             return None
         may_go_on = threading.Event()
 
-        def on_running() -> None:
-            may_go_on.set()
-            with suppress(MaestroError, RedisError):  # This may be the thread that reads the tests' output.
+        def release_early() -> None:
+            with suppress(MaestroError, RedisError):  # The release below raises it.
                 self._release()
+
+        def on_running() -> None:
+            if not may_go_on.is_set():
+                may_go_on.set()
+                # The release may wait for litellm, and the tests' results should not wait with it.
+                threading.Thread(target=release_early, daemon=True).start()
 
         causes = watch_base_tests(work, on_running)
         reports = [f"The tests of {project} cannot be run: {cause}" for project, cause in causes.items()]
