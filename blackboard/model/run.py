@@ -150,6 +150,7 @@ class Run(Entity):
     user_planned: bool = False  # no planner takes part in the current round
     plan_wanted: bool = False
     plans: int = 0
+    mends_without_plan: bool = False  # see `authors_can_mend`. An older run lacks it, and so replays as it went.
     last_chance: bool = False  # the one replan after an unmet CHECK is used
     assumptions: list[str] = []
     epoch: int = 0

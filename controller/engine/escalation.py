@@ -34,6 +34,21 @@ def what_was_tried(tx: Transaction, task: Requirement) -> str:
     )
 
 
+def authors_can_mend(tx: Transaction) -> bool:
+    """Whether a new plan could only repeat the review: it alone sent work back, and for the first time.
+
+    It must have named a file that each blamed task has changed. Anything else may be a gap in the plan.
+    """
+    run = tx.run()
+    if not run.mends_without_plan or any(failure.source != "review" for failure in run.setback):
+        return False
+    for task in tx.many(Requirement, sorted({id for failure in run.setback for id in failure.blamed})):
+        blamed = [each for each in _attempts_of(tx, task) if each.status is AttemptStatus.BLAMED]
+        if len(blamed) != 1 or not any(failure.path in blamed[0].changed for failure in run.setback):
+            return False
+    return True
+
+
 def _attempts_of(tx: Transaction, task: Requirement) -> list[Attempt]:
     found = (tx.find(Attempt, f"{task.id}-a{number}") for number in range(1, task.attempts + 1))
     return [attempt for attempt in found if attempt]

@@ -17,7 +17,7 @@ from blackboard.model.requirements import Requirement, Status
 from blackboard.model.run import AttemptStatus, Failure, State, Verdict
 from blackboard.store.transaction import Transaction
 from controller.engine import epochs
-from controller.engine.escalation import escalate, is_stalled, what_was_tried
+from controller.engine.escalation import authors_can_mend, escalate, is_stalled, what_was_tried
 from controller.engine.instruction_routing import route_instructions
 from controller.engine.scheduler import schedule
 from controller.views.text.excerpts import assertion_first
@@ -146,7 +146,8 @@ def _replan(tx: Transaction) -> State:
     run = tx.run()
     if stalled := [task for task in tx.tree().tasks if task.status is Status.FAILED and is_stalled(tx, task)]:
         return _fail(tx, what_was_tried(tx, stalled[0]))
-    run.plan_wanted |= not run.user_planned and any(each.blamed or each.source != "review" for each in run.setback)
+    has_a_cause = any(each.blamed or each.source != "review" for each in run.setback)
+    run.plan_wanted |= not run.user_planned and has_a_cause and not authors_can_mend(tx)
     return State.PLAN
 
 

@@ -17,7 +17,7 @@ from harness.git.transport import CommitTransport
 from knowledge_sources.settings import settings_of
 
 _CARRIED = {
-    *("requirement", "base", "head", "policy", "user_planned", "plan_wanted"),
+    *("requirement", "base", "head", "policy", "user_planned", "plan_wanted", "mends_without_plan"),
     *("left_out", "notices", "commit_subjects"),
 }
 _NOT_REACHED = "not reached"

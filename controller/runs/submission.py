@@ -106,6 +106,7 @@ class Submission:
             pool=pool,
             user_planned=bool(self.requirements),
             plan_wanted=not self.requirements,
+            mends_without_plan=True,
             plan_only=self.plan_only,
             notices=notices,
         )
