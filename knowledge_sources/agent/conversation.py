@@ -53,7 +53,7 @@ def converse(
 
     files = None if opening.all_files is None else opening.all_files + opening.named_files
     model = Model(work, budget_tracker, files, opening.scope)
-    toolbox.told.update(map(digest, opening.told))
+    toolbox.told.update(map(digest, [*opening.told, *opening.task.splitlines()]))
     toolbox.withhold(agent.without_tools)
     earlier = planning_conversation(work) if opening.goes_on else None
     if earlier:

@@ -69,7 +69,8 @@ def opening_after_plan(
     """For an attempt that goes on in the planner's conversation: only what the planner has not been told."""
     earlier = planning_conversation(work)
     assert earlier
-    system, told = (message.content for message in earlier.messages[:2])
+    system = earlier.messages[0].content
+    told = "\n".join(message.content for message in earlier.messages[1:])
     task = work.board.get(Requirement, attempt.task)
     scope = list(dict.fromkeys([*harness.validator.scope, *harness.validator.granted]))
     guides = brief(harness, task.description, narrowed(scope)).conventions

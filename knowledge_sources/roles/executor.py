@@ -34,12 +34,14 @@ from knowledge_sources.agent.tools.tool import Tool
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.app.stubs import lend_stub
 from knowledge_sources.context.notes import Concerns
+from knowledge_sources.context.project_facts import late_failures
 from knowledge_sources.context.relevance import stems
 from knowledge_sources.context.task_prompt import narrowed, opening, opening_after_plan
 from knowledge_sources.prompting import cut
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import TESTER, settings_of
 from knowledge_sources.source import AGENT_QUEUE, Bid
+from knowledge_sources.verification.early_lint import new_lint_findings
 from knowledge_sources.verification.proof.tests_before_change import ResultsBeforeChange, try_before_the_change
 
 # For a task with no assignee: words in its scope or description that speak for an agent.
@@ -177,8 +179,16 @@ class _Session:
         groups = Reading(harness), Writing(harness), running, self.contracts, BoardTools(self.work)
         tools = [tool for group in groups for tool in group.tools()] + self.agent_workspace.tools
         tools += EnvironmentRequests(self.work).tools() + Browsing(self.work, harness, self.budget_tracker).tools()
-        others_notes = partial(self.concerns.notes, own=False)
-        toolbox = Toolbox(self.work.journal, harness, [*tools, self.give_up], self.finish, self._news, others_notes)
+        old_failures = late_failures(self.work, self.attempt.base)
+        toolbox = Toolbox(
+            self.work.journal,
+            harness,
+            [*tools, self.give_up],
+            self.finish,
+            news=self._news,
+            notes=lambda: [*old_failures(), *self.concerns.notes(own=False)],
+            lint=partial(new_lint_findings, self.work, harness, self.attempt.base),
+        )
         try:
             return Handover(**converse(self.work, self.budget_tracker, toolbox, self._first_opening))
         except PlannedAgain:  # It has not taken on its new role, so it gets a conversation of its own.

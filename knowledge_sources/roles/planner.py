@@ -27,7 +27,7 @@ from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.app.readiness import readiness
 from knowledge_sources.context.briefing import brief
 from knowledge_sources.context.interfaces import existing_interfaces
-from knowledge_sources.context.project_facts import project_facts
+from knowledge_sources.context.project_facts import late_failures, project_facts
 from knowledge_sources.prompting import cut, render
 from knowledge_sources.roles.executor import tools_beyond_planning
 from knowledge_sources.runtime.work import Work
@@ -164,7 +164,8 @@ class Planner:
             groups = Reading(harness), Running(harness, budget_tracker, work.settings.command_timeout), BoardTools(work)
             tools = [*(tool for group in groups for tool in group.tools()), ask_user]
             tools += Browsing(work, harness, budget_tracker).tools()
-            toolbox = Toolbox(work.journal, harness, tools, submit_plan, news=partial(instructions_for_planner, work))
+            news = partial(instructions_for_planner, work)
+            toolbox = Toolbox(work.journal, harness, tools, submit_plan, news, notes=late_failures(work, run.head))
             return converse(work, budget_tracker, toolbox, opening, later_tools=tools_beyond_planning(harness))
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from controller.demo.scripted_model import call
-from tests.kit import CALC, NO_TOOLS, RIGHT, planned
+from tests.kit import CALC, NO_TOOLS, RIGHT, planned, wait_until
 
 pytestmark = pytest.mark.extended
 
@@ -77,3 +77,42 @@ def test_an_agent_with_other_instructions_or_less_to_read_starts_afresh(maestro,
     model = scripted({"You plan": [PLAN], "Your task": [WRITE, FINISH]})
     run(maestro, project, **options)
     assert [len(request["messages"]) for request in model.requests] == [2, 2, 4]
+
+
+def test_a_finish_is_put_off_for_new_lint_findings_and_not_for_old_ones(maestro, project, scripted):
+    old = "import os\n\n\n"
+    untidy = call("write_file", path="calc.py", content=f"import sys\n{old}{RIGHT}")
+    tidy = call("edit_file", path="calc.py", old="import sys\n", new="")
+    first = together(PLAN, untidy, FINISH_UNLESS_FAILED)
+    model = scripted({"You plan": [first], "Your task": [together(tidy, FINISH_UNLESS_FAILED)]})
+    project.commit(CALC | {"calc.py": old + CALC["calc.py"]})
+    ran = maestro.run(project, text="Implement double")
+    assert (ran.code, ran.attempts, len(model.requests)) == (0, {"T1": 1}, 2), ran
+    told = model.requests[1]["messages"][-1]["content"]
+    assert "calc.py:1: " in told and "`sys`" in told and "`os`" not in told
+
+
+def test_the_planner_hears_once_of_old_failures_that_were_not_known_when_it_began(maestro, project, scripted, tmp_path):
+    """The base's last test ends only once the planner has been asked."""
+    asked = tmp_path / "asked"
+    waiting = f"import os\nimport time\n\n\ndef test_it():\n    while not os.path.exists({str(asked)!r}):\n"
+    project.commit(CALC | {"tests/test_wait.py": waiting + "        time.sleep(0.05)\n"})
+
+    def look_once_the_tests_have_ended(request):
+        asked.touch()
+        wait_until(lambda: any(event.target == "preflight" for event in maestro.events("JOB_END")))
+        return together(call("list_files"), call("list_files", folder="tests"))
+
+    model = scripted({"You plan": [look_once_the_tests_have_ended, together(PLAN, WRITE)], "Your task": [FINISH]})
+    ran = maestro.run(project, text="Implement double", sandbox="none")
+    assert ran.code == 0, ran
+    line = "fail already: tests/test_double.py::test_double"
+    assert [str(request).count(line) for request in model.requests] == [0, 1, 1]
+
+
+def test_files_that_a_command_wrote_outside_the_scope_are_named_and_the_scope_once(maestro, project, scripted):
+    litter = call("run", command="touch one.db two.db")
+    model = scripted({"You plan": [together(PLAN, WRITE, litter)], "Your task": [FINISH]})
+    run(maestro, project)
+    told = model.requests[1]["messages"][-1]["content"]
+    assert [told.count(text) for text in ("Undone: one.db", "Undone: two.db", "You may write")] == [1, 1, 1]

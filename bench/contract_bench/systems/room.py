@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,6 +17,7 @@ from knowledge_sources.context.briefing import brief
 from knowledge_sources.context.project_facts import project_facts
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
+from knowledge_sources.verification.early_lint import new_lint_findings
 
 _PROMPTS = Environment(
     loader=PackageLoader("bench.contract_bench", "prompts"), undefined=StrictUndefined, trim_blocks=True
@@ -71,7 +73,8 @@ class Room:
         if writes:
             tools += Writing(self.harness).tools()
             tools += Running(self.harness, self.budget_tracker, self.work.settings.command_timeout).tools()
-        toolbox = Toolbox(self.work.journal, self.harness, tools, ending)
+        lint = partial(new_lint_findings, self.work, self.harness, self.work.run.base)
+        toolbox = Toolbox(self.work.journal, self.harness, tools, ending, lint=lint)
         return Said(role, **converse(self.work, self.budget_tracker, toolbox, opening))
 
     def speak(self, role: str, ending: Callable[..., dict[str, Any]], writes: bool = True) -> Said:

@@ -1,6 +1,7 @@
 """The tool that runs commands."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from harness.actions.harness import Harness
@@ -28,6 +29,15 @@ class Running:
         if timeout == SandboxSettings.model_fields["command_timeout"].default:
             timeout = max(timeout, min(seconds, _MOST_SECONDS))
         ran = self.harness.run(command, min(timeout, self.budget_tracker.seconds_left()))
-        lines = [ran.result.output.rstrip(), f"[{ran.result.ending}]", *(f"Undone: {why}" for why in ran.undone)]
+        lines = [ran.result.output.rstrip(), f"[{ran.result.ending}]", *_undone(ran.undone)]
         text = "\n".join(filter(None, lines))
         return text if ran.result.ok and not ran.undone else Failed(text)
+
+
+def _undone(reasons: list[str]) -> Iterator[str]:
+    """A line for each reason, without the sentences that an earlier one had, such as the list of the scope."""
+    said: set[str] = set()
+    for reason in reasons:
+        if new := [sentence for sentence in re.split(r"(?<=\.) ", reason) if sentence not in said]:
+            said.update(new)
+            yield f"Undone: {' '.join(new)}"

@@ -57,16 +57,18 @@ class Toolbox:
         ending: Callable[..., dict[str, Any]],
         news: Callable[[], str] = str,
         notes: Callable[[], list[str]] = list,
+        lint: Callable[[], list[str]] = list,
     ) -> None:
         """`news` gives, once, what the agent must know before it ends; `notes`, all notes that concern it.
 
-        An ending may take `unless_failed`. Called with it, it is put off if an earlier call of the same reply failed.
-        So an agent need not spend a last, longest request on seeing that its tests passed.
+        An ending may take `unless_failed`. Called with it, it is put off if an earlier call of the same reply failed,
+        or if `lint` has findings. So an agent need not spend a last, longest request on seeing that all is well.
         """
         self._journal = journal
         self.harness = harness
         self._news = news
         self._notes = notes
+        self._lint = lint
         self.ending = Tool(ending)
         self._tools = {tool.name: tool for tool in (*map(Tool, [*tools, self.read_output]), self.ending)}
         self._shown_first: list[ToolSpec] = []
@@ -163,8 +165,8 @@ class Toolbox:
             arguments = call.parsed()
         except ValueError as error:
             return Failed(f"Error: the arguments are not a valid JSON object ({error}). Call {tool.name} again.")
-        if arguments.get("unless_failed") and self._reply_has_failure:
-            return "Not finished, as a call before it failed."
+        if arguments.get("unless_failed") and (objection := self._why_not_to_end()):
+            return objection
         try:
             return tool(arguments)
         except ValidationError as error:
@@ -179,6 +181,12 @@ class Toolbox:
             if error.errno not in _BAD_PATH:
                 raise
             return Failed(f"Error: {error.strerror}.")
+
+    def _why_not_to_end(self) -> str:
+        reasons = ["a call before it failed."] if self._reply_has_failure else []
+        if findings := self._lint():
+            reasons.append("\n".join(["the linter has new findings:", *findings]))
+        return "\n".join(f"Not finished, as {reason}" for reason in reasons)
 
     def _ends_of(self, text: str) -> str:
         """Both ends of a long result. A command says what it does first, and how it went last."""
