@@ -13,6 +13,7 @@ from gates.core.projects import Project, is_foreign, owners
 from gates.core.result import SETUP, Finding, GateResult, MissingTool, Skipped, Stopped, Unfinished, judged, split_new
 from gates.core.settings import GateSettings
 from gates.core.test_results import TestRun
+from gates.suites.misnamed import is_misnamed_code
 from harness.environment.declared.description import DeclaredApp
 from harness.environment.project_environment import Environment
 from harness.environment.shell import Shell
@@ -66,6 +67,15 @@ class GateContext:
     def sources(self) -> list[str]:
         """The written files, without vendored code and test data."""
         return [path for path in self.written if not is_foreign(path)]
+
+    @cached_property
+    def misnamed(self) -> set[str]:
+        """The changed files that are code, though they are named like tests.
+
+        That must hold on the base too, so that no change can turn a file of tests into code.
+        """
+        trees = [self.head, self.base or self.head]
+        return {path for path in self.changed if all(is_misnamed_code(path, each.files, each.read) for each in trees)}
 
     @cached_property
     def touched(self) -> dict[Project, list[str]]:

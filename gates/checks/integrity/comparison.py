@@ -40,7 +40,7 @@ class WeakenedTest:
 class ChangedTests:
     def __init__(self, ctx: GateContext) -> None:
         self.ctx = ctx
-        self._paths = [path for path in ctx.changed if may_hold_tests(path)]
+        self._paths = [path for path in ctx.changed if may_hold_tests(path) and path not in ctx.misnamed]
         self.before = self._tests(ctx.base) if ctx.base else {}
 
     @cached_property

@@ -63,11 +63,13 @@ class Change:
 
     @cached_property
     def code(self) -> list[str]:
-        return [path for path in self.old if is_code(path) and not self._changes_only_inline_tests(path)]
+        test_side = set(self.test_side)
+        return [path for path in self.old if path not in test_side and not is_prose(path)]
 
     @cached_property
     def test_side(self) -> list[str]:
-        return [path for path in self.old if is_test_side(path) or self._changes_only_inline_tests(path)]
+        paths = [path for path in self.old if path not in self.ctx.misnamed]
+        return [path for path in paths if is_test_side(path) or self._changes_only_inline_tests(path)]
 
     @cached_property
     def old_code(self) -> Files:

@@ -176,3 +176,16 @@ def test_a_workspace_member_is_judged_by_the_tests_at_the_root(prove, project, g
     assert (result.proof, result.unproven) == ([NEW], []), result
     project.write({"core/shop.py": CODE.replace("*", "+"), "tests/test_discount.py": None})
     assert [finding.subject for finding in gate("test_runner").findings] == [TOTAL]
+
+
+ENGINE = {
+    "engine/__init__.py": "from .tests import TESTS as TESTS\n",
+    "engine/tests.py": "def test_odd(n):\n    return n % 2 == 1\n\n\nTESTS = {'odd': test_odd}\n",
+}
+
+
+def test_a_module_of_the_product_that_is_called_tests_is_proved_as_code(prove):
+    change = {"engine/tests.py": ENGINE["engine/tests.py"].replace("return", "return n > 0 and")}
+    change |= new_test("assert [TESTS['odd'](n) for n in (-1, 1)] == [False, True]", "from engine import TESTS")
+    result = prove(SHOP | ENGINE, change)
+    assert (result.status, result.proof, result.changed_expectations) == ("passed", [NEW], []), result
