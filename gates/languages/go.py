@@ -32,6 +32,7 @@ _NOT_COMPILED = re.compile(r"^vet: |^\S*/vet: |\(typecheck\)$|no required module
 
 class Go(Toolchain):
     name = "go"
+    version_command = "go version"
     suffixes = (".go",)
     manifests = ("go.mod",)
     grammar = "tree_sitter_go"

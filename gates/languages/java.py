@@ -32,6 +32,7 @@ def _gradle(marker: str, tool: RequiredTool, program: str) -> BuildCommands:
 
 class Java(CommandToolchain):
     name = "java"
+    version_command = "java -version"
     suffixes = (".java",)
     manifests = ("pom.xml", "build.gradle", "build.gradle.kts", *_GRADLE_SETTINGS)
     grammar = "tree_sitter_java"

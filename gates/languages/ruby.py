@@ -16,6 +16,7 @@ _BUNDLER = RequiredTool("bundle", "test_runner", "Install Ruby and Bundler.")
 
 class Ruby(CommandToolchain):
     name = "ruby"
+    version_command = "ruby --version"
     suffixes = (".rb",)
     manifests = ("Gemfile",)
     grammar = "tree_sitter_ruby"

@@ -35,6 +35,7 @@ _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": 
 
 class Rust(Toolchain):
     name = "rust"
+    version_command = "rustc --version"
     suffixes = (".rs",)
     manifests = ("Cargo.toml",)
     manifest_parsers = {"Cargo.toml": tomllib.loads}

@@ -9,7 +9,7 @@ from contextlib import suppress
 from gates.core.result import MissingTool
 from gates.core.test_results import TestRun
 from gates.languages.base.project_shell import ProjectShell, Read
-from gates.suites.running import run_steps, with_the_rest
+from gates.suites.running import needed_steps, run_steps, with_the_rest
 from gates.suites.steps import Step, chained, step_in
 from gates.suites.test_files import candidates, holding_tests
 
@@ -52,8 +52,8 @@ def run_python_tests(project: ProjectShell) -> TestRun:
 
 def usual_python_tests(project: ProjectShell) -> str:
     """The test command as a person would type it."""
-    steps = [step for step in _declared_steps(project) if not step.only_checks] or [detected_step(project)]
-    return " && ".join(step.typed for step in steps)
+    steps = [step for step in needed_steps(project, _declared_steps(project)) if not step.only_checks]
+    return " && ".join(step.typed for step in steps or [detected_step(project)])
 
 
 def _declared_steps(project: ProjectShell) -> list[Step]:

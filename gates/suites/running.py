@@ -27,14 +27,9 @@ def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str
 
     Each step runs even if an earlier one failed, so that an old failure hides nothing that comes after it.
     """
-    wanted = [step for step in steps if not step.needs_the_internet]
-    if project.only:
-        wanted = unmeasured(project, (step for step in wanted if not step.only_checks))
-    elif is_measured_in_vain(project, wanted):
-        wanted = unmeasured(project, (step for step in wanted if not is_report(step)))
     observed = []
     passed = 0
-    for step in wanted:
+    for step in needed_steps(project, steps):
         seen = observe(project, step, languages, passed)
         observed.append((step, seen))
         passed += sum(case.outcome == "passed" for _, case in seen.cases)
@@ -52,6 +47,16 @@ def run_steps(project: ProjectShell, steps: Sequence[Step], languages: tuple[str
                 raise MissingTool(f"{program} is not installed. Try --install, or name it under `tools`.")
             stand_in(project, run, step, seen.result)
     return run
+
+
+def needed_steps(project: ProjectShell, steps: Sequence[Step]) -> list[Step]:
+    """The steps that can be run here and bear on the result."""
+    wanted = [step for step in steps if not step.needs_the_internet]
+    if project.only:
+        return unmeasured(project, (step for step in wanted if not step.only_checks))
+    if is_measured_in_vain(project, wanted):
+        return unmeasured(project, (step for step in wanted if not is_report(step)))
+    return wanted
 
 
 def with_the_rest(

@@ -4,6 +4,7 @@ import re
 
 from blackboard.model.contracts import Contract
 from harness.actions.harness import Harness
+from knowledge_sources.context.relevance import is_side_material
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 
@@ -30,7 +31,8 @@ def existing_interfaces(work: Work, harness: Harness) -> str:
 
     with work.gate_environment.checkout(work.run.head) as checkout:
         tree = InterfaceTree(checkout, work.gate_environment.cache)
-        every = sorted(tree.traffic.routes, key=distance)
+        own = [route for route in tree.traffic.routes if not is_side_material(route.file) or distance(route)]
+        every = sorted(own, key=distance)
         routes = [route for route in every if len(every) <= _FEW_ROUTES or distance(route.located)][:_ROUTES]
         files = sorted(filter(is_source, checkout.files), key=distance)[:_FILES]
         symbols = [each for each in exported_symbols(tree.sources, files) if is_spoken_of(each.name)]

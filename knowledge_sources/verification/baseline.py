@@ -11,6 +11,7 @@ from gates.core.checkout import Checkout
 from gates.core.projects import Project, owners
 from gates.core.result import NeedsBrowser, Skipped, Stopped
 from gates.core.result_cache import ResultCache
+from gates.core.runtime_version import runtime_version
 from gates.core.test_results import TestRun
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import PREFLIGHT
@@ -97,6 +98,7 @@ def watch_base_tests(work: Work, on_running: Callable[[], None]) -> dict[Project
 
         base.on_test_passed = seen
         for project in dict.fromkeys([*planned, *base.projects]):
+            runtime_version(base, project, work.gate_environment.cache)  # so that no opening needs a checkout for it
             run, cause = _run_or_remember(work, base, project)
             if cause and project not in running:
                 causes[project] = cause

@@ -1,5 +1,7 @@
 """What the planner, an execution agent and the reviewer are told in one run. The model is scripted."""
 
+import platform
+
 from controller.demo.scripted_model import call
 from tests.kit import CALC, FINISH, OWN_CONVERSATION, planned
 
@@ -34,3 +36,19 @@ def test_agents_are_told_what_is_known_and_type_nothing_twice(maestro, project, 
     assert "tests: `python -m pytest -q" in openings["You plan w"] and "may take 120 s" in openings["You plan w"]
     assert "Whole numbers" in openings["You are ba"] and "DELETE > 500 lines" in openings["You are ba"]
     assert openings["You review"].count("return n * 3") == 1
+
+
+def test_the_planner_gets_the_real_version_one_test_command_and_no_examples(maestro, project, scripted):
+    steps = "".join(f"      - run: {command}\n" for command in ("pytest", "pytest --cov=calc"))
+    files = {
+        ".github/workflows/ci.yml": f"on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n{steps}",
+        "examples/web/pyproject.toml": CALC["pyproject.toml"],
+        "examples/web/app.py": "import flask\n\napp = flask.Flask('a')\n\n\n@app.get('/hello')\ndef hello(): ...\n",
+    }
+    model = scripted({"You plan": [call("submit_plan", tasks=[planned()])]})
+    project.commit(CALC | files)
+    ran = maestro("run", "Implement double", "--plan-only", *maestro.flags(project, install=False))
+    assert ran.code == 0, ran
+    facts = model.requests[0]["messages"][1]["content"].partition("# Running it")[2]
+    assert f"- python (version {platform.python_version()}): tests: `pytest`; lint" in facts
+    assert "examples/web" not in facts

@@ -24,6 +24,7 @@ class Toolchain:
     tests_need_build = False  # whether `build` writes anything that tests may use
     names_test_files = False  # whether each test is reported with its file
     manifest_parsers: Mapping[str, Callable[[str], object]] = {}  # by file name; each raises ValueError
+    version_command = ""  # prints the runtime's version on its first line
     grammar = ""  # a tree-sitter wheel, as `module` or `module:function`
     test_syntax: Dialect | None = None
     inline_tests = False  # whether tests stand in ordinary source files

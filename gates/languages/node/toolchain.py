@@ -38,6 +38,7 @@ _TSC_ERROR = re.compile(r"^(.+?)\((\d+),\d+\): error (TS\d+): (.*)$", re.M)
 
 class Node(Toolchain):
     name = "node"
+    version_command = "node --version"
     suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
     manifests = ("package.json",)
     tests_need_build = True

@@ -39,6 +39,7 @@ json.dump(found, open(sys.argv[2], "w"))
 
 class Python(Toolchain):
     name = "python"
+    version_command = "python --version"
     suffixes = (".py", ".pyi")
     manifests = ("pyproject.toml", "setup.py")
     needs_manifest = False
