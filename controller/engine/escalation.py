@@ -34,17 +34,19 @@ def what_was_tried(tx: Transaction, task: Requirement) -> str:
     )
 
 
-def authors_can_mend(tx: Transaction) -> bool:
-    """Whether a new plan could only repeat the review: it alone sent work back, and for the first time.
+def authors_can_mend(tx: Transaction, settings: Settings) -> bool:
+    """Whether to try again with no new plan: only the review has sent work back, and each task for the first time.
 
-    It must have named a file that each blamed task has changed. Anything else may be a gap in the plan.
+    It must name files, and only those that the task has changed. A retry must be left for the planner after this one.
     """
     run = tx.run()
-    if not run.mends_without_plan or any(failure.source != "review" for failure in run.setback):
+    is_only_the_review = all(failure.source == "review" for failure in run.setback)
+    if not run.mends_without_plan or not is_only_the_review or run.rollbacks >= settings.max_retries:
         return False
     for task in tx.many(Requirement, sorted({id for failure in run.setback for id in failure.blamed})):
         blamed = [each for each in _attempts_of(tx, task) if each.status is AttemptStatus.BLAMED]
-        if len(blamed) != 1 or not any(failure.path in blamed[0].changed for failure in run.setback):
+        named = {failure.path for failure in run.setback if failure.path and task.id in failure.blamed}
+        if len(blamed) != 1 or not named or not named.issubset(blamed[0].changed):
             return False
     return True
 

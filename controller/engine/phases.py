@@ -105,7 +105,7 @@ def validate(tx: Transaction, context: PhaseContext) -> State | None:
     epochs.roll_back(tx, epoch)
     if run.rollbacks > context.settings.max_retries:
         return _fail(tx, f"The retry budget is spent (max_retries is {context.settings.max_retries}).")
-    return _replan(tx)
+    return _replan(tx, context)
 
 
 def commit(tx: Transaction, context: PhaseContext) -> State:
@@ -118,7 +118,7 @@ def check(tx: Transaction, context: PhaseContext) -> State | None:
     run = tx.run()
     tree = tx.tree()
     if any(task.status is Status.FAILED for task in tree.tasks):
-        return _replan(tx)
+        return _replan(tx, context)
     if run.plan_wanted or any(not run.merging or task.id == run.merging.task for task in tree.ready()):
         return State.PLAN
     if stuck := tree.unfinished():
@@ -139,15 +139,15 @@ def check(tx: Transaction, context: PhaseContext) -> State | None:
     if run.user_planned or run.last_chance:
         return _fail(tx, "The final check is not met.")
     run.last_chance = True
-    return _replan(tx)
+    return _replan(tx, context)
 
 
-def _replan(tx: Transaction) -> State:
+def _replan(tx: Transaction, context: PhaseContext) -> State:
     run = tx.run()
     if stalled := [task for task in tx.tree().tasks if task.status is Status.FAILED and is_stalled(tx, task)]:
         return _fail(tx, what_was_tried(tx, stalled[0]))
     has_a_cause = any(each.blamed or each.source != "review" for each in run.setback)
-    run.plan_wanted |= not run.user_planned and has_a_cause and not authors_can_mend(tx)
+    run.plan_wanted |= not run.user_planned and has_a_cause and not authors_can_mend(tx, context.settings)
     return State.PLAN
 
 

@@ -24,6 +24,7 @@ from gates.languages.base.project_shell import ProjectShell
 from gates.languages.base.toolchain import Toolchain
 from gates.languages.node.toolchain import NODE
 from gates.suites.diagnosis import lacks_a_file, why_nothing_ran
+from gates.suites.misnamed import looks_like_code
 from gates.suites.preparation import prepare_for_tests
 from gates.suites.test_files import candidates, holding_tests
 from harness.environment.shell import Shell
@@ -139,7 +140,8 @@ class Checkout:
             return []
         project_shell = self.project_shell(project, "test_runner")
         named = candidates(project_shell, project.toolchain.suffixes)
-        return holding_tests(project_shell, (path for path in named if path not in ran))
+        left = holding_tests(project_shell, (path for path in named if path not in ran))
+        return [path for path in left if not looks_like_code(path, self.files, self.read)]
 
     def why_tests_cannot_run(self, project: Project) -> str:
         """Why none of the project's tests can run, such as a missing dependency or database.

@@ -13,7 +13,7 @@ from gates.core.projects import Project, is_foreign, owners
 from gates.core.result import SETUP, Finding, GateResult, MissingTool, Skipped, Stopped, Unfinished, judged, split_new
 from gates.core.settings import GateSettings
 from gates.core.test_results import TestRun
-from gates.suites.misnamed import is_misnamed_code
+from gates.suites.misnamed import holds_no_test, looks_like_code
 from harness.environment.declared.description import DeclaredApp
 from harness.environment.project_environment import Environment
 from harness.environment.shell import Shell
@@ -70,12 +70,19 @@ class GateContext:
 
     @cached_property
     def misnamed(self) -> set[str]:
-        """The changed files that are code, though they are named like tests.
+        """The changed files that are code, though they are named like tests."""
+        return set(filter(self._is_misnamed, self.changed))
 
-        That must hold on the base too, so that no change can turn a file of tests into code.
-        """
+    def _is_misnamed(self, path: str) -> bool:
+        """It must be so on the base too, so that no change can turn a file of tests into code."""
         trees = [self.head, self.base or self.head]
-        return {path for path in self.changed if all(is_misnamed_code(path, each.files, each.read) for each in trees)}
+        if not self.settings.test_runner or not all(looks_like_code(path, each.files, each.read) for each in trees):
+            return False
+        try:
+            runs = [_tests_of(tree, project) for tree in trees for project in owners(self.head.projects, path)]
+        except Stopped:
+            return False
+        return bool(runs) and all(holds_no_test(path, run) for run in runs)
 
     @cached_property
     def touched(self) -> dict[Project, list[str]]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from gates.languages.base.project_shell import ProjectShell
 from gates.suites.failures import SCRIPT_SUFFIXES
-from gates.suites.misnamed import is_misnamed_code
 
 _NOT_OWN = re.compile(
     r"(^|/)(node_modules|vendor|third_party|site-packages|\.?venv|testdata|(__)?fixtures?(__)?|examples?|templates?)/"
@@ -33,8 +32,7 @@ def candidates(project: ProjectShell, suffixes: tuple[str, ...]) -> list[str]:
 
 def holding_tests(project: ProjectShell, paths: Iterable[str]) -> list[str]:
     """Those of these files that define a test, and so are not merely helpers or data."""
-    found = [path for path in paths if _patterns(path)[1].search(project.read(path) or b"")]
-    return [path for path in found if not is_misnamed_code(path, project.files, project.read)]
+    return [path for path in paths if _patterns(path)[1].search(project.read(path) or b"")]
 
 
 def _patterns(path: str) -> tuple[re.Pattern[str], re.Pattern[bytes]]:

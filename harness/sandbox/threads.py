@@ -17,7 +17,7 @@ def cores() -> int:
 
 
 def side_by_side(steps: Sequence[Callable[[], T]], at_once: int) -> list[T]:
-    """The steps' results, in order. If one raises, those that have not begun are dropped."""
+    """The steps' results, in order. Of their errors, the first in that order is raised."""
     with ThreadPoolExecutor(at_once) as threads:
         contexts = [copy_context() for _ in steps]
         return list(threads.map(lambda context, step: context.run(step), contexts, steps))

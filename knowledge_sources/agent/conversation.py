@@ -53,9 +53,10 @@ def converse(
 
     files = None if opening.all_files is None else opening.all_files + opening.named_files
     model = Model(work, budget_tracker, files, opening.scope)
-    toolbox.told.update(map(digest, [*opening.told, *opening.task.splitlines()]))
-    toolbox.withhold(agent.without_tools)
     earlier = planning_conversation(work) if opening.goes_on else None
+    shown = [opening.task, *(message.content for message in (earlier.messages if earlier else []))]
+    toolbox.told.update(map(digest, [*opening.told, *"\n".join(shown).splitlines()]))
+    toolbox.withhold(agent.without_tools)
     if earlier:
         toolbox.show_first(earlier.tools)
     elif opening.may_go_on:

@@ -1,7 +1,6 @@
 """What Maestro knows about running the project, so that an agent need not spend steps on finding it out."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 
 from gates.core.checkout import Checkout
 from gates.core.projects import Project
@@ -10,15 +9,14 @@ from harness.actions.harness import Harness
 from harness.environment.app.session import STUB_PROGRAM
 from knowledge_sources.app.readiness import readiness
 from knowledge_sources.app.stubs import stubs_for
+from knowledge_sources.context.old_failures import OldFailures
 from knowledge_sources.context.relevance import is_side_material
-from knowledge_sources.prompting import cut, render
+from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.verification.baseline import preflight_is_running
 
 _PROJECTS = 6
-_FAILURES = 10
 _SUBJECTS = 4
-_RUNTIMES = ("python", "nodejs")  # Their declared versions are often ranges.
+_LANGUAGES = {"nodejs": "node"}  # by the tool's name, where that differs
 _GATES = {"test_runner": "tests", "lint": "lint", "build_check": "build"}
 
 
@@ -30,12 +28,14 @@ def project_facts(work: Work, harness: Harness, commit: str) -> str:
         checkout.open_shell = lambda: harness.shell  # so that the tree is not laid out a second time
         versions = {each: runtime_version(clean, each, gates.cache) for each in _worth_naming(checkout)}
         projects = {_title(each, version): list(_about(work, checkout, each)) for each, version in versions.items()}
-        failing = _failing(checkout)
+        failing = OldFailures(checkout)()
+    exact = {each.toolchain.name for each, version in versions.items() if version}  # A declared one may be a range.
+    tools = {name: fact for name, fact in declared.tools.items() if _LANGUAGES.get(name, name) not in exact}
     return render(
         "project_facts",
         projects={name: lines for name, lines in projects.items() if lines},
         failing=failing,
-        tools=[f"{name} {fact.value}".strip() for name, fact in declared.tools.items() if name not in _RUNTIMES],
+        tools=[f"{name} {fact.value}".strip() for name, fact in tools.items()],
         services=harness.shell.services.supplied,
         app=None if readiness(work).no_app else work.gate_environment.app,
         start_failure=readiness(work).start_failure,
@@ -61,33 +61,3 @@ def _about(work: Work, checkout: Checkout, project: Project) -> Iterator[str]:
         if work.settings.qa_gates.enabled(gate) and (command := checkout.usual_command(project, gate)):
             seconds = checkout.usual_seconds(project, gate)
             yield f"{title}: `{command}`" + (f" ({seconds:.0f} s)" if seconds else "")
-
-
-def late_failures(work: Work, commit: str) -> Callable[[], list[str]]:
-    """For a job that starts while the base's tests still run: a function that says which failed, once they have ended.
-
-    Its lines are those of `project_facts`.
-    """
-
-    @cache
-    def failing() -> list[str]:
-        with work.gate_environment.checkout(commit) as checkout:
-            return _failing(checkout)
-
-    awaited = preflight_is_running(work)
-
-    def look() -> list[str]:
-        nonlocal awaited
-        awaited = awaited and preflight_is_running(work)
-        return [] if awaited else failing()
-
-    return look if awaited else list
-
-
-def _failing(checkout: Checkout) -> list[str]:
-    lines = []
-    for project in checkout.projects:
-        if (run := checkout.known_tests(project)) and (failed := run.having("failed")):
-            more = f", and {len(failed) - _FAILURES} more" if len(failed) > _FAILURES else ""
-            lines.append(cut(f"- Tests of {project} that fail already: {', '.join(failed[:_FAILURES])}{more}", 1500))
-    return lines[:_PROJECTS]

@@ -34,7 +34,7 @@ from knowledge_sources.agent.tools.tool import Tool
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.app.stubs import lend_stub
 from knowledge_sources.context.notes import Concerns
-from knowledge_sources.context.project_facts import late_failures
+from knowledge_sources.context.old_failures import OldFailures
 from knowledge_sources.context.relevance import stems
 from knowledge_sources.context.task_prompt import narrowed, opening, opening_after_plan
 from knowledge_sources.prompting import cut
@@ -174,13 +174,21 @@ class _Session:
         return Handover.given_up(self.attempt.agent, cut(reason, MAX_NOTE_CHARACTERS)).model_dump()
 
     def by_model(self) -> Handover:
+        with self.work.gate_environment.checkout(self.attempt.base) as base:
+            toolbox = self._toolbox(OldFailures(base))
+            try:
+                return Handover(**converse(self.work, self.budget_tracker, toolbox, self._first_opening))
+            except PlannedAgain:  # It has not taken on its new role, so it gets a conversation of its own.
+                toolbox.show_first([])
+                return Handover(**converse(self.work, self.budget_tracker, toolbox, self._opening))
+
+    def _toolbox(self, old_failures: OldFailures) -> Toolbox:
         harness = self.harness
         running = Running(self.harness, self.budget_tracker, self.work.settings.command_timeout)
         groups = Reading(harness), Writing(harness), running, self.contracts, BoardTools(self.work)
         tools = [tool for group in groups for tool in group.tools()] + self.agent_workspace.tools
         tools += EnvironmentRequests(self.work).tools() + Browsing(self.work, harness, self.budget_tracker).tools()
-        old_failures = late_failures(self.work, self.attempt.base)
-        toolbox = Toolbox(
+        return Toolbox(
             self.work.journal,
             harness,
             [*tools, self.give_up],
@@ -189,11 +197,6 @@ class _Session:
             notes=lambda: [*old_failures(), *self.concerns.notes(own=False)],
             lint=partial(new_lint_findings, self.work, harness, self.attempt.base),
         )
-        try:
-            return Handover(**converse(self.work, self.budget_tracker, toolbox, self._first_opening))
-        except PlannedAgain:  # It has not taken on its new role, so it gets a conversation of its own.
-            toolbox.show_first([])
-            return Handover(**converse(self.work, self.budget_tracker, toolbox, self._opening))
 
     def by_program(self) -> Handover:
         return run_program(

@@ -27,7 +27,8 @@ from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.app.readiness import readiness
 from knowledge_sources.context.briefing import brief
 from knowledge_sources.context.interfaces import existing_interfaces
-from knowledge_sources.context.project_facts import late_failures, project_facts
+from knowledge_sources.context.old_failures import OldFailures
+from knowledge_sources.context.project_facts import project_facts
 from knowledge_sources.prompting import cut, render
 from knowledge_sources.roles.executor import tools_beyond_planning
 from knowledge_sources.runtime.work import Work
@@ -134,7 +135,7 @@ class Planner:
             work.journal.defer(record)
             return f"The user answers: {answer}"
 
-        with open_agent_harness(work, run.head, scope=[]) as harness:
+        with open_agent_harness(work, run.head, scope=[]) as harness, work.gate_environment.checkout(run.head) as head:
 
             def opening() -> Opening:
                 system = render(
@@ -165,7 +166,7 @@ class Planner:
             tools = [*(tool for group in groups for tool in group.tools()), ask_user]
             tools += Browsing(work, harness, budget_tracker).tools()
             news = partial(instructions_for_planner, work)
-            toolbox = Toolbox(work.journal, harness, tools, submit_plan, news, notes=late_failures(work, run.head))
+            toolbox = Toolbox(work.journal, harness, tools, submit_plan, news, notes=OldFailures(head))
             return converse(work, budget_tracker, toolbox, opening, later_tools=tools_beyond_planning(harness))
 
 

@@ -24,7 +24,7 @@ def examine_base(work: Work) -> None:
     from gates.contracts.tree import InterfaceTree
 
     work.transport.obtain(work.run.base)
-    under_way = preflight_is_running(work)
+    under_way = _preflight_is_running(work)
     with work.gate_environment.checkout(work.run.base) as base:
         for project in base.projects if work.settings.qa_gates.test_runner and not under_way else ():
             run_tests(base, project)
@@ -33,7 +33,7 @@ def examine_base(work: Work) -> None:
                 InterfaceTree(base, work.gate_environment.cache).traffic  # noqa: B018
 
 
-def preflight_is_running(work: Work) -> bool:
+def _preflight_is_running(work: Work) -> bool:
     """Whether the job that began the base's tests is still at it. It runs them to their end."""
     preflight = work.board.find(Job, PREFLIGHT)
     return preflight is not None and preflight.status is JobStatus.RUNNING
@@ -53,7 +53,7 @@ def run_tests(base: Checkout, project: Project) -> tuple[TestRun, str]:
 
 def wait_for_base_tests(work: Work) -> None:
     """Wait while the preflight job runs the base's tests, so that they are not run a second time beside it."""
-    while preflight_is_running(work) and not work.board.run().state.stopped:
+    while _preflight_is_running(work) and not work.board.run().state.stopped:
         time.sleep(_POLL_SECONDS)
 
 

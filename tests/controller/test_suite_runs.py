@@ -1,8 +1,10 @@
 """How often a run executes the project's whole suite. A test that no change reaches counts the times."""
 
+import psutil
 import pytest
 
-from tests.kit import task, writes
+from harness.sandbox.threads import cores
+from tests.kit import task, wait_until, writes
 from tests.shop import CODE, SHOP, WITH_DISCOUNT
 
 pytestmark = pytest.mark.extended
@@ -78,3 +80,23 @@ def test_a_check_that_tasks_share_runs_once_on_the_merged_tree_and_never_beside_
     ]
     ran, _ = run(tasks, {name: writes(part(name)) for name in checks})
     assert (ran.code, (tmp_path / "checks").read_text()) == (0, "sn"), ran
+
+
+@pytest.mark.skipif(cores() < 2, reason="Criteria get a core each.")
+def test_criteria_run_side_by_side_in_the_sandbox(maestro, project):
+    """Each waits until this test has seen both, and ended their `sleep`."""
+    criteria = [{"run": f"sleep {seconds} || true"} for seconds in (3601, 3602)]
+    agents = {"backend_agent": writes(WITH_DISCOUNT)}
+    process = maestro.start(
+        "run", *maestro.flags(project.commit(SHOP), [task(acceptance_criteria=criteria)], [], agents)
+    )
+
+    def sleeping():
+        family = set(psutil.Process(process.pid).children(recursive=True))
+        running = psutil.process_iter(["cmdline"])
+        return [each for each in running if each in family and (each.info["cmdline"] or [""])[0] == "sleep"]
+
+    wait_until(lambda: len(sleeping()) == 2)
+    for each in sleeping():
+        each.kill()
+    assert maestro.finish(process).code == 0

@@ -88,37 +88,3 @@ def test_a_renamed_group_keeps_its_tests_under_mochas_ids(project):
 def test_ordinary_code_and_a_projects_first_test_settings_are_no_tampering(project, gate, path, old, new):
     project.commit({"package.json": "{}"} | ({path: old} if old else {})).write({path: new})
     assert gate("test_integrity", test_runner=False).status == "passed"
-
-
-PLAIN = "def test_odd(n):\n    return n % 2\n"
-ASSERTING = "def test_odd():\n    assert 1 % 2\n"
-
-
-@pytest.mark.parametrize(
-    ("path", "old", "new", "neighbour", "is_code"),
-    [
-        ("app/tests.py", PLAIN, PLAIN + "A = 1\n", "from .tests import test_odd\n", True),
-        ("app/tests.py", PLAIN, PLAIN + "A = 1\n", "from app.tests import test_odd\n", True),
-        ("app/tests.py", PLAIN, PLAIN + "A = 1\n", "from . import filters, tests\n", True),
-        ("app/tests.js", "exports.a = 1;\n", "exports.a = 2;\n", "const tests = require('./tests');\n", True),
-        ("app/tests.py", PLAIN, PLAIN + "A = 1\n", "import os\n", False),
-        ("app/test.py", PLAIN, PLAIN + "A = 1\n", "from django.test import Client\n", False),
-        ("app/tests.py", ASSERTING, PLAIN, "from .tests import *\n", False),
-        ("app/tests.py", PLAIN, ASSERTING, "from .tests import *\n", False),
-        ("tests/tests.py", PLAIN, PLAIN + "A = 1\n", "from .tests import test_odd\n", False),
-    ],
-)
-def test_a_module_called_tests_is_code_if_code_imports_it_and_it_asserts_nothing(
-    project, path, old, new, neighbour, is_code
-):
-    project.commit({path.replace("/tests.", "/main.").replace("/test.", "/main."): neighbour})
-    with change_of(project, path, old, new) as change:
-        assert (change.code, change.test_side) == (([path], []) if is_code else ([], [path]))
-
-
-def test_an_import_that_the_change_adds_does_not_make_tests_code(project):
-    project.commit({"app/main.py": "", "app/tests.py": PLAIN})
-    project.write({"app/main.py": "from .tests import *\n", "app/tests.py": PLAIN + "A = 1\n"})
-    repository = Repository(project.root)
-    with worktree_context(repository, repository.head(), GateSettings(), open_sandbox("none")) as ctx:
-        assert Change.whole(ctx).test_side == ["app/tests.py"]

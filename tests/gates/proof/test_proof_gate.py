@@ -189,3 +189,21 @@ def test_a_module_of_the_product_that_is_called_tests_is_proved_as_code(prove):
     change |= new_test("assert [TESTS['odd'](n) for n in (-1, 1)] == [False, True]", "from engine import TESTS")
     result = prove(SHOP | ENGINE, change)
     assert (result.status, result.proof, result.changed_expectations) == ("passed", [NEW], []), result
+
+
+def test_an_import_that_the_change_adds_does_not_make_tests_code(prove):
+    change = ENGINE | {"engine/tests.py": ENGINE["engine/tests.py"].replace("return", "return n > 0 and")}
+    result = prove(SHOP | ENGINE | {"engine/__init__.py": ""}, change)
+    assert result.status == "failed" and result.unproven == ["engine/__init__.py"], result
+
+
+def test_a_file_whose_tests_run_is_never_code(prove):
+    refuses = "import pytest\n\nfrom shop import total\n\n\ndef test_none():\n"
+    base = {
+        "pytest.ini": "[pytest]\npython_files = tests.py test_*.py\npythonpath = .\n",
+        "tests.py": refuses + "    with pytest.raises(TypeError):\n        total(None, 1)\n",
+        "main.py": "from tests import test_none\n",
+    }
+    change = {"shop.py": CODE.replace("cents *", "(cents or 0) *"), "tests.py": refuses + "    total(None, 1)\n"}
+    result = prove(SHOP | base, change)
+    assert [each.id for each in result.changed_expectations] == ["tests.py::test_none"], result
