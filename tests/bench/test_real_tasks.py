@@ -9,7 +9,8 @@ import yaml
 from bench.contract_bench.mining.derived import is_multi
 from bench.contract_bench.scoring.project_tests import faults_in
 from bench.contract_bench.task import Manifest, is_hidden, load_tasks
-from bench.contract_bench.trees import lay_out
+from bench.contract_bench.task_setup import staged
+from bench.contract_bench.trees import lay_out, overlay
 from controller.demo.scripted_model import HttpError, call
 from gates.core.test_results import Case
 from tests.bench.histories import from_zero_to_one, version
@@ -173,3 +174,13 @@ def test_a_file_needs_its_count_of_passes_and_no_new_failure(outcomes, fault):
 )
 def test_what_counts_as_multi(paths, multi):
     assert is_multi(paths.split(), folders=2) is multi
+
+
+@pytest.mark.extended
+def test_a_systems_own_tests_cannot_change_how_the_hidden_ones_run(maestro, history, monkeypatch):
+    task, _ = mine(maestro, history)
+    monkeypatch.setenv("MAESTRO_HOME", maestro.env["MAESTRO_HOME"])
+    drops_one = b"def pytest_collection_modifyitems(items):\n    items.pop()\n"
+    with staged(task) as scorer:
+        solved = overlay(scorer.store, scorer.base, {**task.reference, "tests/conftest.py": drops_one})
+        assert scorer.failing_tests(solved) == []

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from bench.contract_bench.scoring.bundled_tests import HIDDEN, failing_bundled_tests, is_collected
 from bench.contract_bench.scoring.project_tests import Cases, faults_in, run_files
-from bench.contract_bench.task import Task
+from bench.contract_bench.task import Task, is_hidden
 from bench.contract_bench.trees import overlay
 from gates.core.context import GateContext, GateEnvironment
 from gates.pipeline import run_gates
@@ -67,9 +67,14 @@ class Scorer:
             return failing_bundled_tests(checkout.shell, list(hidden), manifest.must_pass, SECONDS)
 
     def run_tests(self, commit: str, files: list[str]) -> Cases:
-        """The results of a real project's test files, as the real change left them, on this commit's code."""
+        """The results of a real project's test files, as the real change left them, on this commit's code.
+
+        A system's own tests are left out. They could shadow a hidden one of the same name, or change how it runs.
+        """
         hidden = self.task.files("hidden")
-        untouched = {file: self.store.read(self.base, file) for file in files if file not in hidden}
+        changed = set(self.store.changed(self.base, commit)) - self.task.reference.keys()
+        own_tests = [path for path in changed if is_hidden(path, self.store.read(commit, path))]
+        untouched = {file: self.store.read(self.base, file) for file in (*files, *own_tests)}
         with self.gates.checkout(overlay(self.store, commit, {**untouched, **hidden})) as checkout:
             return run_files(checkout, files)
 
