@@ -21,6 +21,7 @@ TESTER = "test_agent"
 SETUP = "setup_agent"
 BUILT_IN_EXECUTORS = ("backend_agent", "frontend_agent", TESTER)
 
+BASE_JOB = "base"  # the gatekeeper's, which examines the base while the agents work
 PREFLIGHT = "preflight"
 GATEKEEPER = "gatekeeper"
 VALIDATOR = "contract_validator"

@@ -15,7 +15,7 @@ from blackboard.store.transaction import Transaction
 from controller.engine.phases import OFFER
 from knowledge_sources.registry import sources_of
 from knowledge_sources.runtime.queues import enqueue, open_queue
-from knowledge_sources.settings import settings_of
+from knowledge_sources.settings import PREFLIGHT, settings_of
 from knowledge_sources.source import AGENT_QUEUE, Bid
 
 JOB_BID = {"type": "job"}
@@ -71,9 +71,10 @@ class Dispatcher:
         queued = [job for job in jobs if job.status is JobStatus.QUEUED]
         if self._pool != SHARED_POOL:
             for job in queued:
-                self._keep_queued(job, job.queue)
+                self._keep_queued(job, PREFLIGHT if job.source == PREFLIGHT else job.queue)
         elif queued:
-            self._share(queued, room=self._agents - sum(job.queue == AGENT_QUEUE for job in running))
+            at_work = sum(job.queue == AGENT_QUEUE and job.source != PREFLIGHT for job in running)
+            self._share(queued, room=self._agents - at_work)
         return jobs
 
     def _share(self, queued: list[Job], room: int) -> None:

@@ -10,7 +10,7 @@ from blackboard.model.run import FORMAT, SHARED_POOL, Run, State
 from blackboard.model.steering import Instruction, InstructionKind
 from blackboard.store.board import call_servers
 from blackboard.store.transaction import Transaction
-from knowledge_sources.settings import GATEKEEPER, PLANNER
+from knowledge_sources.settings import BASE_JOB, GATEKEEPER, PLANNER
 
 EXIT_CODES = {State.DONE: 0, State.FAIL: 1, State.WAITING: 4}
 
@@ -69,8 +69,10 @@ def reopen(tx: Transaction) -> None:
         run.exit_code = 0
         _book_idle_time(run)
         run.ended = 0
+    is_first_epoch = run.epoch <= 1 and run.state in (State.PLAN, State.EXEC)
     for job in tx.all(Job):
-        if job.status in (JobStatus.WAITING, JobStatus.FAILED):
+        refills_cache = is_first_epoch and job.id == BASE_JOB and job.status is JobStatus.DONE
+        if refills_cache or job.status in (JobStatus.WAITING, JobStatus.FAILED):
             job.status = JobStatus.QUEUED
             job.claims = 0
     if wish := latest_wish(tx):

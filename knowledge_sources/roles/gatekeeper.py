@@ -6,7 +6,7 @@ from blackboard.model.run import Attempt, AttemptStatus, Epoch, Failure, Inspect
 from blackboard.store.transaction import Change, Reader, Transaction
 from harness.git.merging import with_conflict_markers
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.settings import GATEKEEPER
+from knowledge_sources.settings import BASE_JOB, GATEKEEPER
 from knowledge_sources.source import GATE_QUEUE, Bid
 from knowledge_sources.verification.baseline import examine_base
 from knowledge_sources.verification.blame import assign_blame
@@ -24,7 +24,7 @@ class Gatekeeper:
 
     def precondition(self, board: Reader, run: Run) -> Iterator[Bid]:
         if run.prepared and not run.plan_only and run.epoch <= 1 and run.state in (State.PLAN, State.EXEC):
-            yield Bid(job="base")
+            yield Bid(job=BASE_JOB)
         if run.state is State.EXEC:
             for attempt in board.many(Attempt, list(board.get(Epoch, str(run.epoch)).attempts.values())):
                 if attempt.status is AttemptStatus.SUBMITTED:
@@ -35,7 +35,8 @@ class Gatekeeper:
             yield Bid(job=f"check-{run.verdict_id}", subject=run.verdict_id)
 
     def act(self, work: Work) -> Change:
-        return {"base": _base, "gates": _attempt, "valid": _epoch, "check": _final}[work.job.id.partition("-")[0]](work)
+        jobs = {BASE_JOB: _base, "gates": _attempt, "valid": _epoch, "check": _final}
+        return jobs[work.job.id.partition("-")[0]](work)
 
 
 def _base(work: Work) -> Change:

@@ -18,9 +18,11 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
 from blackboard.coordination.presence import Presence, announced
+from blackboard.model.run import SHARED_POOL
 from harness.sandbox.threads import cores
 from knowledge_sources.job import cancel_all_commands
 from knowledge_sources.runtime.queues import enqueue, open_queue
+from knowledge_sources.settings import PREFLIGHT
 from knowledge_sources.source import AGENT_QUEUE, GATE_QUEUE
 
 # A paused or cut-off worker swallows jobs for as long as it blocks on a queue, so this bounds a takeover.
@@ -68,6 +70,8 @@ class Worker:
         self._presence = Presence(service="worker", pool=pool, roles=list(roles), slots=agents)
         taken = [open_queue(redis, pool, name) for name in roles or [AGENT_QUEUE] if name != GATE_QUEUE]
         self._slots = [(taken, threading.Lock()) for _ in range(agents) if taken]
+        if pool != SHARED_POOL:  # The preflight lasts as long as the base's suite, and must keep no agent waiting.
+            self._slots.append(([open_queue(redis, pool, PREFLIGHT)], threading.Lock()))
         if not roles or GATE_QUEUE in roles:
             self._slots += [([open_queue(redis, pool, GATE_QUEUE)], threading.Lock()) for _ in range(max(2, cores()))]
 

@@ -14,7 +14,7 @@ from gates.core.result_cache import ResultCache
 from gates.core.runtime_version import runtime_version
 from gates.core.test_results import TestRun
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.settings import PREFLIGHT
+from knowledge_sources.settings import BASE_JOB, PREFLIGHT
 
 _POLL_SECONDS = 0.1
 
@@ -24,7 +24,7 @@ def examine_base(work: Work) -> None:
     from gates.contracts.tree import InterfaceTree
 
     work.transport.obtain(work.run.base)
-    under_way = _preflight_is_running(work)
+    under_way = _is_running(work, PREFLIGHT)  # The job that began the tests runs them to their end.
     with work.gate_environment.checkout(work.run.base) as base:
         for project in base.projects if work.settings.qa_gates.test_runner and not under_way else ():
             run_tests(base, project)
@@ -33,10 +33,8 @@ def examine_base(work: Work) -> None:
                 InterfaceTree(base, work.gate_environment.cache).traffic  # noqa: B018
 
 
-def _preflight_is_running(work: Work) -> bool:
-    """Whether the job that began the base's tests is still at it. It runs them to their end."""
-    preflight = work.board.find(Job, PREFLIGHT)
-    return preflight is not None and preflight.status is JobStatus.RUNNING
+def _is_running(work: Work, *jobs: str) -> bool:
+    return any((job := work.board.find(Job, id)) and job.status is JobStatus.RUNNING for id in jobs)
 
 
 def run_tests(base: Checkout, project: Project) -> tuple[TestRun, str]:
@@ -52,8 +50,8 @@ def run_tests(base: Checkout, project: Project) -> tuple[TestRun, str]:
 
 
 def wait_for_base_tests(work: Work) -> None:
-    """Wait while the preflight job runs the base's tests, so that they are not run a second time beside it."""
-    while _preflight_is_running(work) and not work.board.run().state.stopped:
+    """Wait while another job runs the base's tests, so that they are not run a second time beside it."""
+    while _is_running(work, PREFLIGHT, BASE_JOB) and not work.board.run().state.stopped:
         time.sleep(_POLL_SECONDS)
 
 

@@ -28,7 +28,7 @@ def test_tests_that_cannot_run_stop_the_run_before_any_model_is_called(maestro, 
 
 
 def test_agents_start_while_the_bases_suite_still_runs_and_it_runs_once(maestro, project, tmp_path):
-    """The base's last test ends only once an agent has started."""
+    """The base's last test ends only once an agent has started, so it must not take the one agent's place."""
     slow = (
         "import pathlib\nimport time\n\nimport calc\n\n\ndef test_slow():\n"
         f"    folder = pathlib.Path({str(tmp_path)!r})\n"
@@ -38,7 +38,8 @@ def test_agents_start_while_the_bases_suite_still_runs_and_it_runs_once(maestro,
     )
     with_base_done = f"touch {tmp_path}/started; sleep 2; printf %s {shlex.quote(RIGHT)} > calc.py"
     agents = {"backend_agent": {"command": ["sh", "-c", with_base_done]}}
-    ran = maestro.run(project.commit(CALC | {"tests/test_slow.py": slow}), [task()], agents=agents, sandbox="none")
+    project.commit(CALC | {"tests/test_slow.py": slow})
+    ran = maestro.run(project, [task()], agents=agents, sandbox="none", workers=1)
     assert ran.code == 0, ran
     assert (tmp_path / "runs").read_text().split()[:2] == ["True", "False"]  # on the old code, then on the new
 

@@ -116,3 +116,16 @@ def test_files_that_a_command_wrote_outside_the_scope_are_named_and_the_scope_on
     run(maestro, project)
     told = model.requests[1]["messages"][-1]["content"]
     assert [told.count(text) for text in ("Undone: one.db", "Undone: two.db", "You may write")] == [1, 1, 1]
+
+
+def test_a_resume_runs_the_bases_tests_again_beside_the_planner(maestro, project, scripted):
+    def look_once_the_tests_have_ended(request):
+        wait_until(lambda: [event.target for event in maestro.events("JOB_END")].count("base") == 2)
+        return call("list_files")
+
+    planning = [call("ask_user", question="Whole numbers?"), look_once_the_tests_have_ended, together(PLAN, WRITE)]
+    model = scripted({"You plan": planning, "Your task": [FINISH]})
+    assert maestro.run(project.commit(CALC), text="Implement double").code == 4
+    maestro("approve", maestro.events("APPROVAL_REQUEST")[0].target)
+    assert maestro("resume").code == 0
+    assert str(model.requests[-1]).count("fail already: tests/test_double.py::test_double") == 1
