@@ -8,6 +8,8 @@ from tree_sitter import Node
 
 from gates.languages.base.syntax_tree import text
 
+_QUOTED = re.compile(r"""\A(["'`])(.*)\1\Z""", re.S)
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -58,7 +60,7 @@ def titled(kind: str, field: str, pattern: str) -> Callable[[Node], str]:
             return ""
         title = arguments.named_children[0]
         outer = node.parent and node.parent.child_by_field_name(field) == node
-        return "" if outer else text(title).strip("\"'`")
+        return "" if outer else _QUOTED.sub(r"\2", text(title))
 
     return name
 

@@ -174,3 +174,8 @@ def test_a_suite_that_the_ci_runs_with_coverage_or_without_runs_once(project, ch
     head = checkout(declared={"tests": ["npm run cover", "npm test"]})
     run = head.tests(head.projects[0])
     assert (list(run.cases), run.failed_steps) == (["a.test.js::works"], {})
+
+
+@pytest.mark.parametrize("title", ["takes `undefined`", '"a" is not "b"'])
+def test_a_title_keeps_its_own_quotes(title):
+    assert list(outline("a.test.js", f"it('{title}', () => {{ assert(a); }});".encode())) == [title]
