@@ -184,3 +184,17 @@ def test_a_systems_own_tests_cannot_change_how_the_hidden_ones_run(maestro, hist
     with staged(task) as scorer:
         solved = overlay(scorer.store, scorer.base, {**task.reference, "tests/conftest.py": drops_one})
         assert scorer.failing_tests(solved) == []
+
+
+@pytest.mark.extended
+def test_a_baseline_is_told_which_tests_fail_already(maestro, scripted, tmp_path):
+    broken = {"tests/test_broken.py": "def test_broken():\n    assert False\n"}
+    mine(maestro, Project(tmp_path / "some__project").commit(version(0, "a.N == 0") | broken).commit(version(1, "a.N")))
+
+    def wait_to_be_told(request):
+        is_told = "fail already: tests/test_broken.py::test_broken" in str(request)
+        return FINISH if is_told else call("run", command=f"sleep 1; echo {len(request['messages'])}")
+
+    scripted({"": [wait_to_be_told]})
+    ran = maestro("bench", "run", "--suite", "suite", "--systems", "single", "--json")
+    assert ran.json["results"][0]["ending"] == "done", ran

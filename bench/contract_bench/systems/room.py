@@ -14,6 +14,7 @@ from knowledge_sources.agent.tools.commands import Running
 from knowledge_sources.agent.tools.files import Reading, Writing
 from knowledge_sources.agent.tools.toolbox import Toolbox
 from knowledge_sources.context.briefing import brief
+from knowledge_sources.context.old_failures import OldFailures
 from knowledge_sources.context.project_facts import project_facts
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
@@ -55,6 +56,7 @@ class Room:
     work: Work
     budget_tracker: BudgetTracker
     harness: Harness
+    old_failures: OldFailures
     messages: list[Said] = field(default_factory=list)
 
     def turn(self, role: str, ending: Callable[..., dict[str, Any]], writes: bool = True) -> Said:
@@ -74,7 +76,7 @@ class Room:
             tools += Writing(self.harness).tools()
             tools += Running(self.harness, self.budget_tracker, self.work.settings.command_timeout).tools()
         lint = partial(new_lint_findings, self.work, self.harness, self.work.run.base)
-        toolbox = Toolbox(self.work.journal, self.harness, tools, ending, lint=lint)
+        toolbox = Toolbox(self.work.journal, self.harness, tools, ending, notes=self.old_failures, lint=lint)
         return Said(role, **converse(self.work, self.budget_tracker, toolbox, opening))
 
     def speak(self, role: str, ending: Callable[..., dict[str, Any]], writes: bool = True) -> Said:
