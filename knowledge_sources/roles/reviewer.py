@@ -34,6 +34,7 @@ from knowledge_sources.verification.turns import awaiting, record
 from knowledge_sources.verification.verdict import gaps_in
 
 _DIFF = 60_000  # characters
+_OLD_FAILURES = 5  # More would crowd out the other gaps.
 
 
 class Reviewer:
@@ -115,7 +116,7 @@ class Reviewer:
                 docket=docket,
                 later=[task for task in docket.tree.unfinished() if task.id not in epoch.merged_tasks],
                 earlier=[path for path in store.changed(work.run.base, epoch.merged) if path not in changed],
-                gaps=[*gaps_in(docket.found), *(f"In a test: {danger}" for danger in added_dangers(tests))],
+                gaps=[*gaps_in(docket.found, _OLD_FAILURES), *(f"In a test: {each}" for each in added_dangers(tests))],
                 contracts=work.board.all(Contract),
                 diff=diff,
                 in_the_diff=in_the_diff,

@@ -60,9 +60,9 @@ def verdict_from(id: str, commit: str, inspection: Inspection) -> Verdict:
     )
 
 
-def gaps_in(inspection: Inspection) -> list[str]:
+def gaps_in(inspection: Inspection, most_old_failures: int | None = None) -> list[str]:
     """What an inspection did not check."""
-    return list(dict.fromkeys([*_gaps_in_proof(inspection), *_gaps_in_gates(inspection)]))
+    return list(dict.fromkeys([*_gaps_in_proof(inspection), *_gaps_in_gates(inspection, most_old_failures)]))
 
 
 def _gaps_in_proof(inspection: Inspection) -> Iterator[str]:
@@ -71,10 +71,13 @@ def _gaps_in_proof(inspection: Inspection) -> Iterator[str]:
         yield from proof.not_checked
 
 
-def _gaps_in_gates(inspection: Inspection) -> Iterator[str]:
+def _gaps_in_gates(inspection: Inspection, most_old_failures: int | None) -> Iterator[str]:
     for gate in inspection.gates:
         if gate.name == "test_runner":
-            yield from (f"{finding.subject} failed on the base, and still fails." for finding in gate.known)
+            named = gate.known[:most_old_failures]
+            yield from (f"{finding.subject} failed on the base, and still fails." for finding in named)
+            if more := len(gate.known) - len(named):
+                yield f"So do {more} more."
         if gate.status == "skipped":
             yield f"{gate.name} was skipped ({gate.details})."
         for part in gate.unchecked:

@@ -7,7 +7,7 @@ from blackboard.model.run import Attempt, Evidence, Failure, GateFinding, GateRe
 from knowledge_sources.verification.acceptance import fails_only_as_on_the_base
 from knowledge_sources.verification.blame import blame_by_removal, spare_victims
 from knowledge_sources.verification.criteria import CommandOutcome, failed_tests
-from knowledge_sources.verification.verdict import verdict_from
+from knowledge_sources.verification.verdict import gaps_in, verdict_from
 
 
 def attempt(task, *changed, agent="backend_agent"):
@@ -77,3 +77,13 @@ def test_a_verdict_lists_all_that_was_not_shown():
 def test_a_planners_check_is_excused_only_the_old_failures_that_it_does_not_ask_for(command, output, excused):
     ran = CommandOutcome(ok=False, ending="exit code 1", output=output, related=[], failed_tests=failed_tests(output))
     assert fails_only_as_on_the_base(command, ran, [failing("tests/test_old.py")]) == excused
+
+
+def test_many_old_failures_can_be_counted_so_that_the_other_gaps_are_seen():
+    old = [GateFinding(message="failed", subject=f"test_{number}") for number in range(40)]
+    gates = [GateReport(name="test_runner", status="passed", known=old), GateReport(name="lint", status="skipped")]
+    assert gaps_in(Inspection(gates=gates), most_old_failures=1) == [
+        "test_0 failed on the base, and still fails.",
+        "So do 39 more.",
+        "lint was skipped ().",
+    ]
