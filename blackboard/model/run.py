@@ -188,6 +188,11 @@ class Run(Entity):
         return self.state.stopped and not self.resumes_at
 
     @property
+    def is_in_first_work(self) -> bool:
+        """Whether it is making its first plan, or the attempts of its first epoch."""
+        return self.epoch <= 1 and self.state in (State.PLAN, State.EXEC)
+
+    @property
     def seconds(self) -> float:
         """How long it has been at work."""
         return (self.ended or time.time()) - self.created - self.idle_seconds

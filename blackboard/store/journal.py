@@ -20,6 +20,10 @@ def recorded_steps(board: Blackboard, job: str) -> list[dict[str, Any]]:
     return [json.loads(step) for step in cast(list[bytes], board.redis.lrange(board.key(f"journal:{job}"), 0, -1))]
 
 
+def has_steps(board: Blackboard, job: str) -> bool:
+    return bool(board.redis.exists(board.key(f"journal:{job}")))
+
+
 class Journal:
     def __init__(self, board: Blackboard, job: str) -> None:
         self._board = board

@@ -69,9 +69,8 @@ def reopen(tx: Transaction) -> None:
         run.exit_code = 0
         _book_idle_time(run)
         run.ended = 0
-    is_first_epoch = run.epoch <= 1 and run.state in (State.PLAN, State.EXEC)
     for job in tx.all(Job):
-        refills_cache = is_first_epoch and job.id == BASE_JOB and job.status is JobStatus.DONE
+        refills_cache = run.is_in_first_work and job.id == BASE_JOB and job.status is JobStatus.DONE
         if refills_cache or job.status in (JobStatus.WAITING, JobStatus.FAILED):
             job.status = JobStatus.QUEUED
             job.claims = 0

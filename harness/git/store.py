@@ -123,7 +123,7 @@ class Store:
         return self.git.succeeds("cat-file", "-e", f"{commit}^{{tree}}")
 
     def tree_of(self, commit: str) -> str:
-        return self.git("rev-parse", f"{commit}^{{tree}}")
+        return _tree_of(self.path, commit)
 
     def files(self, commit: str) -> list[str]:
         return list(_files(self.path, commit))
@@ -210,6 +210,11 @@ class Store:
     def remove_workspaces(self) -> None:
         """Remove the workspaces that killed processes left behind."""
         remove_tree(self.folder / "workspaces")
+
+
+@lru_cache(maxsize=256)
+def _tree_of(store: Path, commit: str) -> str:
+    return Git(store, ISOLATED).using(GIT_DIR=store)("rev-parse", f"{commit}^{{tree}}")
 
 
 @lru_cache(maxsize=16)

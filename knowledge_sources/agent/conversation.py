@@ -49,8 +49,6 @@ def converse(
     if agent.is_program:
         return answer_by_program(work, budget_tracker, toolbox, f"{opening.system}\n\n{opening.task}")
 
-    from knowledge_sources.agent.llm.libraries import Assistant
-
     files = None if opening.all_files is None else opening.all_files + opening.named_files
     model = Model(work, budget_tracker, files, opening.scope)
     earlier = planning_conversation(work) if opening.goes_on else None
@@ -80,6 +78,8 @@ def converse(
         if toolbox.result is None:
             history.append(_result_of(call, text))
         return text
+
+    from knowledge_sources.agent.llm.autogen import Assistant
 
     assistant = Assistant(opening.system, respond, perform)
     said = "" if earlier else opening.task

@@ -28,10 +28,10 @@ from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import REVIEWER
 from knowledge_sources.source import AGENT_QUEUE, Bid
+from knowledge_sources.verification.gaps import gaps_in
 from knowledge_sources.verification.rulings.questions import Dispute
 from knowledge_sources.verification.rulings.review import Answer, Defect, Docket, Judgement, Point, Review
 from knowledge_sources.verification.turns import awaiting, record
-from knowledge_sources.verification.verdict import gaps_in
 
 _DIFF = 60_000  # characters
 _OLD_FAILURES = 5  # More would crowd out the other gaps.

@@ -106,6 +106,10 @@ class Worker:
 
 
 def warm_up() -> None:
-    """Load the model libraries now, so that no job waits for them."""
+    """Load the model libraries now, so that no job waits for them.
+
+    litellm is first, as the preflight needs it. AutoGen then loads while the controller gives out the first jobs.
+    """
     import_module("knowledge_sources.agent.llm.libraries")
+    import_module("knowledge_sources.agent.llm.autogen")
     gc.freeze()

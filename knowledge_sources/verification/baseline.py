@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from blackboard.home import home_folder
 from blackboard.model.jobs import Job, JobStatus
+from blackboard.store.journal import has_steps
 from gates.core.checkout import Checkout
 from gates.core.projects import Project, owners
 from gates.core.result import NeedsBrowser, Skipped, Stopped
@@ -15,12 +16,15 @@ from gates.core.runtime_version import runtime_version
 from gates.core.test_results import TestRun
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import BASE_JOB, PREFLIGHT
+from knowledge_sources.source import AGENT_QUEUE
 
 _POLL_SECONDS = 0.1
 
 
 def examine_base(work: Work) -> None:
     """Fill the cache while the agents wait for their models. The gate that needs a result reports its failure."""
+    _wait_for_openings(work)
+
     from gates.contracts.tree import InterfaceTree
 
     work.transport.obtain(work.run.base)
@@ -31,6 +35,19 @@ def examine_base(work: Work) -> None:
         if work.settings.qa_gates.contracts:
             with suppress(Exception):
                 InterfaceTree(base, work.gate_environment.cache).traffic  # noqa: B018
+
+
+def _wait_for_openings(work: Work) -> None:
+    """Let the agents write their first prompts. They may share this interpreter, and a planner reads interfaces too."""
+
+    def is_opening(job: Job) -> bool:
+        is_agents = job.queue == AGENT_QUEUE and job.source != PREFLIGHT
+        return is_agents and job.status is JobStatus.RUNNING and not has_steps(work.board, job.id)
+
+    while not work.board.run().state.stopped:
+        time.sleep(_POLL_SECONDS)  # first, as their jobs are given out with this one
+        if not any(map(is_opening, work.board.all(Job))):
+            return
 
 
 def _is_running(work: Work, *jobs: str) -> bool:

@@ -11,8 +11,8 @@ from gates.core.result import Skipped, Stopped
 from knowledge_sources.app.readiness import readiness
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import REVIEWER
+from knowledge_sources.verification.gaps import gaps_in
 from knowledge_sources.verification.inspector import Inspector
-from knowledge_sources.verification.owed import CONTRACTS
 from knowledge_sources.verification.proof.every_task import ProofJudge
 from knowledge_sources.verification.rulings.instructions import ignored_instructions
 from knowledge_sources.verification.turns import final_review, prose_evidence
@@ -57,36 +57,6 @@ def verdict_from(id: str, commit: str, inspection: Inspection) -> Verdict:
         unproven=sorted({path for each in proofs for path in each.unproven}),
         vouched=not any(failure.source == PROOF for failure in inspection.failures),
         caveats=gaps_in(inspection),
-    )
-
-
-def gaps_in(inspection: Inspection, most_old_failures: int | None = None) -> list[str]:
-    """What an inspection did not check."""
-    return list(dict.fromkeys([*_gaps_in_proof(inspection), *_gaps_in_gates(inspection, most_old_failures)]))
-
-
-def _gaps_in_proof(inspection: Inspection) -> Iterator[str]:
-    for proof in inspection.proofs:
-        yield from (f"No test depends on {function}." for function in proof.untested_functions)
-        yield from proof.not_checked
-
-
-def _gaps_in_gates(inspection: Inspection, most_old_failures: int | None) -> Iterator[str]:
-    for gate in inspection.gates:
-        if gate.name == "test_runner":
-            named = gate.known[:most_old_failures]
-            yield from (f"{finding.subject} failed on the base, and still fails." for finding in named)
-            if more := len(gate.known) - len(named):
-                yield f"So do {more} more."
-        if gate.status == "skipped":
-            yield f"{gate.name} was skipped ({gate.details})."
-        for part in gate.unchecked:
-            if gate.name == CONTRACTS:
-                yield f"Not checked against its contract: {part}."
-            else:
-                yield f"{gate.name} was skipped in part ({part})."
-    yield from (
-        f"{each.node}: `{each.criterion}` was not run. {each.detail}" for each in inspection.evidence if each.waived
     )
 
 

@@ -15,7 +15,6 @@ from harness.policy.validator import Refused
 from knowledge_sources.agent.tools.tool import TextWithImage
 from knowledge_sources.app.readiness import readiness
 from knowledge_sources.app.stubs import stubs_for
-from knowledge_sources.app.walks import plan_of, play_on
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 
@@ -32,6 +31,8 @@ class Browsing:
     def browse(self, steps: Annotated[list[Step], Field(min_length=1, max_length=50)]) -> str:
         """Start the app from the files as they are now, take these steps in a browser, and see the page, its errors
         and its requests. Each call starts afresh, with new data and nobody logged in."""
+        from knowledge_sources.app.walks import plan_of, play_on
+
         self.budget_tracker.check_time()
         work = self.work
         # It runs on a checkout, as it will for the gates, so nothing that the app writes reaches the agent's files.

@@ -15,7 +15,6 @@ from blackboard.model.requirements import Criterion, Requirement, RequirementTre
 from blackboard.model.run import Run
 from blackboard.model.walk_through import Step
 from blackboard.store.transaction import Transaction
-from gates.contracts.schemas.schema import check_schema
 from harness.git.patterns import covers
 from harness.policy.settings import Pattern, Policy
 from knowledge_sources.agent.tools.contracts import revise
@@ -119,6 +118,8 @@ class Draft(BaseModel):
         self, run: Run, tree: RequirementTree, contracts: list[Contract], agents: list[str], policy: Policy
     ) -> None:
         """Raise UsageError, worded for the planner."""
+        from gates.contracts.schemas.schema import check_schema
+
         if self.dropped_criteria and not run.instructions:
             raise UsageError("Only a later instruction of the user's can drop a criterion, and there is none.")
         if unknown := set(self.dropped_criteria) - {wording for _, wording in self.dropped_from(tree)}:
