@@ -89,11 +89,14 @@ def collect_rarely() -> None:
 
 def _serve() -> None:
     collect_rarely()
+    gc.disable()  # as in `warm_up`
 
     from blackboard.server.connection import connect
     from controller.process_logging import log_to
     from knowledge_sources.runtime.worker import Worker, warm_up
 
+    gc.freeze()
+    gc.enable()
     warming = threading.Thread(target=warm_up, daemon=True)  # The first job brings the project up meanwhile.
     if _WARM in sys.argv:
         warming.start()

@@ -110,6 +110,10 @@ def warm_up() -> None:
 
     litellm is first, as the preflight needs it. AutoGen then loads while the controller gives out the first jobs.
     """
-    import_module("knowledge_sources.agent.llm.libraries")
-    import_module("knowledge_sources.agent.llm.autogen")
-    gc.freeze()
+    gc.disable()  # Imports leave next to no garbage, and looking for it takes a tenth of their time.
+    try:
+        import_module("knowledge_sources.agent.llm.libraries")
+        import_module("knowledge_sources.agent.llm.autogen")
+    finally:
+        gc.freeze()
+        gc.enable()
