@@ -9,90 +9,27 @@ import gc
 import io
 import json
 import os
-import pkgutil
 import sys
 import traceback
-from importlib import import_module
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
-
-import typer
-from typer.core import TyperGroup
+from typing import TYPE_CHECKING, NoReturn
 
 from blackboard.errors import InfrastructureError, MaestroError
 from controller.signals import interrupt_on_termination
+
+if TYPE_CHECKING:
+    import typer
 
 # A git hook sets these for its own repository. They would misdirect every git command of Maestro's.
 _GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
-# How `--help` groups the commands. One that is not named here is listed under "More".
-_SECTIONS = {
-    "Get started": "demo init doctor config",
-    "Run": "run tell continue update pr resume cancel approvals approve reject",
-    "See": "status dashboard runs log show diff report",
-    "Check, with no model": "gates contracts secretscan policy",
-    "Manage runs": "replay rollback export import prune redis-cli",
-    "Serve": "serve worker submit mcp",
-}
-_BUILT_IN = " ".join(_SECTIONS.values()).split()
-_COMMANDS_GROUP = "maestro.commands"  # Entry points. `bench` is added this way, so the product never imports it.
-_EXAMPLES = """\b
-Examples:
-  maestro demo
-  maestro run "Add order totals to the API" --model anthropic/NAME
-  maestro status --watch
-
-`maestro COMMAND --help` tells more."""
-
-
-class _Sectioned(TyperGroup):
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        left = {name: command for name, command in self.commands.items() if not command.hidden}
-        for title, names in [*_SECTIONS.items(), ("More", " ".join(left))]:
-            if listed := [name for name in names.split() if name in left]:
-                with formatter.section(title):
-                    formatter.write_dl([(f"{name:<10}", left.pop(name).get_short_help_str(100)) for name in listed])
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"maestro {version('maestro-blackboard')}")
-        raise typer.Exit
-
-
-def _global_options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
-
-
-def build_app(command: str = "") -> typer.Typer:
+def build_app(command: str = "") -> "typer.Typer":
     """The whole command line, or as much of it as `command` needs."""
-    app = typer.Typer(
-        name="maestro",
-        cls=_Sectioned,
-        epilog=_EXAMPLES,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-        help="Give it a requirement and a git repository; come back to a checked branch.",
-        no_args_is_help=True,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-    )
-    app.callback()(_global_options)
-    for module in pkgutil.iter_modules(__path__):
-        if commands := getattr(import_module(f"{__name__}.{module.name}"), "app", None):
-            app.add_typer(commands)
-    if command not in _BUILT_IN:  # Reading every package's metadata would slow down `status`.
-        from importlib.metadata import entry_points
+    from controller.cli.root import root_app
 
-        for entry in entry_points(group=_COMMANDS_GROUP):
-            app.add_typer(entry.load())
-    return app
+    return root_app(command)
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
@@ -109,7 +46,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     interrupt_on_termination()
     command = arguments[0] if arguments else ""
     try:
-        build_app(command)(arguments, prog_name="maestro")
+        with _early_worker(arguments) as worker:
+            build_app(command)(arguments, prog_name="maestro", obj=worker)
     except Exception as error:
         cause = _explained(error, command)
         if "--json" in arguments:
@@ -119,6 +57,20 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         print(inert(f"maestro: {cause}"), file=sys.stderr)
         sys.exit(cause.exit_code)
     sys.exit(0)
+
+
+def _early_worker(arguments: list[str]) -> AbstractContextManager[object]:
+    """The worker of `maestro run`. Its start is most of the wait for a first request, so it comes before all else.
+
+    A wrong guess at whether a model is called only costs time.
+    """
+    if arguments[:1] != ["run"]:
+        return nullcontext()
+    from controller.local.worker_process import LocalWorker
+
+    flags = {argument.partition("=")[0] for argument in arguments}
+    names_a_model = "--model" in flags or bool(os.environ.get("MAESTRO_MODEL"))
+    return LocalWorker(None, warm=names_a_model and "--agent" not in flags)
 
 
 def _next_step(command: str) -> str:

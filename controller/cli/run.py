@@ -1,6 +1,5 @@
 """Commands that start a run, or take one further."""
 
-import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -52,9 +51,10 @@ def run(
     if pr and (plan_only or context.command.name == "submit"):
         raise UsageError("--pr needs a run that this command carries out. Use `maestro pr` once the run has stopped.")
     with ExitStack() as stack:
-        # First of all, so that it loads its libraries while this process loads its own.
-        named = bool(model or os.environ.get("MAESTRO_MODEL")) and not agent
-        worker = None if context.command.name == "submit" else stack.enter_context(LocalWorker(redis_url, warm=named))
+        worker: LocalWorker | None = None
+        if context.command.name != "submit":
+            worker = context.obj or stack.enter_context(LocalWorker(redis_url, warm=bool(model)))
+            worker.redis_url = redis_url
 
         from blackboard.documents import read_text
         from blackboard.model.run import SHARED_POOL

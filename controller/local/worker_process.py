@@ -25,7 +25,8 @@ class LocalWorker:
     def __init__(self, redis_url: str | None, warm: bool = False) -> None:
         """Start the worker. With `warm`, it loads the model libraries even before it is assigned a run."""
         self._flags = [_WARM] if warm else []
-        self._env = os.environ | {"MAESTRO_HOME": str(home()), "MAESTRO_REDIS_URL": redis_url or ""}
+        self.redis_url = redis_url  # The worker learns it with its run.
+        self._env = os.environ | {"MAESTRO_HOME": str(home())}
         self._order = b""
         self._restarts = 0
         self._process = self._spawn()
@@ -40,7 +41,7 @@ class LocalWorker:
     def assign(self, run_id: str, agents: int, warm: bool = False) -> None:
         """Give the worker its run. With `warm`, it loads the model libraries at once."""
         self.log = home_folder("runs", run_id) / "events.jsonl"
-        self._order = json.dumps([run_id, agents, warm, str(self.log)]).encode() + b"\n"
+        self._order = json.dumps([self.redis_url, run_id, agents, warm, str(self.log)]).encode() + b"\n"
         self._tell()
 
     def revive(self) -> bool:
@@ -102,12 +103,12 @@ def _serve() -> None:
         warming.start()
     if not (order := sys.stdin.readline()):
         return
-    run_id, agents, warm, log = json.loads(order)
+    redis_url, run_id, agents, warm, log = json.loads(order)
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), sys.stderr.fileno())
     log_to(sys.stderr)
     if warm and _WARM not in sys.argv:
         warming.start()
-    with connect(os.environ["MAESTRO_REDIS_URL"]) as redis:
+    with connect(redis_url) as redis:
         Worker(redis, run_id, agents).work(until=sys.stdin.read, drain=False)
 
 

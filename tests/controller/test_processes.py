@@ -72,10 +72,11 @@ def test_a_run_at_its_money_cap_waits_and_goes_on_under_a_higher_one(maestro, pr
     assert ran.code == 0 and ran.json["usage"]["cost_usd"] == pytest.approx(ran.json["usage"]["tokens"] / 1e4), ran
 
 
-def test_the_controller_process_never_loads_litellm_or_autogen(maestro, project):
+def test_the_controller_process_never_loads_the_model_libraries_or_the_gates(maestro, project):
+    heavy = {"litellm", "autogen_core", "gates.pipeline"}
     check = (
         "import atexit, sys\nfrom controller.cli import main\n"
-        "atexit.register(lambda: print('loaded', {'litellm', 'autogen_core'} & set(sys.modules), file=sys.stderr))"
+        f"atexit.register(lambda: print('loaded', {heavy} & set(sys.modules), file=sys.stderr))"
         "\nmain()"
     )
     flags = maestro.flags(project.commit(CALC), [task()], agents={"backend_agent": writes({"calc.py": RIGHT})})
