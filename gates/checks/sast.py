@@ -5,7 +5,7 @@ import re
 
 from gates.core.checkout import Checkout
 from gates.core.context import GateContext, attempt, merged
-from gates.core.projects import REPOSITORY, is_test
+from gates.core.projects import REPOSITORY
 from gates.core.result import Finding, GateResult, Skipped
 from gates.languages.base.project_shell import RequiredTool
 from gates.languages.python.ruff import ISOLATED, lent, ruff
@@ -24,7 +24,7 @@ class SastScan:
         return merged({tool: attempt(ctx, self.name, check) for tool, check in checks.items()})
 
     def _ruff(self, ctx: GateContext) -> GateResult:
-        files = [path for path in ctx.sources if path.endswith(".py") and not is_test(path)]
+        files = [path for path in ctx.sources if path.endswith(".py") and not ctx.is_test(path)]
         if not files:
             raise Skipped("no Python file changed")
         return ctx.only_new(

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from gates.core.blobs import Blobs
 from gates.core.checkout import Cache, Checkout
-from gates.core.projects import Project, is_foreign, owners
+from gates.core.projects import Project, is_foreign, is_test, owners
 from gates.core.result import SETUP, Finding, GateResult, MissingTool, Skipped, Stopped, Unfinished, judged, split_new
 from gates.core.settings import GateSettings
 from gates.core.test_results import TestRun
@@ -72,6 +72,10 @@ class GateContext:
     def misnamed(self) -> set[str]:
         """The changed files that are code, though they are named like tests."""
         return set(filter(self._is_misnamed, self.changed))
+
+    def is_test(self, path: str) -> bool:
+        """Whether a changed file holds tests, or their data and helpers."""
+        return is_test(path) and path not in self.misnamed
 
     def _is_misnamed(self, path: str) -> bool:
         """It must be so on the base too, so that no change can turn a file of tests into code."""

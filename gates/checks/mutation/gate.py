@@ -8,7 +8,7 @@ from gates.checks.integrity.outline import tokens
 from gates.checks.mutation.equivalence import equivalent
 from gates.checks.mutation.mutmut import Mutant, mutate
 from gates.core.context import JUDGED, EquivalenceJudge, GateContext, per_project
-from gates.core.projects import Project, is_test
+from gates.core.projects import Project
 from gates.core.result import Finding, GateResult, Skipped, judged
 from gates.languages.base.syntax_tree import text
 from gates.languages.python.toolchain import PYTHON
@@ -27,7 +27,7 @@ class MutationTest:
         return per_project(ctx, self.name, projects, lambda project: self._check(ctx, project))
 
     def _check(self, ctx: GateContext, project: Project) -> GateResult:
-        files = [path for path in ctx.touched[project] if path.endswith(".py") and not is_test(path)]
+        files = [path for path in ctx.touched[project] if path.endswith(".py") and not ctx.is_test(path)]
         functions = {path: names for path in files if (names := _changed_functions(ctx, path))}
         if not functions:
             raise Skipped("no function changed, so there are no mutants")

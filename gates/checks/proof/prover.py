@@ -18,6 +18,7 @@ from gates.checks.proof.rules import MAX_MUTANTS, Candidate, Part, Seen
 from gates.checks.proof.runner import VariantRunner
 from gates.core.projects import is_foreign
 
+_NAMED = 10
 _EXISTENCE = re.compile(r"\b(callable|hasattr|typeof|toBeDefined|toBeTypeOf|assertIsNotNone|is not None|isfunction)\b")
 _REVERSES_A_MIGRATION = re.compile(r"(migrations?|versions)/.*(::|\.)(downgrade|down|backwards?|reverse\w*)$")
 
@@ -113,8 +114,11 @@ class _Prover:
         report = ProofReport(standing=Standing.PROVED, proof=proof.tests)
         report.untested_functions = [part.name for part in unnoticed if part.is_function]
         if len(asked) > MAX_MUTANTS:
+            left = [part.name for part in asked[MAX_MUTANTS:]]
+            named = ", ".join(left[:_NAMED]) + (f" and {len(left) - _NAMED} more" if len(left) > _NAMED else "")
             report.not_checked.append(
-                f"Only {MAX_MUTANTS} of {len(asked)} changed functions and files were each checked for a test."
+                f"Only {MAX_MUTANTS} of {len(asked)} changed functions and files were each checked for a test. "
+                f"These were not: {named}."
             )
         if proof.tests:
             untouched = [path for path in change.code if self._nothing_depends_on(path, parts, unnoticed, proof)]

@@ -191,6 +191,21 @@ def test_a_module_of_the_product_that_is_called_tests_is_proved_as_code(prove):
     assert (result.status, result.proof, result.changed_expectations) == ("passed", [NEW], []), result
 
 
+def test_the_security_scan_reads_such_a_module_too(project, gate):
+    risky = "\n\ndef load(text):\n    return eval(text)\n"
+    change = {"engine/tests.py": ENGINE["engine/tests.py"] + risky, "tests/test_shop.py": TEST + risky}
+    project.commit(SHOP | ENGINE).write(change)
+    assert [finding.path for finding in gate("sast_scan").findings] == ["engine/tests.py"]
+
+
+@pytest.mark.extended
+def test_the_functions_past_the_limit_are_named(prove):
+    steps = "".join(f"\n\ndef step{n}():\n    return {n + 1}\n" for n in range(14))
+    check = new_test("assert all(getattr(shop, f'step{n}')() for n in range(14))", "import shop")
+    result = prove(SHOP, {"shop.py": CODE + steps} | check)
+    assert "These were not: shop.py::step12, shop.py::step13." in " ".join(result.unchecked), result
+
+
 def test_an_import_that_the_change_adds_does_not_make_tests_code(prove):
     change = ENGINE | {"engine/tests.py": ENGINE["engine/tests.py"].replace("return", "return n > 0 and")}
     result = prove(SHOP | ENGINE | {"engine/__init__.py": ""}, change)
