@@ -6,7 +6,7 @@ It takes Contract-Bench's real tasks. No model is called, and no code is run.
 import re
 import tempfile
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Annotated
 
 import typer
@@ -30,24 +30,27 @@ def main(
 ) -> None:
     results = []
     for task in load_tasks(names=names or ["real"], clones=clones):
-        is_shown, tokens = _opened(task)
-        print(f"{task.id}: {'shown' if is_shown else 'MISSED'}, {tokens:,} tokens", flush=True)
-        results.append((is_shown and tokens <= MOST_TOKENS, tokens))
-    shown = sum(is_shown for is_shown, _ in results)
-    sizes = [size for _, size in results]
+        share, tokens = _opened(task)
+        print(f"{task.id}: {f'{share:.0%} of its files' if share else 'MISSED'}, {tokens:,} tokens", flush=True)
+        results.append((share if tokens <= MOST_TOKENS else 0, tokens))
+    shares, sizes = zip(*results, strict=True)
+    shown = sum(map(bool, shares))
     print(f"\nChanged code was shown for {shown} of {len(results)} tasks (target: {TARGET:.0%}).")
+    print(f"On average it was shown for {mean(shares):.0%} of the source files that a task changes.")
     print(f"The overview took {median(sizes):,.0f} tokens in the median, and {max(sizes):,} at most.")
     raise typer.Exit(0 if shown >= TARGET * len(results) else 1)
 
 
-def _opened(task: Task) -> tuple[bool, int]:
-    """Whether the overview shows a changed line, and its tokens, as characters / 4."""
+def _opened(task: Task) -> tuple[float, int]:
+    """The share of the changed files of which the overview shows a changed line, and its tokens, as characters / 4."""
     with tempfile.TemporaryDirectory() as folder:
         lay_out(task, Path(folder, "project"))
         with open_harness(Path(folder, "project")) as harness:
             briefing = brief(harness, task.requirement, [])
-    is_shown = any(_shows(briefing, *lines) for lines in _changed_lines(task))
-    return is_shown, len(render("briefing", briefing=briefing)) // 4
+    changed = _changed_lines(task)
+    files = {path for path, _, _ in changed}
+    shown = {path for path, first, last in changed if _shows(briefing, path, first, last)}
+    return len(shown) / max(len(files), 1), len(render("briefing", briefing=briefing)) // 4
 
 
 def _changed_lines(task: Task) -> list[tuple[str, int, int]]:

@@ -72,7 +72,7 @@ def brief(
         excerpts = best_excerpts(sources, relevance, room * 3 // 4 - sum(map(len, contents.values())))
     used = sum(map(len, contents.values())) + sum(len(each.text) for each in excerpts)
     return Briefing(
-        map=draw_map(relevance, read, {*contents, *shown_elsewhere}, min(room - used, room // 3)),
+        map=draw_map(relevance, read, {*contents, *shown_elsewhere}, excerpts, min(room - used, room // 3)),
         contents=contents,
         excerpts=excerpts,
         conventions={path: _start_of(guide, _CONVENTION_CHARACTERS // len(guides)) for path, guide in guides.items()},

@@ -2,6 +2,7 @@
 
 Source files are cut into passages: a function, a part of a long one, or the lines between functions. A passage scores
 for the task's words, names and quoted text that it holds, and for being called by a passage that scores well.
+The weights were chosen on every second real task of Contract-Bench, and checked on the others.
 """
 
 import math
@@ -19,6 +20,9 @@ from knowledge_sources.context.relevance import Relevance, is_side_material, roo
 _LONGEST = 40  # lines of a passage
 _FOLLOWED = 6  # how many of the best passages have their calls followed
 _CITED = 100.0  # the score of a passage whose lines the task cites
+_IN_PROSE = 0.25  # the weight of a mention in a comment or docstring, which shares many words with any task
+_FURTHER = 0.9  # the weight of each further passage of one file, since most changes span several files
+_PROSE = re.compile(r'""".*?(?:"""|\Z)|^[ \t]*/\*.*?(?:\*/|\Z)|(?<!\S)(?:#|//) [^\n]*', re.M | re.S)
 _CITATION = re.compile(r"([\w./-]+\.\w+)(?::|#L|,? lines? )(\d+)(?:(?:-L?| to )(\d+))?")
 
 
@@ -29,14 +33,15 @@ class Excerpt:
     last: int
     text: str
     name: str = ""  # of the definition that it is in
+    code: str = ""  # its text without comments and docstrings
 
     @cached_property
     def words(self) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", self.text))
 
     @cached_property
-    def roots(self) -> frozenset[str]:
-        return frozenset(root for word in self.words for root in roots_of(word))
+    def code_words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.code))
 
 
 def best_excerpts(sources: Mapping[str, str], relevance: Relevance, room: int) -> list[Excerpt]:
@@ -46,6 +51,7 @@ def best_excerpts(sources: Mapping[str, str], relevance: Relevance, room: int) -
     _follow_calls(scores)
     for passage in passages:
         scores[passage] *= _weight_of(passage.path)
+    _spread_over_files(scores)
     _mark_cited(scores, relevance.about)
     ranked = sorted(passages, key=lambda passage: -scores[passage])
     least = min(max(scores.values(), default=0), _CITED) / 8
@@ -59,6 +65,7 @@ def best_excerpts(sources: Mapping[str, str], relevance: Relevance, room: int) -
 
 def _passages(path: str, text: str) -> Iterator[Excerpt]:
     lines = text.split("\n")
+    code = _PROSE.sub(lambda prose: "\n" * prose[0].count("\n"), text).split("\n")
     definitions = outline(path, text.encode(errors="replace"))
     # A short definition, such as a constant, stays with its neighbours.
     starts = {each.line: each.name for each in definitions if each.last_line - each.line >= 2}
@@ -72,7 +79,8 @@ def _passages(path: str, text: str) -> Iterator[Excerpt]:
         size = math.ceil((end - start) / math.ceil((end - start) / _LONGEST))
         for first in range(start, end, size):
             last = min(first + size, end) - 1
-            yield Excerpt(path, first, last, "\n".join(lines[first - 1 : last]), starts.get(start, ""))
+            span = slice(first - 1, last)
+            yield Excerpt(path, first, last, "\n".join(lines[span]), starts.get(start, ""), "\n".join(code[span]))
 
 
 def _with_its_comment(lines: list[str], line: int, earliest: int) -> int:
@@ -86,19 +94,23 @@ def _scores(passages: list[Excerpt], relevance: Relevance) -> dict[Excerpt, floa
     """Each thing that the task mentions counts for more the fewer passages hold it."""
     roots = roots_of(relevance.about)
     names = set(relevance.names)
-    found = {
-        passage: [
-            *((1, root) for root in passage.roots & roots),
-            *((2, name) for name in passage.words & names),
-            *((3, text) for text in relevance.quoted if text in passage.text),
-        ]
-        for passage in passages
-    }
+
+    def mentions_in(text: str, words: frozenset[str]) -> set[tuple[int, str]]:
+        """Each with its weight."""
+        return {
+            *((1, root) for word in words for root in roots_of(word) & roots),
+            *((2, name) for name in words & names),
+            *((3, quoted) for quoted in relevance.quoted if quoted in text),
+        }
+
+    found = {passage: mentions_in(passage.text, passage.words) for passage in passages}
     holders = Counter(mention for mentions in found.values() for mention in mentions)
+    worth = {mention: mention[0] * math.log(1 + len(passages) / count) for mention, count in holders.items()}
     best_file = max([*relevance.scores.values(), 1])
     scores = {}
     for passage, mentions in found.items():
-        score = sum(weight * math.log(1 + len(passages) / holders[weight, what]) for weight, what in mentions)
+        in_code = mentions and mentions_in(passage.code, passage.code_words)
+        score = math.fsum(worth[mention] * (1 if mention in in_code else _IN_PROSE) for mention in mentions)
         score /= 0.75 + len(passage.words) / 200  # A long passage holds more words by chance.
         score += relevance.of_symbol(passage.name)
         scores[passage] = score * (1 + relevance.scores[passage.path] / best_file)
@@ -113,9 +125,16 @@ def _follow_calls(scores: dict[Excerpt, float]) -> None:
             defining[passage.name].append(passage)
     best = sorted(scores.items(), key=lambda pair: -pair[1])[:_FOLLOWED]
     for caller, score in best:
-        called = [each for name in sorted(caller.words - {caller.name}) for each in defining.get(name, ())]
+        called = [each for name in sorted(caller.code_words - {caller.name}) for each in defining.get(name, ())]
         for passage in called:
             scores[passage] += score / (2 + len(called))
+
+
+def _spread_over_files(scores: dict[Excerpt, float]) -> None:
+    better: Counter[str] = Counter()  # how many passages of each file score higher
+    for passage in sorted(scores, key=lambda each: -scores[each]):
+        scores[passage] *= _FURTHER ** better[passage.path]
+        better[passage.path] += 1
 
 
 def _weight_of(path: str) -> float:

@@ -3,7 +3,7 @@
 import re
 
 from blackboard.model.contracts import Contract
-from harness.actions.harness import Harness
+from knowledge_sources.context.briefing import Briefing
 from knowledge_sources.context.relevance import is_side_material
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
@@ -12,10 +12,14 @@ _FEW_ROUTES = 5  # So few are all shown. Of more, only those that share a word w
 _ROUTES = 20
 _SYMBOLS = 8
 _FILES = 10
+_START_OF_A_SIGNATURE = 100  # characters. The map cuts a longer one short.
 
 
-def existing_interfaces(work: Work, harness: Harness) -> str:
-    """The contracts, the routes that share most words with the requirement, and the symbols that it speaks of."""
+def existing_interfaces(work: Work, briefing: Briefing) -> str:
+    """The contracts, the routes that share most words with the requirement, and the symbols that it speaks of.
+
+    Symbols that the briefing shows already are left out.
+    """
     from gates.contracts.schemas.shapes import brief
     from gates.contracts.sources import is_source
     from gates.contracts.symbols import exported_symbols
@@ -42,8 +46,9 @@ def existing_interfaces(work: Work, harness: Harness) -> str:
         for route in routes
     ]
     symbols.sort(key=lambda symbol: distance(symbol.name))
-    # In a repository of a few files the planner has them all before it.
-    lines += [f"{each.module}: {each.signature[:200]}" for each in symbols[:_SYMBOLS] if len(checkout.files) > _FILES]
+    shown = render("briefing", briefing=briefing)
+    unshown = [each for each in symbols[:_SYMBOLS] if each.signature[:_START_OF_A_SIGNATURE] not in shown]
+    lines += [f"{each.module}: {each.signature[:200]}" for each in unshown if briefing.all_files is None]
     unlisted = len(every) - len(routes)
     return render("contract_interfaces", lines=lines, unlisted=unlisted, contracts=work.board.all(Contract))
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 
 from gates.languages.registry import language_of
 from knowledge_sources.agent.tools.files import top_level
+from knowledge_sources.context.excerpts import Excerpt
 from knowledge_sources.context.outline import Definition, outline
 from knowledge_sources.context.relevance import Relevance
 
@@ -16,8 +17,14 @@ _ALL_LISTED = 40  # a repository with no more files has each one listed
 _TOP_LEVEL = 24
 
 
-def draw_map(relevance: Relevance, read: Callable[[str], bytes | None], shown: Collection[str], room: int) -> str:
-    """The map as text. `shown` are the files whose whole content the agent gets, and which need no outline."""
+def draw_map(
+    relevance: Relevance,
+    read: Callable[[str], bytes | None],
+    shown: Collection[str],
+    excerpts: Collection[Excerpt],
+    room: int,
+) -> str:
+    """The map as text. It has no definition from the files that are `shown` whole, or from the excerpts."""
     ranked = relevance.ranked()
     outlines = _outlines([path for path in ranked if path not in shown], read)
     small = len(ranked) <= _ALL_LISTED
@@ -28,6 +35,8 @@ def draw_map(relevance: Relevance, read: Callable[[str], bytes | None], shown: C
     room -= sum(map(len, [*header, *chosen]))
     for _, path, symbol in sorted(_offers(relevance, ranked, outlines), key=lambda offer: -offer[0]):
         lines = {}
+        if symbol and any(each.path == path and each.first <= symbol.line <= each.last for each in excerpts):
+            continue
         if symbol:
             wanted = [each for each in outlines[path] if each is symbol or each.line in symbol.holders]
             lines = {each.line: f"{'  ' * (len(each.holders) + 1)}{each.line} {each.heading}" for each in wanted}

@@ -11,6 +11,7 @@ from knowledge_sources.agent.llm.small_models import files_named_in
 from knowledge_sources.agent.tools.instructions import instructions_for_attempt
 from knowledge_sources.context.briefing import brief
 from knowledge_sources.context.project_facts import project_facts
+from knowledge_sources.context.say_once import each_cause_once
 from knowledge_sources.prompting import render
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import TESTER
@@ -46,6 +47,7 @@ def opening(
         task=task,
         attempt=attempt,
         kept=agent_workspace.kept,
+        feedback=each_cause_once(task.feedback),
         earlier=_earlier(work, task, attempt),
         others=others[:_OTHER_TASKS],
         tester=tester,

@@ -157,7 +157,7 @@ class Planner:
                     setback=_grouped(run.setback)[:20],
                     facts=project_facts(work, harness, run.head),
                     reports={topic: note for each in work.board.all(Memory) for topic, note in each.notes.items()},
-                    interfaces=existing_interfaces(work, harness),
+                    interfaces=existing_interfaces(work, briefing),
                     briefing=briefing,
                 )
                 return Opening(system=system, task=task, all_files=briefing.all_files, may_go_on=bool(followers))

@@ -40,7 +40,8 @@ def test_a_module_comes_before_the_tests_that_are_named_after_it(project):
     project.commit(FILLER | tests | {"lib/option.js": "// padding\n" * 400 + "class Option {}\n"})
     with open_harness(project.root) as harness:
         briefing = brief(harness, "Add Option.deprecated, with a warning in the help.", [], room=1000)
-    assert "lib/option.js\n  401 class Option" in briefing.map
+    assert "\nlib/option.js\n" in briefing.map
+    assert any(each.path == "lib/option.js" and "class Option" in each.text for each in briefing.excerpts)
 
 
 def function(name, body):
@@ -66,6 +67,35 @@ def test_it_shows_the_function_that_is_quoted_called_or_cited(project, about, sh
         briefing = brief(harness, about, [], room=1500)
     assert any(shown in each.text for each in briefing.excerpts), briefing.excerpts
     assert briefing.conventions == {"CLAUDE.md": "Cents."}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "manual", "wanted"),
+    [
+        (".py", 'def send{n}(a):\n    """{about}"""\n    pass\n\n\n', function("drop", "order.queue.publish(client)")),
+        (
+            ".js",
+            "/** {about} */\nfunction send{n}() {{\n  a;\n}}\n",
+            "function drop() {\n  queue.publish(client);\n}\n",
+        ),
+    ],
+)
+def test_code_that_does_the_thing_comes_before_prose_that_speaks_of_it(project, suffix, manual, wanted):
+    about = "A client that leaves must publish on the queue."
+    source = "".join(manual.format(n=n, about=about) for n in range(40)) + wanted
+    with open_harness(project.commit(FILLER | {f"app/server{suffix}": source}).root) as harness:
+        briefing = brief(harness, about, [], room=400)
+    assert any("queue.publish(client)" in each.text for each in briefing.excerpts), briefing.excerpts
+
+
+def test_one_file_does_not_take_all_the_room(project):
+    files = {
+        "app/sync.py": "".join(function(f"step{n}", "queue.publish(client)") for n in range(40)),
+        "app/other.py": function("leave", "queue.publish(order)"),
+    }
+    with open_harness(project.commit(FILLER | files).root) as harness:
+        briefing = brief(harness, "A client must publish on the queue.", [], room=2000)
+    assert {each.path for each in briefing.excerpts} == set(files)
 
 
 def test_an_outline_keeps_a_pattern_as_it_is_and_leaves_out_an_unpacked_import():

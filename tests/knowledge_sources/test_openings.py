@@ -52,3 +52,10 @@ def test_the_planner_gets_the_real_version_one_test_command_and_no_examples(maes
     facts = model.requests[0]["messages"][1]["content"].partition("# Running it")[2]
     assert f"- python (version {platform.python_version()}): tests: `pytest`; lint" in facts
     assert "examples/web" not in facts
+
+
+def test_the_planner_reads_a_signature_once(maestro, project, scripted):
+    model = scripted({"You plan": [call("submit_plan", tasks=[planned()])]})
+    project.commit(CALC | TRIPLE | {f"part{n}.py": PADDING for n in range(30)})
+    ran = maestro("run", "Make triple round its result", "--plan-only", *maestro.flags(project, install=False))
+    assert ran.code == 0 and model.requests[0]["messages"][1]["content"].count("def triple(n)") == 1, ran

@@ -8,6 +8,7 @@ from harness.actions.harness import Harness
 from harness.budget import BudgetTracker
 from harness.sandbox.settings import SandboxSettings
 from knowledge_sources.agent.tools.tool import Failed
+from knowledge_sources.context.say_once import each_traceback_once
 
 _MOST_SECONDS = 1200  # that an agent may ask for, unless the user has set a limit of their own
 
@@ -29,7 +30,7 @@ class Running:
         if timeout == SandboxSettings.model_fields["command_timeout"].default:
             timeout = max(timeout, min(seconds, _MOST_SECONDS))
         ran = self.harness.run(command, min(timeout, self.budget_tracker.seconds_left()))
-        lines = [ran.result.output.rstrip(), f"[{ran.result.ending}]", *_undone(ran.undone)]
+        lines = [each_traceback_once(ran.result.output.rstrip()), f"[{ran.result.ending}]", *_undone(ran.undone)]
         text = "\n".join(filter(None, lines))
         return text if ran.result.ok and not ran.undone else Failed(text)
 
