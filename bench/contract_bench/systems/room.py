@@ -69,7 +69,8 @@ class Room:
             files = render("briefing", briefing=briefing)
             facts = project_facts(self.work, self.harness, self.work.run.base)
             task = prompt("task", files=files, facts=facts, requirement=requirement, messages=self.messages)
-            return Opening(system=prompt("role", role=role), task=task, all_files=briefing.all_files, scope=["**"])
+            system = prompt("role", role=role, workplace=render("workplace"))
+            return Opening(system=system, task=task, all_files=briefing.all_files, scope=["**"])
 
         tools = Reading(self.harness).tools()
         if writes:
