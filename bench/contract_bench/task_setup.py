@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from bench.contract_bench.dependencies import provide
 from bench.contract_bench.scoring.scorer import SECONDS, Scorer
 from bench.contract_bench.task import Task
-from bench.contract_bench.trees import lay_out, store_from
+from bench.contract_bench.trees import lay_out, overlay, store_from
 from blackboard.errors import UsageError
 from blackboard.home import home_folder
 from blackboard.model.events import digest
@@ -60,6 +60,16 @@ def _folder_for(task: Task) -> Iterator[Path]:
             finally:
                 remove_tree(folder)
         return
+
+
+def check_submodules(scorer: Scorer) -> None:
+    """Raise UsageError if the task cannot be passed for want of a submodule. Most tasks can do without theirs."""
+    absent = scorer.store.git.submodules(scorer.base)
+    if absent and scorer.failing_tests(overlay(scorer.store, scorer.base, scorer.task.reference)):
+        raise UsageError(
+            f"The real change fails its own tests, and the clone lacks the submodule {', '.join(absent)}. "
+            f"Run `git submodule update --init` in {scorer.task.clone}."
+        )
 
 
 def check_secrecy(scorer: Scorer, *others: Path) -> None:

@@ -17,7 +17,7 @@ from bench.contract_bench.results import Counts, Trial, TrialLimits, TrialResult
 from bench.contract_bench.scoring.scorer import Score, Scorer
 from bench.contract_bench.systems import AT_LIMIT, SYSTEMS, policy_for
 from bench.contract_bench.task import Task
-from bench.contract_bench.task_setup import check_secrecy, staged
+from bench.contract_bench.task_setup import check_secrecy, check_submodules, staged
 from blackboard.errors import MaestroError, UsageError
 from blackboard.home import home_folder
 from blackboard.model.run import Attempt, AttemptStatus, Epoch, State, Verdict
@@ -40,6 +40,7 @@ def run_trial(redis: Redis, task: Task, trial: Trial, settings: Settings, folder
         result = TrialResult(run_id=new_run_id(), trial=trial)
         try:
             scorer.gates.environment(scorer.base)  # The install is shared with the run, and is not timed.
+            check_submodules(scorer)
         except MaestroError as error:
             result.reason = str(error)
             return result

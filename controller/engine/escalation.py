@@ -6,7 +6,7 @@ from blackboard.model.run import Attempt, AttemptStatus, Epoch, Failure
 from blackboard.store.transaction import Transaction
 from controller.engine import epochs
 from knowledge_sources.settings import Settings
-from knowledge_sources.verification.rulings.questions import Appeal, has_critic
+from knowledge_sources.verification.rulings.questions import Appeal, Dispute, Topic, has_critic
 
 _STALLED_AFTER = 8  # attempts: by default, those under the first plan and one revision
 
@@ -35,20 +35,30 @@ def what_was_tried(tx: Transaction, task: Requirement) -> str:
 
 
 def authors_can_mend(tx: Transaction, settings: Settings) -> bool:
-    """Whether to try again with no new plan: only the review has sent work back, and each task for the first time.
+    """Whether to try again with no new plan: each task is sent back for the first time, and has been told what to fix.
 
-    It must name files, and only those that the task has changed. A retry must be left for the planner after this one.
+    A retry must be left for the planner after this one.
     """
     run = tx.run()
-    is_only_the_review = all(failure.source == "review" for failure in run.setback)
-    if not run.mends_without_plan or not is_only_the_review or run.rollbacks >= settings.max_retries:
+    are_all_assigned = all(failure.blamed or failure.source == "review" for failure in run.setback)
+    if not run.mends_without_plan or not are_all_assigned or run.rollbacks >= settings.max_retries:
         return False
     for task in tx.many(Requirement, sorted({id for failure in run.setback for id in failure.blamed})):
         blamed = [each for each in _attempts_of(tx, task) if each.status is AttemptStatus.BLAMED]
-        named = {failure.path for failure in run.setback if failure.path and task.id in failure.blamed}
-        if len(blamed) != 1 or not named or not named.issubset(blamed[0].changed):
+        own = [failure for failure in run.setback if task.id in failure.blamed]
+        if len(blamed) != 1 or not _was_told_what_to_fix(tx, blamed[0], own):
             return False
     return True
+
+
+def _was_told_what_to_fix(tx: Transaction, attempt: Attempt, failures: list[Failure]) -> bool:
+    """Whether the reviewer names only files that the attempt has changed, or the critic has upheld a failed check."""
+    sources = {failure.source for failure in failures}
+    if sources == {"review"}:
+        named = {failure.path for failure in failures if failure.path}
+        return bool(named) and named.issubset(attempt.changed)
+    upheld = (each for each in tx.all(Dispute) if each.topic is Topic.CHECK and each.decision is Decision.REJECTED)
+    return sources == {"criterion"} and any(each.attempt == attempt.id for each in upheld)
 
 
 def _attempts_of(tx: Transaction, task: Requirement) -> list[Attempt]:

@@ -17,7 +17,7 @@ from knowledge_sources.app.walks import BROWSE, plan_of, play_on, steps_in_force
 from knowledge_sources.prompting import fenced, render
 from knowledge_sources.runtime.work import Work
 from knowledge_sources.settings import TESTER
-from knowledge_sources.verification.acceptance import critic_finds_wrong, ruling_against
+from knowledge_sources.verification.acceptance import critic_finds_wrong, ruling_against, with_critics_advice
 from knowledge_sources.verification.owed import CONTRACTS, Debts
 
 
@@ -52,7 +52,7 @@ class WalkCheck:
         evidence.detail += _outcome(played, departures, before)
         evidence.walk = self._record(played, before)
         inspection.evidence.append(evidence)
-        inspection.failures += failures
+        inspection.failures += [with_critics_advice(self.work, self.requirement, each) for each in failures]
         for gate in (gate for gate in inspection.gates if gate.name == CONTRACTS):
             gate.unchecked = [part for part in gate.unchecked if part not in played.wire.checked]
 

@@ -27,8 +27,20 @@ def in_force(work: Work, requirement: Requirement, command: str) -> str:
 
 
 def ruling_against(work: Work, requirement: Requirement, command: str) -> Dispute | None:
-    dispute = work.board.find(Dispute, Dispute.id_of(Topic.CHECK, [requirement.id, command]))
-    return dispute if dispute and dispute.decision is Decision.APPROVED else None
+    return _ruling(work, requirement, command, Decision.APPROVED)
+
+
+def with_critics_advice(work: Work, requirement: Requirement, failure: Failure) -> Failure:
+    """The failure of a criterion. If the critic has upheld that criterion, it ends with what the critic said to fix."""
+    if not (ruling := _ruling(work, requirement, failure.subject, Decision.REJECTED)):
+        return failure
+    advice = f"The critic found this check right, and said of {ruling.attempt}: {ruling.reason}"
+    return failure.model_copy(update={"message": f"{failure.message.rstrip()}\n{advice}"})
+
+
+def _ruling(work: Work, requirement: Requirement, title: str, decision: Decision) -> Dispute | None:
+    dispute = work.board.find(Dispute, Dispute.id_of(Topic.CHECK, [requirement.id, title]))
+    return dispute if dispute and dispute.decision is decision else None
 
 
 def run_criteria(work: Work, commit: str, requirements: list[Requirement]) -> Callable[[str], CommandOutcome]:

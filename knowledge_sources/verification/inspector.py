@@ -15,7 +15,7 @@ from gates.pipeline import run_gates
 from gates.suites.reach import select_tests
 from knowledge_sources.app.walk_check import WalkCheck
 from knowledge_sources.runtime.work import Work
-from knowledge_sources.verification.acceptance import AcceptanceCheck, in_force, run_criteria
+from knowledge_sources.verification.acceptance import AcceptanceCheck, in_force, run_criteria, with_critics_advice
 from knowledge_sources.verification.baseline import wait_for_base_tests
 from knowledge_sources.verification.owed import CONTRACTS, NEED_OTHERS, Debts
 from knowledge_sources.verification.proof.equivalent_mutants import is_equivalent
@@ -131,6 +131,7 @@ class Inspector:
                     evidence, failure = check.judge(old)
                 inspection.evidence.append(evidence)
                 if failure:
+                    failure = with_critics_advice(self.work, requirement, failure)
                     inspection.failures.append(failure.model_copy(update={"owed_by": debtor}))
             for criterion in requirement.walk_throughs:
                 WalkCheck(self.work, self.debts, requirement, criterion).judge(

@@ -82,13 +82,16 @@ def test_a_task_is_cloned_from_its_address_or_taken_from_clones(maestro, history
 
 
 @pytest.mark.extended
-def test_a_commit_whose_tests_need_a_submodule_is_kept(maestro, tmp_path):
+def test_a_commit_whose_tests_need_a_submodule_is_kept_and_is_not_played_without_it(maestro, tmp_path):
     data = Project(tmp_path / "data").commit({"n.txt": "1"})
     project = Project(tmp_path / "project")
     project.git("-c", "protocol.file.allow=always", "submodule", "add", data.root, "tests/data")
     project.commit(version(0, "True")).commit(version(1, "a.N == int(open('tests/data/n.txt').read())"))
     task, _ = mine(maestro, project)
     assert task.manifest.tests == {"tests/test_n.py": 2}
+    project.git("submodule", "deinit", "--all")
+    ran = maestro("bench", "run", "--suite", "suite", "--scripted", "--systems", "single")
+    assert ran.code and "lacks the submodule tests/data" in ran.out and "FALSE DONE" not in ran.out, ran
 
 
 @needs("npm")

@@ -3,7 +3,7 @@
 import pytest
 
 from controller.demo.scripted_model import call
-from tests.kit import FINISH, NO_TOOLS, ONCE, planned, replanner, run_writing, task, writes
+from tests.kit import FINISH, NO_TOOLS, ONCE, OWN_CONVERSATION, planned, replanner, run_writing, task, writes
 from tests.shop import CODE, DISCOUNT, FEE, REFACTORED, SHOP, TEST, WITH_DISCOUNT, new_test
 
 pytestmark = pytest.mark.extended
@@ -154,6 +154,20 @@ def test_the_planners_check_is_excused_old_failures_and_a_wrong_one_is_replaced(
     )
     [case] = asked(model, "You are the critic")
     assert ran.code == 0 and "import discounts" in case.partition("# The case")[2], ran
+
+
+def test_a_check_that_the_critic_upholds_goes_to_its_author_with_the_advice_and_no_new_plan(maestro, project, scripted):
+    work = [call("write_file", path=path, content=content) for path, content in WITH_DISCOUNT.items()]
+    script = {
+        "You plan": [call("submit_plan", tasks=[planned(checks=["test -f NEWS.md"])])],
+        "You are the critic": [call("submit_ruling", reason="Write the news down", approve=False)],
+        "said of T1-a1: Write the news down": [call("write_file", path="NEWS.md", content="Discounts.\n"), FINISH],
+        "Your task": [*work, FINISH],
+    }
+    model = scripted(script)
+    agents = {"backend_agent": OWN_CONVERSATION, "critic_agent": {}}
+    ran = maestro.run(project.commit(SHOP), text="Add discounts", agents=agents)
+    assert (ran.code, ran.attempts, len(asked(model, "You plan"))) == (0, {"T1": 2}, 1), ran
 
 
 def test_a_users_check_is_never_put_to_the_critic(maestro, project, scripted):
