@@ -13,7 +13,8 @@ from bench.speed.rig import Probe, Rig, Timing, memory, own_memory, testing
 
 _REPLY_SECONDS = 2
 _REPEATS = 3
-_PAIRS = 9  # of steps and of starts, as single pairs differ by a third
+_STEP_PAIRS = 9
+_START_PAIRS = 21  # Single pairs differ by a third, and medians of nine by a tenth.
 _MEMORY_PAIRS = 5
 _RELEASE = "1bb2bbd"
 
@@ -63,7 +64,7 @@ def step(rig: Rig) -> SpeedRow:
     rig.env["MSWEA_GLOBAL_CONFIG_DIR"] = str(rig.folder / "mini")
     ours = []
     theirs = []
-    for _ in range(_PAIRS):
+    for _ in range(_STEP_PAIRS):
         ours.append(rig.maestro(_small(rig), w.tasks(1), w.one_file(w.COMMANDS)).step * 1000)
         theirs.append(rig.python(["-m", "bench.speed.mini", str(_small(rig))], w.for_mini()).step * 1000)
     detail = f"{w.COMMANDS} commands in a run; {spread(ours, theirs)}"
@@ -73,7 +74,7 @@ def step(rig: Rig) -> SpeedRow:
 def start(rig: Rig) -> SpeedRow:
     ours = []
     imports = []
-    for _ in range(_PAIRS):
+    for _ in range(_START_PAIRS):
         ours.append(_one_file(rig, _small(rig)).requests[0])
         # It skips Python's slow shutdown, which the time to a first request does not hold either.
         imports.append(rig.python(["-c", "import litellm, os; os._exit(0)"], w.one_file()).exit)

@@ -18,7 +18,7 @@ from gates.checks.proof.rules import MAX_MUTANTS, Candidate, Part, Seen
 from gates.checks.proof.runner import VariantRunner
 from gates.core.projects import is_foreign
 
-_NAMED = 10
+_NAMED = 5
 _EXISTENCE = re.compile(r"\b(callable|hasattr|typeof|toBeDefined|toBeTypeOf|assertIsNotNone|is not None|isfunction)\b")
 _REVERSES_A_MIGRATION = re.compile(r"(migrations?|versions)/.*(::|\.)(downgrade|down|backwards?|reverse\w*)$")
 
@@ -91,7 +91,8 @@ class _Prover:
         change = self._change
         if not change.code:
             return self._without_code()
-        parts = self.parts_of(change.functions) + self._file_parts()
+        # New functions come first, since only so many parts are tried one by one.
+        parts = self.parts_of([*change.new_functions, *change.functions]) + self._file_parts()
         proof = self._find_proof(parts)
         without_tests = [path for path in change.code if self._runner.has_no_tests(path)]
         if not proof.tests:

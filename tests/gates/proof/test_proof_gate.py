@@ -199,11 +199,11 @@ def test_the_security_scan_reads_such_a_module_too(project, gate):
 
 
 @pytest.mark.extended
-def test_the_functions_past_the_limit_are_named(prove):
+def test_new_functions_are_tried_first_and_those_past_the_limit_are_named(prove):
     steps = "".join(f"\n\ndef step{n}():\n    return {n + 1}\n" for n in range(14))
     check = new_test("assert all(getattr(shop, f'step{n}')() for n in range(14))", "import shop")
-    result = prove(SHOP, {"shop.py": CODE + steps} | check)
-    assert "These were not: shop.py::step12, shop.py::step13." in " ".join(result.unchecked), result
+    result = prove(SHOP, {"shop.py": CODE.replace("cents * count", "count * cents") + steps} | check)
+    assert "These were not: shop.py::step12, shop.py::step13, shop.py::total." in " ".join(result.unchecked), result
 
 
 def test_an_import_that_the_change_adds_does_not_make_tests_code(prove):
