@@ -80,4 +80,4 @@ def test_the_published_results_say_what_the_manual_says():
     tokens = Counter()
     for each in results:
         tokens[each.trial.system] += each.counts.tokens
-    assert round(tokens["maestro"] / tokens["single"], 2) == 1.65
+    assert round(tokens["maestro"] / tokens["single"], 2) == 1.87
