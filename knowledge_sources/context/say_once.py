@@ -4,7 +4,7 @@ import re
 
 _SHORTEST_RUN = 4  # lines
 _SHORTEST_CAUSE = 40  # characters. A shorter one takes no more room than the words that would replace it.
-_FRAME = re.compile(r'\.\w+:\d+|File ".+", line \d+')
+_FRAME = re.compile(r'\b([\w-]{1,80}\.\w{1,8})(?::|", line )\d')
 _FAILED = " failed: "
 
 
@@ -17,8 +17,9 @@ def each_traceback_once(output: str) -> str:
     while at < len(lines):
         earlier = first_seen.setdefault(tuple(lines[at : at + _SHORTEST_RUN]), at)
         run = lines[at : at + max(_common_length(lines, earlier, at), 1)]
-        if len(run) >= _SHORTEST_RUN and sum(bool(_FRAME.search(line)) for line in run) >= 2:
-            kept += [run[0], f"[{len(run) - 2} lines, as above]", run[-1]]
+        files = _FRAME.findall("\n".join(run)) if len(run) >= _SHORTEST_RUN else []
+        if len(files) >= 2:
+            kept += [run[0], f"[{len(run) - 2} lines as above, through {', '.join(dict.fromkeys(files))}]", run[-1]]
         else:
             kept += run
         at += len(run)

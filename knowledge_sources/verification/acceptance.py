@@ -31,11 +31,12 @@ def ruling_against(work: Work, requirement: Requirement, command: str) -> Disput
 
 
 def with_critics_advice(work: Work, requirement: Requirement, failure: Failure) -> Failure:
-    """The failure of a criterion. If the critic has upheld that criterion, it ends with what the critic said to fix."""
+    """The failure of a criterion. If the critic has upheld the criterion, its second line is what the critic said to fix."""
     if not (ruling := _ruling(work, requirement, failure.subject, Decision.REJECTED)):
         return failure
     advice = f"The critic found this check right, and said of {ruling.attempt}: {ruling.reason}"
-    return failure.model_copy(update={"message": f"{failure.message.rstrip()}\n{advice}"})
+    heading, _, output = failure.message.partition("\n")
+    return failure.model_copy(update={"message": f"{heading}\n{advice}\n{output}"})
 
 
 def _ruling(work: Work, requirement: Requirement, title: str, decision: Decision) -> Dispute | None:

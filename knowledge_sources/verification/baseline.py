@@ -19,6 +19,7 @@ from knowledge_sources.settings import BASE_JOB, PREFLIGHT
 from knowledge_sources.source import AGENT_QUEUE
 
 _POLL_SECONDS = 0.1
+_OPENING_SECONDS = 3  # A job may never record a step, as a plugin's, or wait for a gate that waits for this one.
 
 
 def examine_base(work: Work) -> None:
@@ -44,7 +45,8 @@ def _wait_for_openings(work: Work) -> None:
         is_agents = job.queue == AGENT_QUEUE and job.source != PREFLIGHT
         return is_agents and job.status is JobStatus.RUNNING and not has_steps(work.board, job.id)
 
-    while not work.board.run().state.stopped:
+    deadline = time.monotonic() + _OPENING_SECONDS
+    while time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)  # first, as their jobs are given out with this one
         if not any(map(is_opening, work.board.all(Job))):
             return

@@ -11,10 +11,13 @@ PYTHON = ['  File "cart.py", line 12, in total', "    add()", '  File "sums.py",
 NODE = ["TypeError: no", "  at add (sums.js:3:1)", "  at total (cart.js:12:5)", "  at run (main.js:1:1)", "  at all"]
 
 
-@pytest.mark.parametrize("frames", [PYTEST, PYTHON, NODE])
-def test_a_repeated_traceback_keeps_its_test_and_both_ends(frames):
+@pytest.mark.parametrize(
+    ("frames", "files"),
+    [(PYTEST, "cart.py, sums.py"), (PYTHON, "cart.py, sums.py"), (NODE, "sums.js, cart.js, main.js")],
+)
+def test_a_repeated_traceback_keeps_its_test_its_files_and_both_ends(frames, files):
     output = ["test_a", *frames, "test_b", *frames, "test_c", *frames]
-    again = [frames[0], "[3 lines, as above]", frames[-1]]
+    again = [frames[0], f"[3 lines as above, through {files}]", frames[-1]]
     assert each_traceback_once("\n".join(output)).split("\n") == ["test_a", *frames, "test_b", *again, "test_c", *again]
 
 
