@@ -31,7 +31,7 @@ def ruling_against(work: Work, requirement: Requirement, command: str) -> Disput
 
 
 def with_critics_advice(work: Work, requirement: Requirement, failure: Failure) -> Failure:
-    """The failure of a criterion. If the critic has upheld the criterion, its second line is what the critic said to fix."""
+    """A criterion's failure. If the critic has upheld the criterion, its second line says what to fix."""
     if not (ruling := _ruling(work, requirement, failure.subject, Decision.REJECTED)):
         return failure
     advice = f"The critic found this check right, and said of {ruling.attempt}: {ruling.reason}"
