@@ -19,6 +19,8 @@ from blackboard.home import home, home_folder
 _MAX_RESTARTS = 20
 _GRACE_SECONDS = 2
 _WARM = "--warm"
+# glibc would give each thread a heap of its own. Python's threads take turns, so that only wastes memory.
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
 class LocalWorker:
@@ -26,7 +28,7 @@ class LocalWorker:
         """Start the worker. With `warm`, it loads the model libraries even before it is assigned a run."""
         self._flags = [_WARM] if warm else []
         self.redis_url = redis_url  # The worker learns it with its run.
-        self._env = os.environ | {"MAESTRO_HOME": str(home())}
+        self._env = _ONE_HEAP | os.environ | {"MAESTRO_HOME": str(home())}
         self._order = b""
         self._restarts = 0
         self._process = self._spawn()
